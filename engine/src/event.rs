@@ -1,0 +1,110 @@
+//! What the shards report.
+
+use crate::{AppId, AskId, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId};
+
+/// Something that a shard did. One shard's events come in the order in which they happened.
+///
+/// Later releases add kinds, but only for features that a host has to turn on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// An ask got a container.
+    Granted(Container),
+    /// A container that already ran on a joining node is now counted, under a new id.
+    Adopted(Container),
+    /// A container is gone. Each has this event exactly once, unless its shard dies.
+    Released(Container, ReleaseReason),
+    /// A container on a joining node was not adopted, because its app finished meanwhile.
+    /// It holds the node, the app and the container's tag.
+    NotAdopted(NodeId, AppId, u64),
+    /// The node has joined.
+    NodeAdded(NodeId),
+    /// The node has this size from here on.
+    NodeResized(NodeId, Box<Resources>),
+    /// The node gets no more containers.
+    NodeDraining(NodeId),
+    /// The draining node is empty.
+    NodeDrained(NodeId),
+    /// The node is gone, and its containers have been released.
+    NodeRemoved(NodeId),
+    /// The shard could not carry out a command, and nothing changed.
+    Refused(Box<Command>, Box<Error>),
+    /// The shard has stopped granting until its events are read.
+    Backlogged(ShardId),
+    /// The shard is dead, and waits for [`Handle::retire`](crate::Handle::retire).
+    ShardDied(ShardId),
+}
+
+/// A share of one node, held by one app.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Container {
+    pub(crate) id: ContainerId,
+    pub(crate) node: NodeId,
+    pub(crate) app: AppId,
+    /// `NO_ASK` for an adopted container; an `Option` would make every event larger.
+    pub(crate) ask: AskId,
+    pub(crate) tag: u64,
+}
+
+/// No ask has generation 0.
+pub(crate) const NO_ASK: AskId = AskId::from_bits(0);
+
+impl Container {
+    /// The id by which it is released.
+    #[inline]
+    pub fn id(&self) -> ContainerId {
+        self.id
+    }
+
+    /// Where it runs.
+    #[inline]
+    pub fn node(&self) -> NodeId {
+        self.node
+    }
+
+    /// Who holds it.
+    #[inline]
+    pub fn app(&self) -> AppId {
+        self.app
+    }
+
+    /// The ask that it answers. An adopted container has none.
+    #[inline]
+    pub fn ask(&self) -> Option<AskId> {
+        (self.ask != NO_ASK).then_some(self.ask)
+    }
+
+    /// The caller's tag, from the ask or the adoption.
+    #[inline]
+    pub fn tag(&self) -> u64 {
+        self.tag
+    }
+}
+
+/// Why a container is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReleaseReason {
+    /// The host released it.
+    Requested,
+    /// Its app finished.
+    AppFinished,
+    /// Its node was removed.
+    NodeLost,
+}
+
+/// A call that only the owning shard can carry out, as it comes back when it is refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Command {
+    /// [`Handle::add_node`](crate::Handle::add_node).
+    AddNode(NodeId, Box<NodeSpec>),
+    /// [`Handle::resize_node`](crate::Handle::resize_node).
+    ResizeNode(NodeId, Box<Resources>),
+    /// [`Handle::drain_node`](crate::Handle::drain_node).
+    DrainNode(NodeId),
+    /// [`Handle::remove_node`](crate::Handle::remove_node).
+    RemoveNode(NodeId),
+    /// [`Handle::release`](crate::Handle::release).
+    Release(ContainerId),
+}

@@ -1,0 +1,85 @@
+//! Calls on asks.
+
+use super::Handle;
+use crate::shared::{Ask, Demand, MAX_PENDING, Refusal, signal};
+use crate::{AppId, AskId, AskSpec, Error, Time};
+
+impl Handle {
+    /// Opens an ask. Its containers are timed from `now`.
+    ///
+    /// An ask that no present node could hold is no error: it waits. It stays open at a count of
+    /// 0, ready for [`add`](Self::add), until it is cancelled or its app finishes.
+    pub fn ask(&self, app: AppId, spec: &AskSpec, now: Time) -> Result<AskId, Error> {
+        let shared = &*self.shared;
+        let app_state = shared.roster.peek(|roster| {
+            let app = roster.app(app)?;
+            roster.check_ask(app, &spec.size).map(|()| app.state.clone())
+        })?;
+        // Every shard counts as a watcher until it has seen the ask.
+        let demand = Demand::new(spec.count, now, shared.all_shards()).map_err(|_| too_many())?;
+        let ask = shared.asks.insert(|id| Ask {
+            demand,
+            id,
+            app,
+            size: spec.size.clone(),
+            priority: spec.priority,
+            arrival: app_state.next_ask_arrival(),
+            tag: spec.tag,
+            app_state,
+        })?;
+        shared.tell_of_ask(shared.all_shards(), &ask, signal::ASK_GREW);
+        Ok(ask.id)
+    }
+
+    /// Asks for `count` more containers, which are timed from `now`.
+    #[inline]
+    pub fn add(&self, ask: AskId, count: u32, now: Time) -> Result<(), Error> {
+        self.change_count(ask, now, |pending| pending.saturating_add(count)).map(drop)
+    }
+
+    /// Sets how many containers the ask still wants, and returns how many it wanted before.
+    ///
+    /// Containers that a shard has already granted are in neither number, even if their events
+    /// have not been read. A decrease withdraws the containers that were asked for last.
+    pub fn set(&self, ask: AskId, count: u32, now: Time) -> Result<u32, Error> {
+        self.change_count(ask, now, |_| count)
+    }
+
+    /// Closes the ask, and returns how many containers that withdrew. Each of the others that
+    /// it asked for was granted, and has its event.
+    pub fn cancel(&self, ask: AskId) -> Result<u32, Error> {
+        self.shared.asks.with(ask, |open| self.shared.close_ask(open).ok_or(Error::UnknownAsk(ask)))
+    }
+
+    /// How many containers the ask still wants.
+    pub fn pending(&self, ask: AskId) -> Result<u32, Error> {
+        self.shared.asks.with(ask, |open| open.demand.pending().ok_or(Error::UnknownAsk(ask)))
+    }
+
+    #[inline]
+    fn change_count(
+        &self,
+        id: AskId,
+        now: Time,
+        new_count: impl Fn(u32) -> u32,
+    ) -> Result<u32, Error> {
+        let shared = &*self.shared;
+        shared.asks.with(id, |ask| {
+            let before = ask.demand.change(now, &new_count).map_err(|refusal| match refusal {
+                Refusal::Closed => Error::UnknownAsk(id),
+                Refusal::TooMany => too_many(),
+            })?;
+            let after = new_count(before);
+            if after > before {
+                shared.tell_of_ask(ask.demand.watchers(), ask, signal::ASK_GREW);
+            } else if after < before {
+                shared.tell_of_ask(shared.all_shards(), ask, signal::ASK_SHRANK);
+            }
+            Ok(before)
+        })
+    }
+}
+
+fn too_many() -> Error {
+    Error::too_many("containers pending in one ask", MAX_PENDING)
+}

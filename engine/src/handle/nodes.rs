@@ -1,0 +1,74 @@
+//! Calls on nodes and containers, which go through the owning shard's inbox.
+
+use super::Handle;
+use crate::ids::MAX_NODES;
+use crate::lockfree::Undelivered;
+use crate::shared::signal;
+use crate::{Command, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId};
+
+impl Handle {
+    /// Adds a node, with the containers that already run on it.
+    pub fn add_node(&self, spec: &NodeSpec) -> Result<NodeId, Error> {
+        self.check_node(spec)?;
+        let ids = &self.shared.node_ids;
+        let (slot, generation) = ids.take().ok_or(Error::too_many("nodes", MAX_NODES))?;
+        let alive = self.shared.all_shards() & !self.shared.dead_shards();
+        let shard = match spec.shard {
+            Some(shard) => shard,
+            None if alive == 0 => ShardId::new(0),
+            None => self.shared.racks.home(spec.rack.as_deref(), slot as usize, alive),
+        };
+        let node = NodeId::new(shard, slot, generation);
+        self.send(shard, Command::AddNode(node, Box::new(spec.clone())))
+            .inspect_err(|_| ids.give_back(slot))?;
+        Ok(node)
+    }
+
+    /// Changes a node's size. Shrinking it below what it runs kills nothing.
+    pub fn resize_node(&self, node: NodeId, size: Resources) -> Result<(), Error> {
+        self.shared.roster.peek(|roster| roster.config.types.check(&size, |_| u64::MAX))?;
+        self.send(node.shard(), Command::ResizeNode(node, Box::new(size)))
+    }
+
+    /// Gives a node no more containers. It counts towards the cluster's size until it is removed.
+    pub fn drain_node(&self, node: NodeId) -> Result<(), Error> {
+        self.send(node.shard(), Command::DrainNode(node))
+    }
+
+    /// Removes a node that is drained or lost, and releases its containers.
+    pub fn remove_node(&self, node: NodeId) -> Result<(), Error> {
+        self.send(node.shard(), Command::RemoveNode(node))
+    }
+
+    /// Releases a container. On the shard's own thread, [`Shard::release`](crate::Shard::release)
+    /// is faster.
+    pub fn release(&self, container: ContainerId) -> Result<(), Error> {
+        self.send(container.shard(), Command::Release(container))
+    }
+
+    fn check_node(&self, spec: &NodeSpec) -> Result<(), Error> {
+        self.shared.roster.peek(|roster| {
+            let check = |size: &Resources| roster.config.types.check(size, |_| u64::MAX);
+            check(&spec.size)?;
+            let mut used = Resources::ZERO;
+            for container in &spec.running {
+                roster.app(container.app)?;
+                if container.size.is_zero() {
+                    return Err(Error::EmptySize);
+                }
+                used.combine(&container.size, u64::saturating_add);
+            }
+            check(&used)
+        })
+    }
+
+    fn send(&self, shard: ShardId, command: Command) -> Result<(), Error> {
+        let link = self.shared.links.get(shard.index()).ok_or(Error::UnknownShard(shard))?;
+        link.inbox.send(command).map_err(|undelivered| match undelivered {
+            Undelivered::Full(command) => Error::InboxFull(Box::new(command)),
+            Undelivered::Closed(_) => Error::ShardDead(shard),
+        })?;
+        link.ring(signal::INBOX);
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Taking a dead shard out of the engine.
+
+use std::collections::HashSet;
+
+use super::Handle;
+use crate::lockfree::bits;
+use crate::shared::{Ledger, signal};
+use crate::sync::Relaxed;
+use crate::{ContainerId, Error, Event, NodeId, Resources, ShardId, Time};
+
+/// What the host must know of a shard that it has retired.
+#[derive(Clone, Debug)]
+#[must_use = "the shard's last events are here"]
+pub struct Retired {
+    nodes: Vec<NodeId>,
+    events: Vec<Event>,
+}
+
+impl Retired {
+    /// The nodes that it owned or was about to. Their ids are stale, as are their containers'.
+    pub fn nodes(&self) -> &[NodeId] {
+        &self.nodes
+    }
+
+    /// The events that were never read from it, and a refusal for each command that it never
+    /// reached. A grant is among them only if it could not go back to its ask.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+}
+
+impl Handle {
+    /// The shards that have died, retired or not. A shard dies when it is dropped, as it is when
+    /// its thread panics.
+    pub fn dead_shards(&self) -> impl Iterator<Item = ShardId> + use<> {
+        bits(self.shared.dead_shards()).map(ShardId::new)
+    }
+
+    /// Whether the caller is the one to report the shard's death.
+    pub(crate) fn take_announcement(&self, shard: ShardId) -> bool {
+        // Relaxed: the caller is the thread that dropped the shard.
+        self.shared.unannounced.fetch_and(!shard.bit(), Relaxed) & shard.bit() != 0
+    }
+
+    /// Returns all that a dead shard held: its usage, its claims on limits, and the grants that
+    /// the host never read, which go back to their asks and are timed from `now`.
+    ///
+    /// Its nodes leave the cluster. Add each again with the containers that run on it
+    /// ([`NodeSpec::running`](crate::NodeSpec::running)), and it joins a living shard. If you add
+    /// them before you retire, no queue is ever counted as holding less than it does.
+    pub fn retire(&self, shard: ShardId, now: Time) -> Result<Retired, Error> {
+        let shared = &*self.shared;
+        let link = shared.links.get(shard.index()).ok_or(Error::UnknownShard(shard))?;
+        let ledger = link.ledger.swap(None).ok_or(Error::NothingToRetire(shard))?;
+
+        let totals = &link.totals;
+        totals.size.write(&Resources::ZERO);
+        totals.used.write(&Resources::ZERO);
+        for gauge in [&totals.nodes, &totals.live, &totals.backlogged] {
+            gauge.store(0, Relaxed);
+        }
+        self.return_usage(&ledger);
+        shared.ring(shared.all_shards(), signal::CLUSTER_RESIZED | signal::USAGE);
+        for node in &ledger.nodes {
+            shared.node_ids.give_back(node.slot());
+        }
+        Ok(Retired {
+            nodes: ledger.nodes.clone(),
+            events: self.return_unread_grants(&ledger.events, now),
+        })
+    }
+
+    fn return_usage(&self, ledger: &Ledger) {
+        let shared = &*self.shared;
+        for (app, state, published) in &ledger.published {
+            state.usage.contribute(&mut published.clone(), &Resources::ZERO);
+            shared.links.iter().for_each(|link| link.changed_apps.mark(app.index()));
+        }
+        // Even where it held nothing: it may have died owing the waiters a wake-up.
+        for (queue, held) in &ledger.held_under_limits {
+            shared.tell_of_room(queue.quota.give_back(held, &mut held.clone()), queue);
+        }
+    }
+
+    fn return_unread_grants(&self, events: &[Event], now: Time) -> Vec<Event> {
+        let released: HashSet<ContainerId> = events
+            .iter()
+            .filter_map(|event| match event {
+                Event::Released(container, _) => Some(container.id),
+                _ => None,
+            })
+            .collect();
+        let goes_back = |event: &Event| {
+            matches!(event, Event::Granted(container)
+                if !released.contains(&container.id) && self.add(container.ask, 1, now).is_ok())
+        };
+        events.iter().filter(|event| !goes_back(event)).cloned().collect()
+    }
+}

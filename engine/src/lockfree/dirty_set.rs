@@ -1,0 +1,50 @@
+//! A set of indices that any thread adds to and one thread empties.
+//!
+//! It is how a shard learns what changed. Marking twice takes no more room than marking once,
+//! so the set is never full, and a shard that has stalled cannot block those who mark.
+
+use super::{Segmented, bits};
+use crate::sync::{Acquire, AtomicU64, Release};
+
+const WORD_BITS: usize = if cfg!(loom) { 1 } else { 6 };
+const LEVELS: usize = if cfg!(loom) { 1 } else { 3 };
+
+/// A tree of bit masks over the indices below 2^24. Wait-free.
+#[derive(Default)]
+pub struct DirtySet {
+    root: AtomicU64,
+    /// Level 0 has a bit for each index; each level above has a bit for each word below.
+    levels: [Segmented<AtomicU64>; LEVELS],
+}
+
+impl DirtySet {
+    /// Adds `index`. Whoever drains it sees all that this thread wrote before.
+    pub fn mark(&self, mut index: usize) {
+        // Every level is set even if the one below was: its first marker may have stalled.
+        // Release pairs with the swaps in `drain`.
+        for level in &self.levels {
+            let bit = 1 << (index % (1 << WORD_BITS));
+            index >>= WORD_BITS;
+            level.at(index).fetch_or(bit, Release);
+        }
+        self.root.fetch_or(1 << index, Release);
+    }
+
+    /// Moves the marked indices to `out`, in ascending order.
+    pub fn drain(&self, out: &mut Vec<u32>) {
+        // Acquire pairs with `mark`, here and below.
+        for word in bits(self.root.swap(0, Acquire)) {
+            self.drain_word(LEVELS - 1, word, out);
+        }
+    }
+
+    fn drain_word(&self, level: usize, word: usize, out: &mut Vec<u32>) {
+        for bit in bits(self.levels[level].at(word).swap(0, Acquire)) {
+            let below = (word << WORD_BITS) + bit;
+            match level {
+                0 => out.push(below as u32),
+                _ => self.drain_word(level - 1, below, out),
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Lock-free building blocks that know nothing of scheduling.
+//!
+//! They are our own because the usual queues and parkers wait for a peer that has stalled in
+//! the middle of a write. Here a stalled thread holds nobody up.
+
+mod dirty_set;
+mod doorbell;
+mod id_pool;
+mod mailbox;
+mod once_box;
+mod segmented;
+mod versioned;
+
+pub use dirty_set::DirtySet;
+pub use doorbell::Doorbell;
+pub use id_pool::IdPool;
+pub use mailbox::{Mailbox, Undelivered};
+pub use once_box::OnceBox;
+pub use segmented::Segmented;
+pub use versioned::Versioned;
+
+/// The positions of the set bits of `mask`, lowest first.
+#[inline]
+pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = mask.trailing_zeros() as usize;
+        (mask != 0).then(|| {
+            mask &= mask - 1;
+            lowest
+        })
+    })
+}

@@ -1,0 +1,162 @@
+//! Scheduling attributes, as one integer that compares as the policy does.
+//!
+//! From the top, a key holds a tier (3 bits), the first ratio (61), and the second ratio, which
+//! has a spare bit above it and the `INCOMPLETE` flag below. The last tie-break is not in the
+//! key: seats are kept in that order.
+//!
+//! A ratio is one `f64` division of exact operands, so equal fractions give equal keys.
+
+use std::cmp::Ordering;
+
+use crate::{ResourceType, Resources};
+
+pub(super) type Key = u128;
+
+/// Set when drf has a third share, so that equal keys need `compare_later_shares`.
+pub(super) const INCOMPLETE: Key = 1;
+
+const NEEDY: u64 = 0;
+const WEIGHTED: u64 = 1;
+const WEIGHTLESS: u64 = 2;
+const NO_DEMAND: u64 = 4;
+
+/// What a key is made from.
+pub(super) struct Attributes<'a> {
+    pub(super) usage: &'a Resources,
+    pub(super) weight: f64,
+    pub(super) min: Option<&'a Resources>,
+}
+
+/// The cluster's size in each type. A type that no node has is infinite, which makes every
+/// share of it 0.
+#[derive(PartialEq)]
+pub(super) struct Divisors {
+    built_in: [f64; 2],
+    custom: Vec<f64>,
+}
+
+impl Divisors {
+    pub(super) fn new(total: &Resources) -> Self {
+        let divisor = |kind| match total.get(kind) {
+            0 => f64::INFINITY,
+            amount => real(amount),
+        };
+        Self {
+            built_in: [ResourceType::MEMORY, ResourceType::CPU].map(divisor),
+            custom: ResourceType::first(total.width()).skip(2).map(divisor).collect(),
+        }
+    }
+
+    #[inline]
+    fn of(&self, kind: ResourceType) -> f64 {
+        match kind.index() {
+            index @ 0..2 => self.built_in[index],
+            index => self.custom.get(index - 2).copied().unwrap_or(f64::INFINITY),
+        }
+    }
+}
+
+/// Sums stay within 63 bits, and the signed conversion is one instruction.
+#[inline]
+fn real(amount: u64) -> f64 {
+    amount as i64 as f64
+}
+
+/// Maps 0, infinity and the ratios from 2^-255 to 2^256 onto 61 bits, keeping their order and
+/// every digit. The bounds on weights and amounts keep ratios well inside.
+#[inline]
+fn squeeze(ratio: f64) -> u64 {
+    const SMALLEST: u64 = (1023 - 255) << 52;
+    ratio.to_bits().saturating_sub(SMALLEST).min((1 << 61) - 1)
+}
+
+#[inline]
+fn pack(tier: u64, first: f64, low: u64) -> Key {
+    Key::from(tier << 61 | squeeze(first)) << 64 | Key::from(low)
+}
+
+impl Attributes<'_> {
+    /// The tier of one that has its minimum, and what its usage is divided by.
+    #[inline]
+    fn tier_and_weight(&self) -> (u64, f64) {
+        if self.weight > 0.0 { (WEIGHTED, self.weight) } else { (WEIGHTLESS, 1.0) }
+    }
+
+    /// `demand` is in memory. It need be exact only up to the minimum, or to 1 if there is none.
+    #[inline]
+    pub(super) fn fair_key(&self, demand: u64) -> Key {
+        let usage = self.usage.memory_mb();
+        let floor = self.min.map_or(0, |min| min.memory_mb().min(demand));
+        let (tier, weight) = self.tier_and_weight();
+        let for_weight = real(usage) / weight;
+        if usage < floor {
+            let then = u64::from(tier == WEIGHTLESS) << 62 | squeeze(for_weight) << 1;
+            pack(NEEDY, real(usage) / floor as f64, then)
+        } else {
+            pack(if demand == 0 { NO_DEMAND | tier } else { tier }, for_weight, 0)
+        }
+    }
+
+    #[inline]
+    pub(super) fn drf_key(&self, cluster: &Divisors) -> Key {
+        if self.min.is_some() || self.usage.width() > 2 {
+            return self.general_drf_key(cluster);
+        }
+        let (tier, weight) = self.tier_and_weight();
+        let memory = real(self.usage.memory_mb()) / (cluster.built_in[0] * weight);
+        let cpu = real(self.usage.milli_cpu()) / (cluster.built_in[1] * weight);
+        // Not `f64::max`, which also tests for NaN.
+        let first = if memory > cpu { memory } else { cpu };
+        let second = if memory < cpu { memory } else { cpu };
+        pack(tier, first, squeeze(second) << 1)
+    }
+
+    fn general_drf_key(&self, cluster: &Divisors) -> Key {
+        let (tier, mut ratios) = self.drf_ratios(cluster);
+        let (first, second) = (ratios.next().unwrap_or(0.0), ratios.next().unwrap_or(0.0));
+        pack(tier, first, squeeze(second) << 1 | u64::from(ratios.next().is_some()))
+    }
+
+    /// The tier, and the ratios that drf compares, for the types in use by descending share.
+    fn drf_ratios(&self, cluster: &Divisors) -> (u64, impl Iterator<Item = f64>) {
+        let mut types = by_descending_share(self.usage, cluster).peekable();
+        let unmet_min = self.min.filter(|min| {
+            let first_present =
+                || ResourceType::first(min.width()).find(|&it| cluster.of(it).is_finite());
+            let dominant = types.peek().copied().or_else(first_present);
+            dominant.is_some_and(|kind| self.usage.get(kind) < min.get(kind))
+        });
+        let (tier, weight) = self.tier_and_weight();
+        let ratios = types.map(move |kind| {
+            let divisor = unmet_min.map_or(cluster.of(kind) * weight, |min| min.get(kind) as f64);
+            real(self.usage.get(kind)) / divisor
+        });
+        (if unmet_min.is_some() { NEEDY } else { tier }, ratios)
+    }
+
+    /// The order of two whose keys are equal and `INCOMPLETE`.
+    pub(super) fn compare_later_shares(&self, other: &Self, cluster: &Divisors) -> Ordering {
+        let (mine, theirs) = (self.drf_ratios(cluster).1, other.drf_ratios(cluster).1);
+        // Ratios are positive, so their bits order them, and a list that ends sooner is lower.
+        mine.map(f64::to_bits).cmp(theirs.map(f64::to_bits))
+    }
+}
+
+/// The types with a share above 0. Equal shares go by index. It selects instead of sorting,
+/// because a key needs only the first three.
+fn by_descending_share(
+    usage: &Resources,
+    cluster: &Divisors,
+) -> impl Iterator<Item = ResourceType> {
+    let mut listed = 0u64;
+    std::iter::from_fn(move || {
+        let (mut largest, mut share_of_largest) = (None, 0.0);
+        for (kind, amount) in usage.amounts().filter(|(kind, _)| listed >> kind.index() & 1 == 0) {
+            let share = real(amount) / cluster.of(kind);
+            if share > share_of_largest {
+                (largest, share_of_largest) = (Some(kind), share);
+            }
+        }
+        largest.inspect(|kind| listed |= 1 << kind.index())
+    })
+}

@@ -1,0 +1,150 @@
+//! What each queue and app holds and wants, from which its key is made.
+
+use std::sync::Arc;
+
+use super::NONE;
+use super::key::{Attributes, Divisors, Key};
+use super::ranking::Ties;
+use crate::{Policy, Resources};
+
+/// An app by the index of its id, or a queue by the shard's own index.
+#[derive(Clone, Copy)]
+pub(super) enum Branch {
+    App(u32),
+    Queue(u32),
+}
+
+impl Branch {
+    #[inline]
+    pub(super) fn new(is_app: bool, index: u32) -> Self {
+        if is_app { Self::App(index) } else { Self::Queue(index) }
+    }
+}
+
+/// All that a grant touches at one level of the tree, in one cache line.
+#[repr(align(64))]
+pub(super) struct Standing {
+    /// This shard's own usage, and what the others have published.
+    pub(super) usage: Resources,
+    pub(super) weight: f64,
+    pub(super) pending_memory: u64,
+    pub(super) parent: u32,
+    pub(super) seat: u32,
+    pub(super) is_stale: bool,
+    pub(super) has_min: bool,
+}
+
+impl Default for Standing {
+    fn default() -> Self {
+        Self {
+            usage: Resources::ZERO,
+            weight: 1.0,
+            pending_memory: 0,
+            parent: NONE,
+            seat: NONE,
+            is_stale: false,
+            has_min: false,
+        }
+    }
+}
+
+/// The settings of a queue that bear on the order.
+#[derive(Clone, Default)]
+pub(crate) struct Terms {
+    pub(crate) path: Arc<str>,
+    pub(crate) is_leaf: bool,
+    pub(crate) policy: Policy,
+    pub(crate) weight: f64,
+    pub(crate) min: Resources,
+    pub(crate) max_memory: u64,
+}
+
+pub(super) struct Standings {
+    pub(super) apps: Vec<Standing>,
+    pub(super) queues: Vec<Standing>,
+    pub(super) terms: Vec<Terms>,
+    /// For each queue, the queues in it.
+    pub(super) children: Vec<Vec<u32>>,
+    pub(super) cluster: Divisors,
+}
+
+impl Standings {
+    pub(super) fn new() -> Self {
+        Self {
+            apps: Vec::new(),
+            queues: Vec::new(),
+            terms: Vec::new(),
+            children: Vec::new(),
+            cluster: Divisors::new(&Resources::ZERO),
+        }
+    }
+
+    #[inline]
+    pub(super) fn of(&self, branch: Branch) -> &Standing {
+        match branch {
+            Branch::App(app) => &self.apps[app as usize],
+            Branch::Queue(queue) => &self.queues[queue as usize],
+        }
+    }
+
+    #[inline]
+    pub(super) fn of_mut(&mut self, branch: Branch) -> &mut Standing {
+        match branch {
+            Branch::App(app) => &mut self.apps[app as usize],
+            Branch::Queue(queue) => &mut self.queues[queue as usize],
+        }
+    }
+
+    #[inline]
+    fn attributes(&self, branch: Branch) -> Attributes<'_> {
+        let standing = self.of(branch);
+        let min = match branch {
+            Branch::Queue(queue) if standing.has_min => Some(&self.terms[queue as usize].min),
+            _ => None,
+        };
+        Attributes { usage: &standing.usage, weight: standing.weight, min }
+    }
+
+    /// Its key under the policy of its parent.
+    #[inline(always)]
+    pub(super) fn key(&self, branch: Branch, policy: Policy) -> Key {
+        let attributes = self.attributes(branch);
+        match policy {
+            Policy::Drf => attributes.drf_key(&self.cluster),
+            Policy::Fair => attributes.fair_key(self.demand_for_key(branch, &attributes)),
+            Policy::Fifo => 0,
+        }
+    }
+
+    /// Memory demand, which the key needs exactly only under a minimum.
+    #[inline]
+    fn demand_for_key(&self, branch: Branch, attributes: &Attributes<'_>) -> u64 {
+        let usage = attributes.usage.memory_mb();
+        match branch {
+            Branch::Queue(queue) if usage < attributes.min.map_or(0, Resources::memory_mb) => {
+                self.capped_demand(queue)
+            }
+            _ => usage.saturating_add(self.of(branch).pending_memory),
+        }
+    }
+
+    /// Memory demand, capped at the maximum of each queue on the way up.
+    fn capped_demand(&self, queue: u32) -> u64 {
+        let (standing, terms) = (&self.queues[queue as usize], &self.terms[queue as usize]);
+        let demand = if terms.is_leaf {
+            standing.usage.memory_mb().saturating_add(standing.pending_memory)
+        } else {
+            let children = self.children[queue as usize].iter();
+            children.fold(0u64, |sum, &child| sum.saturating_add(self.capped_demand(child)))
+        };
+        demand.min(terms.max_memory)
+    }
+
+    #[inline]
+    pub(super) fn ties(&self, of_apps: bool) -> impl Ties {
+        move |a, b| {
+            let [a, b] = [a, b].map(|member| self.attributes(Branch::new(of_apps, member)));
+            a.compare_later_shares(&b, &self.cluster)
+        }
+    }
+}

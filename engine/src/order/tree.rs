@@ -1,0 +1,271 @@
+//! The queues and apps as a tree of rankings.
+//!
+//! A grant rekeys its own path at once. Any other change only marks keys as stale, and they are
+//! rebuilt before the next descent: one by one if few, in bulk if many.
+
+use super::NONE;
+use super::key::Divisors;
+use super::ranking::Ranking;
+use super::standings::{Branch, Standing, Standings, Terms};
+use crate::ids::put;
+use crate::{Policy, Resources};
+
+const ROOT: u32 = 0;
+
+/// A queue as the parent of others.
+#[derive(Default)]
+struct Group {
+    ranking: Ranking,
+    /// The size classes for which its maximum has no room.
+    refused: u64,
+    policy: Policy,
+    holds_apps: bool,
+}
+
+impl Group {
+    /// The size classes that it could use.
+    #[inline]
+    fn waiting(&self) -> u64 {
+        self.ranking.waiting() & !self.refused
+    }
+}
+
+pub(crate) struct Tree {
+    standings: Standings,
+    groups: Vec<Group>,
+    /// For each app, its place in the order of submission.
+    arrivals: Vec<u64>,
+    stale: Vec<Branch>,
+    is_all_stale: bool,
+}
+
+impl Tree {
+    pub(crate) fn new() -> Self {
+        Self {
+            standings: Standings::new(),
+            groups: Vec::new(),
+            arrivals: Vec::new(),
+            stale: Vec::new(),
+            is_all_stale: false,
+        }
+    }
+
+    /// The root comes first, at index 0, with `NONE` for a parent.
+    pub(crate) fn add_queue(&mut self, queue: u32, parent: u32, terms: Terms) {
+        let standing = Standing {
+            weight: terms.weight,
+            has_min: !terms.min.is_zero(),
+            parent,
+            ..Standing::default()
+        };
+        let group = Group { policy: terms.policy, holds_apps: terms.is_leaf, ..Group::default() };
+        put(&mut self.groups, queue, group, Group::default);
+        put(&mut self.standings.queues, queue, standing, Standing::default);
+        put(&mut self.standings.terms, queue, terms, Terms::default);
+        put(&mut self.standings.children, queue, Vec::new(), Vec::new);
+        if parent != NONE {
+            self.standings.children[parent as usize].push(queue);
+            let path = |queue: u32| &self.standings.terms[queue as usize].path;
+            let precede = |sibling| path(sibling) < path(queue);
+            let ranking = &mut self.groups[parent as usize].ranking;
+            let moved = ranking.insert(queue, precede, &self.standings.ties(false));
+            self.note_seats(parent, moved);
+            self.mark_stale(Branch::Queue(queue));
+        }
+    }
+
+    pub(crate) fn add_app(&mut self, app: u32, leaf: u32, arrival: u64) {
+        let standing = Standing { parent: leaf, ..Standing::default() };
+        put(&mut self.standings.apps, app, standing, Standing::default);
+        put(&mut self.arrivals, app, arrival, u64::default);
+        let precede = |other: u32| self.arrivals[other as usize] < arrival;
+        let ranking = &mut self.groups[leaf as usize].ranking;
+        let moved = ranking.insert(app, precede, &self.standings.ties(true));
+        self.note_seats(leaf, moved);
+        self.mark_stale(Branch::App(app));
+    }
+
+    /// Takes the app out, with all that it holds and wants.
+    pub(crate) fn remove_app(&mut self, app: u32) {
+        let Standing { usage, pending_memory, .. } = &self.standings.apps[app as usize];
+        let (usage, pending_memory) = (usage.clone(), *pending_memory);
+        self.set_waiting(app, 0);
+        self.change_path(app, |standing| {
+            standing.usage.subtract(&usage);
+            standing.pending_memory -= pending_memory;
+        });
+        self.unseat(Branch::App(app));
+    }
+
+    fn unseat(&mut self, branch: Branch) {
+        let Standing { parent, seat, .. } = std::mem::take(self.standings.of_mut(branch));
+        let group = &mut self.groups[parent as usize];
+        if group.ranking.remove(seat, &self.standings.ties(group.holds_apps)) {
+            self.note_seats(parent, 0);
+        }
+        // Entries of those that have left would pile up while nothing is granted.
+        if self.stale.len() > 2 * self.len() {
+            self.stale.clear();
+            self.is_all_stale = true;
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.standings.apps.len() + self.standings.queues.len()
+    }
+
+    fn note_seats(&mut self, queue: u32, from: u32) {
+        let group = &self.groups[queue as usize];
+        for (seat, member) in group.ranking.members_from(from) {
+            self.standings.of_mut(Branch::new(group.holds_apps, member)).seat = seat;
+        }
+    }
+
+    pub(crate) fn set_cluster(&mut self, total: &Resources) {
+        let cluster = Divisors::new(total);
+        if cluster != self.standings.cluster {
+            self.standings.cluster = cluster;
+            self.is_all_stale |= self.groups.iter().any(|group| group.policy == Policy::Drf);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn usage_of_app(&self, app: u32) -> &Resources {
+        &self.standings.apps[app as usize].usage
+    }
+
+    /// The size classes that any app waits for and its queues have room for.
+    #[inline]
+    pub(crate) fn waiting(&self) -> u64 {
+        self.groups.first().map_or(0, Group::waiting)
+    }
+
+    /// The first app that waits for a class in `open`, and those of the classes that its queues
+    /// have room for.
+    #[inline]
+    pub(crate) fn first(&mut self, mut open: u64) -> Option<(u32, u64)> {
+        if self.is_all_stale || !self.stale.is_empty() {
+            self.rebuild_keys();
+        }
+        let mut at = ROOT;
+        loop {
+            let group = &self.groups[at as usize];
+            open &= !group.refused;
+            at = group.ranking.first(open, &self.standings.ties(group.holds_apps))?;
+            if group.holds_apps {
+                return Some((at, open));
+            }
+        }
+    }
+
+    /// Adds a container to the app and its queues.
+    #[inline]
+    pub(crate) fn charge(&mut self, app: u32, size: &Resources) {
+        self.standings.apps[app as usize].usage.add(size);
+        let mut queue = self.rekey(Branch::App(app));
+        while queue != NONE {
+            self.standings.queues[queue as usize].usage.add(size);
+            queue = self.rekey(Branch::Queue(queue));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn credit(&mut self, app: u32, size: &Resources) {
+        self.change_path(app, |standing| standing.usage.subtract(size));
+    }
+
+    /// Replaces a part of the app's usage.
+    pub(crate) fn replace_usage(&mut self, app: u32, old: &Resources, new: &Resources) {
+        self.change_path(app, |standing| {
+            standing.usage.add(new);
+            standing.usage.subtract(old);
+        });
+    }
+
+    /// Replaces a part of the memory that the app waits for.
+    pub(crate) fn replace_pending(&mut self, app: u32, old: u64, new: u64) {
+        self.change_path(app, |standing| {
+            standing.pending_memory = standing.pending_memory - old + new;
+        });
+    }
+
+    #[inline]
+    fn change_path(&mut self, app: u32, change: impl Fn(&mut Standing)) {
+        let mut apply = |branch: Branch| {
+            let standing = self.standings.of_mut(branch);
+            change(standing);
+            if !std::mem::replace(&mut standing.is_stale, true) {
+                self.stale.push(branch);
+            }
+            standing.parent
+        };
+        let mut queue = apply(Branch::App(app));
+        while queue != NONE {
+            queue = apply(Branch::Queue(queue));
+        }
+    }
+
+    fn mark_stale(&mut self, branch: Branch) {
+        if !std::mem::replace(&mut self.standings.of_mut(branch).is_stale, true) {
+            self.stale.push(branch);
+        }
+    }
+
+    /// Gives the parent.
+    #[inline(always)]
+    fn rekey(&mut self, branch: Branch) -> u32 {
+        let &Standing { parent, seat, .. } = self.standings.of(branch);
+        if let Some(group) = self.groups.get_mut(parent as usize) {
+            let key = self.standings.key(branch, group.policy);
+            group.ranking.set_key(seat, key, &self.standings.ties(group.holds_apps));
+        }
+        parent
+    }
+
+    fn rebuild_keys(&mut self) {
+        if self.is_all_stale || self.stale.len() > 64 + self.len() / 3 {
+            return self.rebuild_all_keys();
+        }
+        while let Some(branch) = self.stale.pop() {
+            self.standings.of_mut(branch).is_stale = false;
+            self.rekey(branch);
+        }
+    }
+
+    fn rebuild_all_keys(&mut self) {
+        let standings = &mut self.standings;
+        standings.apps.iter_mut().chain(&mut standings.queues).for_each(|it| it.is_stale = false);
+        for Group { ranking, policy, holds_apps, .. } in &mut self.groups {
+            let key_of = |member| standings.key(Branch::new(*holds_apps, member), *policy);
+            ranking.set_all_keys(key_of, &standings.ties(*holds_apps));
+        }
+        self.stale.clear();
+        self.is_all_stale = false;
+    }
+
+    /// Sets the size classes that the app waits for.
+    pub(crate) fn set_waiting(&mut self, app: u32, classes: u64) {
+        self.pass_up(Branch::App(app), classes);
+    }
+
+    /// Sets the size classes for which the queue's maximum has no room.
+    pub(crate) fn set_refused(&mut self, queue: u32, classes: u64) {
+        let group = &mut self.groups[queue as usize];
+        group.refused = classes;
+        let waiting = group.waiting();
+        self.pass_up(Branch::Queue(queue), waiting);
+    }
+
+    fn pass_up(&mut self, mut branch: Branch, mut classes: u64) {
+        loop {
+            let &Standing { parent, seat, .. } = self.standings.of(branch);
+            let Some(group) = self.groups.get_mut(parent as usize) else { return };
+            let before = group.waiting();
+            group.ranking.set_classes(seat, classes, &self.standings.ties(group.holds_apps));
+            if group.waiting() == before {
+                return;
+            }
+            (branch, classes) = (Branch::Queue(parent), group.waiting());
+        }
+    }
+}

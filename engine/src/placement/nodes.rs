@@ -1,0 +1,270 @@
+//! The nodes of one shard, and their room.
+//!
+//! A node that can get containers is in one of three places. The few that changed last are at
+//! hand, where a release and the grants that follow it cost no index update. Those with no room
+//! for any size class are on the shelf, which is not searched. The rest are in the index.
+
+use slab::Slab;
+
+use super::index::{Index, Rank};
+use super::{Class, SizeClasses};
+use crate::ids::{NONE, put};
+use crate::{NodeId, Placement, Resources};
+
+const AT_HAND: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spot {
+    AtHand(u8),
+    Indexed,
+    Shelved,
+    Draining,
+}
+
+pub(crate) struct Node {
+    pub(crate) id: NodeId,
+    pub(crate) size: Resources,
+    used: Resources,
+    /// The head of the chain of its containers.
+    pub(crate) newest_container: u32,
+    arrival: u64,
+    spot: Spot,
+    /// Whether `Nodes::shelf` names it. It is not struck off when it leaves the shelf.
+    is_listed: bool,
+}
+
+impl Node {
+    pub(crate) fn is_draining(&self) -> bool {
+        self.spot == Spot::Draining
+    }
+
+    #[inline]
+    fn write_free(&self, free: &mut Resources) {
+        free.assign(&self.size);
+        free.combine(&self.used, u64::saturating_sub);
+    }
+}
+
+struct AtHand {
+    node: u32,
+    arrival: u64,
+    free: Resources,
+    /// The classes that fit in `free`; none if there is no node.
+    fits: u64,
+}
+
+pub(crate) struct Nodes {
+    nodes: Slab<Node>,
+    /// From the index of an id to the index in `nodes`.
+    by_id: Vec<u32>,
+    at_hand: [AtHand; AT_HAND],
+    next_to_put_back: usize,
+    index: Index,
+    /// The classes for which the index may have room.
+    fits_in_index: u64,
+    shelf: Vec<u32>,
+    /// All ones where more free space ranks first.
+    flip: u64,
+    arrivals: u64,
+    pub(crate) classes: SizeClasses,
+    pub(crate) size: Resources,
+    pub(crate) used: Resources,
+}
+
+impl Nodes {
+    pub(crate) fn new(placement: Placement) -> Self {
+        let empty_hand = |_| AtHand { node: NONE, arrival: 0, free: Resources::ZERO, fits: 0 };
+        Self {
+            nodes: Slab::new(),
+            by_id: Vec::new(),
+            at_hand: std::array::from_fn(empty_hand),
+            next_to_put_back: 0,
+            index: Index::new(),
+            fits_in_index: 0,
+            shelf: Vec::new(),
+            flip: if placement == Placement::Spread { u64::MAX } else { 0 },
+            arrivals: 0,
+            classes: SizeClasses::default(),
+            size: Resources::ZERO,
+            used: Resources::ZERO,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = NodeId> {
+        self.nodes.iter().map(|(_, node)| node.id)
+    }
+
+    pub(crate) fn find(&self, id: NodeId) -> Option<u32> {
+        let node = *self.by_id.get(id.index())?;
+        (self.nodes.get(node as usize)?.id == id).then_some(node)
+    }
+
+    pub(crate) fn add(&mut self, id: NodeId, size: Resources) -> u32 {
+        self.size.add(&size);
+        self.arrivals += 1;
+        let node = self.nodes.insert(Node {
+            id,
+            size,
+            used: Resources::ZERO,
+            newest_container: NONE,
+            arrival: self.arrivals,
+            spot: Spot::Shelved,
+            is_listed: false,
+        }) as u32;
+        put(&mut self.by_id, id.slot(), node, || NONE);
+        self.room_changed(node);
+        node
+    }
+
+    pub(crate) fn resize(&mut self, node: u32, size: &Resources) {
+        self.size.add(size);
+        self.size.subtract(&self.nodes[node as usize].size);
+        self[node].size.assign(size);
+        self.room_changed(node);
+    }
+
+    pub(crate) fn drain(&mut self, node: u32) {
+        match std::mem::replace(&mut self[node].spot, Spot::Draining) {
+            Spot::AtHand(hand) => {
+                let hand = &mut self.at_hand[usize::from(hand)];
+                (hand.node, hand.fits) = (NONE, 0);
+            }
+            Spot::Indexed => self.index.remove(node),
+            Spot::Shelved | Spot::Draining => {}
+        }
+    }
+
+    /// The node must be drained and empty.
+    pub(crate) fn remove(&mut self, node: u32) {
+        self.size.subtract(&self.nodes.remove(node as usize).size);
+        if self.shelf.len() > 2 * self.nodes.len() {
+            self.clear_shelf();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn charge(&mut self, node: u32, size: &Resources) {
+        self.used.add(size);
+        self[node].used.add(size);
+        self.room_changed(node);
+    }
+
+    #[inline]
+    pub(crate) fn credit(&mut self, node: u32, size: &Resources) {
+        self.used.subtract(size);
+        self[node].used.subtract(size);
+        self.room_changed(node);
+    }
+
+    #[inline]
+    fn room_changed(&mut self, node: u32) {
+        let hand = match self[node].spot {
+            Spot::AtHand(hand) => usize::from(hand),
+            Spot::Draining => return,
+            Spot::Indexed | Spot::Shelved => self.take_in_hand(node),
+        };
+        let hand = &mut self.at_hand[hand];
+        self.nodes[node as usize].write_free(&mut hand.free);
+        hand.fits = self.classes.fitting(&hand.free);
+    }
+
+    fn take_in_hand(&mut self, node: u32) -> usize {
+        let hand = self.next_to_put_back;
+        self.next_to_put_back = (hand + 1) % AT_HAND;
+        self.put_back(hand);
+        if std::mem::replace(&mut self[node].spot, Spot::AtHand(hand as u8)) == Spot::Indexed {
+            self.index.remove(node);
+        }
+        (self.at_hand[hand].node, self.at_hand[hand].arrival) = (node, self[node].arrival);
+        hand
+    }
+
+    fn put_back(&mut self, hand: usize) {
+        let AtHand { node, arrival, ref free, fits } = self.at_hand[hand];
+        let rank = self.rank(free, arrival);
+        let Some(entry) = self.nodes.get_mut(node as usize) else { return };
+        if fits == 0 {
+            entry.spot = Spot::Shelved;
+            if !std::mem::replace(&mut entry.is_listed, true) {
+                self.shelf.push(node);
+            }
+        } else {
+            entry.spot = Spot::Indexed;
+            self.index.insert(node, rank, free);
+            self.fits_in_index |= fits;
+        }
+    }
+
+    #[inline]
+    fn rank(&self, free: &Resources, arrival: u64) -> Rank {
+        (free.memory_mb() ^ self.flip, free.milli_cpu() ^ self.flip, arrival)
+    }
+
+    /// Looks at every node again for a class whose floor has changed.
+    pub(crate) fn reopen(&mut self, class: Class) {
+        self.clear_shelf();
+        self.fits_in_index |= 1 << class;
+        for hand in self.at_hand.iter_mut().filter(|hand| hand.node != NONE) {
+            hand.fits = self.classes.fitting(&hand.free);
+        }
+    }
+
+    fn clear_shelf(&mut self) {
+        let mut free = Resources::ZERO;
+        while let Some(node) = self.shelf.pop() {
+            let Some(entry) = self.nodes.get_mut(node as usize) else { continue };
+            entry.is_listed = false;
+            if entry.spot == Spot::Shelved {
+                entry.spot = Spot::Indexed;
+                entry.write_free(&mut free);
+                self.index.insert(node, self.rank(&free, self[node].arrival), &free);
+            }
+        }
+    }
+
+    /// The classes for which some node may have room.
+    #[inline]
+    pub(crate) fn open_classes(&self) -> u64 {
+        self.at_hand.iter().fold(self.fits_in_index, |open, hand| open | hand.fits)
+    }
+
+    /// The node for a container. If there is none for the floor of `class` either, that closes.
+    #[inline]
+    pub(crate) fn choose(&mut self, size: &Resources, class: Class) -> Option<u32> {
+        let bit = 1 << class;
+        let mut best = None;
+        if self.fits_in_index & bit != 0 {
+            best = self.index.first_fit(size);
+            if best.is_none() && self.index.first_fit(self.classes.floor(class)).is_none() {
+                self.fits_in_index &= !bit;
+            }
+        }
+        for hand in self.at_hand.iter().filter(|it| it.fits & bit != 0 && size.fits_in(&it.free)) {
+            let rank = self.rank(&hand.free, hand.arrival);
+            if best.is_none_or(|(least, _)| rank < least) {
+                best = Some((rank, hand.node));
+            }
+        }
+        best.map(|(_, node)| node)
+    }
+}
+
+impl std::ops::Index<u32> for Nodes {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, node: u32) -> &Node {
+        &self.nodes[node as usize]
+    }
+}
+
+impl std::ops::IndexMut<u32> for Nodes {
+    #[inline]
+    fn index_mut(&mut self, node: u32) -> &mut Node {
+        &mut self.nodes[node as usize]
+    }
+}

@@ -1,0 +1,75 @@
+//! The end of a shard: by shutdown, or by a drop that leaves a ledger for whoever retires it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Shard;
+use crate::lockfree::bits;
+use crate::shared::{Ledger, signal};
+use crate::sync::{AcqRel, Arc, Release};
+use crate::{Command, Error, Event, NodeId, ShardId};
+
+impl Shard {
+    pub(super) fn announce_deaths(&mut self) {
+        // Pairs with `drop`. Of the shards that were rung, one takes each bit.
+        let dead = self.shared.unannounced.swap(0, AcqRel);
+        self.events.extend(bits(dead).map(|shard| Event::ShardDied(ShardId::new(shard))));
+    }
+
+    /// Stops taking commands, with an event for each that is left. The drop is then no death.
+    pub(crate) fn shut_down(&mut self) {
+        self.refuse_commands();
+        self.is_shut_down = true;
+    }
+
+    /// Gives the nodes that were about to join.
+    fn refuse_commands(&mut self) -> Vec<NodeId> {
+        let mut commands = std::mem::take(&mut self.commands);
+        commands.reverse();
+        self.link().inbox.close(&mut commands);
+        let joining = commands.iter().filter_map(|command| match command {
+            Command::AddNode(node, _) => Some(*node),
+            _ => None,
+        });
+        let joining = joining.collect();
+        let refusal = |it| Event::Refused(Box::new(it), Box::new(Error::ShardDead(self.id)));
+        self.events.extend(commands.into_iter().map(refusal));
+        joining
+    }
+
+    fn ledger(&mut self) -> Ledger {
+        let joining = self.refuse_commands();
+        let published = self
+            .apps
+            .values()
+            .map(|app| (app.record.id, app.record.state.clone(), app.published.clone()));
+        let limited = self.queues.iter().filter(|(queue, entry)| entry.first_limit == *queue);
+        Ledger {
+            published: published.collect(),
+            held_under_limits: limited
+                .map(|(_, entry)| (entry.record.state.clone(), entry.held.clone()))
+                .collect(),
+            nodes: self.nodes.ids().chain(joining).collect(),
+            events: std::mem::take(&mut self.events).into(),
+        }
+    }
+}
+
+impl Drop for Shard {
+    fn drop(&mut self) {
+        self.link().set_hook(None);
+        if self.is_shut_down {
+            return;
+        }
+        self.publish_totals();
+        let ledger = self.ledger();
+        self.link().ledger.swap(Some(Arc::new(ledger)));
+        // Release pairs with `Shared::dead_shards` and `announce_deaths`.
+        self.shared.dead.fetch_or(self.id.bit(), Release);
+        self.shared.unannounced.fetch_or(self.id.bit(), Release);
+        // Every signal, since it may have died between a change and its ring. A host's hook may
+        // panic, and a second panic in a drop would abort the process.
+        for link in self.shared.links_of(self.others()) {
+            let _ = catch_unwind(AssertUnwindSafe(|| link.ring(signal::ALL)));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A shard and its pass. Each file here is one step of the pass, or one rule that it applies.
+
+mod asks;
+mod commands;
+mod death;
+mod grant;
+mod limits;
+mod mirror;
+mod pass;
+mod publish;
+mod release;
+
+use std::collections::VecDeque;
+use std::fmt;
+
+pub use pass::Pass;
+
+use crate::local::{Apps, Asks, Containers, Queues};
+use crate::order::Tree;
+use crate::placement::Nodes;
+use crate::roster::Roster;
+use crate::shared::{Link, Shared, signal};
+use crate::sync::Arc;
+use crate::{Command, Event, LatencyRecorder, ShardId};
+
+/// The owner of some of the nodes, which decides what runs on them.
+///
+/// It reads no clock, starts no thread and does no I/O. Call [`pass`](Self::pass) and read the
+/// [`events`](Self::events) until a pass [has no work](Pass::has_work) left; then sleep until the
+/// hook from [`on_wake`](Self::on_wake) is called or the [deadline](Pass::deadline) comes.
+///
+/// A shard that is dropped is dead: see [`Handle::retire`](crate::Handle::retire).
+pub struct Shard {
+    id: ShardId,
+    shared: Arc<Shared>,
+    /// The version that the tables below follow.
+    roster: Arc<Roster>,
+
+    tree: Tree,
+    nodes: Nodes,
+    queues: Queues,
+    apps: Apps,
+    asks: Asks,
+    containers: Containers,
+
+    /// Signals that were taken from the doorbell or raised here, and not yet acted on.
+    signals: u64,
+    /// Commands that were taken from the inbox and not yet carried out, newest first.
+    commands: Vec<Command>,
+    /// The queues whose maximum has refused this shard. Some may have eased since.
+    awaited: Vec<u32>,
+    has_gained_room: bool,
+    news: publish::News,
+    events: VecDeque<Event>,
+    event_capacity: usize,
+    is_backlogged: bool,
+    is_shut_down: bool,
+    latency: LatencyRecorder,
+    scratch: Vec<u32>,
+}
+
+impl Shard {
+    pub(crate) fn new(id: ShardId, shared: Arc<Shared>) -> Self {
+        let config = shared.roster.peek(|roster| roster.config.clone());
+        Self {
+            id,
+            tree: Tree::new(),
+            nodes: Nodes::new(config.placement),
+            queues: Queues::default(),
+            apps: Apps::default(),
+            asks: Asks::default(),
+            containers: Containers::new(id),
+            signals: signal::ROSTER,
+            commands: Vec::new(),
+            awaited: Vec::new(),
+            has_gained_room: false,
+            news: publish::News::default(),
+            events: VecDeque::new(),
+            event_capacity: config.event_capacity,
+            is_backlogged: false,
+            is_shut_down: false,
+            latency: LatencyRecorder::writing_to(&shared.link(id).latency),
+            scratch: Vec::new(),
+            roster: Arc::new(Roster::blank(config)),
+            shared,
+        }
+    }
+
+    /// Which shard this is.
+    pub fn id(&self) -> ShardId {
+        self.id
+    }
+
+    /// Takes the events that have not been read, oldest first. Those that the iterator does not
+    /// reach stay for the next call.
+    #[inline]
+    pub fn events(&mut self) -> impl Iterator<Item = Event> + '_ {
+        std::iter::from_fn(|| self.events.pop_front())
+    }
+
+    /// Sets what is called when the shard is given work after a pass that left none. If work is
+    /// waiting already, it is called at once.
+    ///
+    /// It runs on the thread that gave the work, perhaps more than once for one sleep. It should
+    /// only wake the shard's thread: if it blocks or panics, so does that caller.
+    pub fn on_wake(&mut self, hook: impl Fn() + Send + Sync + 'static) {
+        let link = self.link();
+        link.set_hook(Some(Box::new(hook)));
+        if !link.bell.doze(signal::URGENT) {
+            link.wake();
+        }
+    }
+
+    #[inline]
+    fn link(&self) -> &Link {
+        self.shared.link(self.id)
+    }
+
+    /// A bit for each shard but this one.
+    #[inline]
+    fn others(&self) -> u64 {
+        self.shared.all_shards() & !self.id.bit()
+    }
+}
+
+impl fmt::Debug for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shard")
+            .field("id", &self.id)
+            .field("nodes", &self.nodes.len())
+            .field("containers", &self.containers.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,109 @@
+//! The steps of a pass, in order.
+
+use super::Shard;
+use crate::shared::signal;
+use crate::sync::Relaxed;
+use crate::{Event, Time};
+
+/// Bounds how long commands, events and the other shards' usage wait for a pass to end.
+const MOST_GRANTS: usize = 1024;
+
+/// What a pass did, and what the host should do next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pass {
+    granted: usize,
+    has_work: bool,
+    is_backlogged: bool,
+    deadline: Option<Time>,
+}
+
+impl Pass {
+    /// How many containers it granted: at most 1,024.
+    pub fn granted(&self) -> usize {
+        self.granted
+    }
+
+    /// Whether to read the events and pass again. If not, the shard may sleep.
+    pub fn has_work(&self) -> bool {
+        self.has_work
+    }
+
+    /// Whether the shard has stopped until its events are read.
+    pub fn is_backlogged(&self) -> bool {
+        self.is_backlogged
+    }
+
+    /// When to pass again even if nothing wakes the shard. None if no rule waits for a time.
+    pub fn deadline(&self) -> Option<Time> {
+        self.deadline
+    }
+}
+
+impl Shard {
+    /// Takes what has changed, grants what it can at `now`, and publishes the result.
+    pub fn pass(&mut self, now: Time) -> Pass {
+        self.signals |= self.link().bell.answer();
+        let (mut granted, mut can_grant_more) = (0, false);
+        if self.events.len() < self.event_capacity {
+            if self.signals != 0 {
+                self.take_changes();
+            }
+            if std::mem::take(&mut self.has_gained_room) && !self.asks.parked.is_empty() {
+                self.unpark_what_fits();
+            }
+            let most = MOST_GRANTS.min(self.event_capacity.saturating_sub(self.events.len()));
+            granted = self.grant(most, now);
+            can_grant_more = granted == most;
+        }
+        self.note_backlog();
+        self.publish();
+
+        let has_work = can_grant_more
+            || self.is_backlogged
+            || self.signals != 0
+            || self.news.is_waiting()
+            || !self.link().bell.doze(signal::URGENT);
+        Pass { granted, has_work, is_backlogged: self.is_backlogged, deadline: None }
+    }
+
+    fn take_changes(&mut self) {
+        // Commands first: a container that was released before its app finished is reported so.
+        if self.take_signal(signal::INBOX) {
+            self.take_commands();
+        }
+        if self.take_signal(signal::ROSTER) {
+            self.follow_roster();
+        }
+        if self.take_signal(signal::CLUSTER_RESIZED) {
+            self.tree.set_cluster(&self.shared.cluster_total());
+        }
+        if self.take_signal(signal::ASK_GREW | signal::ASK_SHRANK) {
+            self.follow_asks();
+        }
+        if self.take_signal(signal::USAGE) {
+            self.follow_usage();
+        }
+        if self.take_signal(signal::LIMIT_EASED) {
+            self.follow_limits();
+        }
+        if self.take_signal(signal::DEATH) {
+            self.announce_deaths();
+        }
+    }
+
+    #[inline]
+    fn take_signal(&mut self, signal: u64) -> bool {
+        let is_raised = self.signals & signal != 0;
+        self.signals &= !signal;
+        is_raised
+    }
+
+    #[inline]
+    fn note_backlog(&mut self) {
+        let is_backlogged = self.events.len() >= self.event_capacity;
+        if is_backlogged != std::mem::replace(&mut self.is_backlogged, is_backlogged) {
+            self.events.extend(is_backlogged.then_some(Event::Backlogged(self.id)));
+            self.link().totals.backlogged.store(is_backlogged.into(), Relaxed);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! How other threads reach one shard, and read what it publishes.
+
+use crossbeam_utils::CachePadded;
+
+use super::{Ledger, Tally};
+use crate::lockfree::{DirtySet, Doorbell, Mailbox};
+use crate::metrics::LatencyReader;
+use crate::sync::{Arc, AtomicU64, Swap};
+use crate::{Command, Config};
+
+/// Why a shard's doorbell rings.
+pub(crate) mod signal {
+    pub(crate) const INBOX: u64 = 1 << 0;
+    pub(crate) const ROSTER: u64 = 1 << 1;
+    pub(crate) const ASK_GREW: u64 = 1 << 2;
+    pub(crate) const LIMIT_EASED: u64 = 1 << 3;
+    pub(crate) const CLUSTER_RESIZED: u64 = 1 << 4;
+    pub(crate) const DEATH: u64 = 1 << 5;
+    pub(crate) const ASK_SHRANK: u64 = 1 << 6;
+    pub(crate) const USAGE: u64 = 1 << 7;
+
+    pub(crate) const ALL: u64 = (USAGE << 1) - 1;
+    /// Those that can give a shard work. The others only change its order, so they wait for its
+    /// next pass.
+    pub(crate) const URGENT: u64 = ALL & !(ASK_SHRANK | USAGE);
+}
+
+pub(crate) type WakeHook = Box<dyn Fn() + Send + Sync>;
+
+pub(crate) struct Link {
+    pub(crate) bell: CachePadded<Doorbell>,
+    pub(crate) inbox: CachePadded<Mailbox<Command>>,
+    pub(crate) changed_asks: DirtySet,
+    /// Apps whose usage another shard has published.
+    pub(crate) changed_apps: DirtySet,
+    pub(crate) eased_queues: DirtySet,
+    pub(crate) totals: CachePadded<Totals>,
+    pub(crate) latency: LatencyReader,
+    /// Filled when the shard dies, and emptied by whoever retires it.
+    pub(crate) ledger: Swap<Ledger>,
+    hook: Swap<WakeHook>,
+}
+
+/// One shard's figures. It alone writes them, and after it whoever retires it. They guard no
+/// other memory, so every access is Relaxed.
+pub(crate) struct Totals {
+    pub(crate) size: Tally,
+    pub(crate) used: Tally,
+    pub(crate) nodes: AtomicU64,
+    pub(crate) granted: AtomicU64,
+    pub(crate) released: AtomicU64,
+    pub(crate) live: AtomicU64,
+    pub(crate) backlogged: AtomicU64,
+}
+
+impl Link {
+    pub(super) fn new(config: &Config) -> Self {
+        Self {
+            bell: CachePadded::default(),
+            inbox: CachePadded::new(Mailbox::new(config.inbox_capacity)),
+            changed_asks: DirtySet::default(),
+            changed_apps: DirtySet::default(),
+            eased_queues: DirtySet::default(),
+            totals: CachePadded::new(Totals {
+                size: Tally::new(config.types.len()),
+                used: Tally::new(config.types.len()),
+                nodes: AtomicU64::new(0),
+                granted: AtomicU64::new(0),
+                released: AtomicU64::new(0),
+                live: AtomicU64::new(0),
+                backlogged: AtomicU64::new(0),
+            }),
+            latency: LatencyReader::fine(),
+            ledger: Swap::default(),
+            hook: Swap::default(),
+        }
+    }
+
+    pub(crate) fn set_hook(&self, hook: Option<WakeHook>) {
+        self.hook.swap(hook.map(Arc::new));
+    }
+
+    /// Raises `signal`, and wakes the shard if it is urgent and the shard sleeps.
+    #[inline]
+    pub(crate) fn ring(&self, signal: u64) {
+        if self.bell.ring(signal) && signal & signal::URGENT != 0 {
+            self.wake();
+        }
+    }
+
+    pub(crate) fn wake(&self) {
+        self.hook.peek(|hook| hook.map(|wake| wake()));
+    }
+}

@@ -1,0 +1,118 @@
+//! The state that handles and shards share, and the protocols that keep it without locks.
+
+mod asks;
+mod demand;
+mod ledger;
+mod link;
+mod quota;
+mod racks;
+mod stamps;
+mod tally;
+
+use crossbeam_utils::CachePadded;
+
+pub(crate) use asks::{Ask, AskTable};
+pub use demand::Demand;
+pub(crate) use demand::{MAX_PENDING, Refusal};
+pub(crate) use ledger::Ledger;
+pub(crate) use link::{Link, Totals, signal};
+pub use quota::Quota;
+pub(crate) use tally::Tally;
+
+use crate::ids::{MAX_APPS, MAX_NODES};
+use crate::lockfree::{IdPool, Versioned, bits};
+use crate::roster::{QueueState, Roster};
+use crate::sync::{Acquire, AtomicU64};
+use crate::{Config, ConfigError, Resources, ShardId};
+
+pub(crate) struct Shared {
+    /// How many resource types there are.
+    pub(crate) types: usize,
+    pub(crate) roster: Versioned<Roster>,
+    pub(crate) app_ids: IdPool,
+    pub(crate) node_ids: IdPool,
+    pub(crate) asks: AskTable,
+    pub(crate) racks: racks::Racks,
+    pub(crate) links: Box<[CachePadded<Link>]>,
+    /// A bit for each shard that has died.
+    pub(crate) dead: AtomicU64,
+    /// A bit for each shard whose death no event has reported yet.
+    pub(crate) unannounced: AtomicU64,
+}
+
+impl Shared {
+    pub(crate) fn new(config: &Config) -> Result<Self, ConfigError> {
+        Ok(Self {
+            roster: Versioned::new(Roster::new(config)?),
+            types: config.types.len(),
+            app_ids: IdPool::new(MAX_APPS),
+            node_ids: IdPool::new(MAX_NODES),
+            asks: AskTable::new(),
+            racks: racks::Racks::new(),
+            links: (0..config.shards).map(|_| CachePadded::new(Link::new(config))).collect(),
+            dead: AtomicU64::new(0),
+            unannounced: AtomicU64::new(0),
+        })
+    }
+
+    pub(crate) fn shard_ids(&self) -> impl Iterator<Item = ShardId> + use<> {
+        (0..self.links.len()).map(ShardId::new)
+    }
+
+    /// A bit for each shard.
+    #[inline]
+    pub(crate) fn all_shards(&self) -> u64 {
+        u64::MAX >> (64 - self.links.len())
+    }
+
+    pub(crate) fn dead_shards(&self) -> u64 {
+        // Acquire pairs with the shard's drop, and shows its ledger.
+        self.dead.load(Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn link(&self, shard: ShardId) -> &Link {
+        &self.links[shard.index()]
+    }
+
+    /// The links of the shards that have a bit in `shards`.
+    #[inline]
+    pub(crate) fn links_of(&self, shards: u64) -> impl Iterator<Item = &Link> {
+        bits(shards).map(|index| &*self.links[index])
+    }
+
+    pub(crate) fn ring(&self, shards: u64, signal: u64) {
+        self.links_of(shards).for_each(|link| link.ring(signal));
+    }
+
+    /// Tells `shards` that an ask changed.
+    #[inline]
+    pub(crate) fn tell_of_ask(&self, shards: u64, ask: &Ask, signal: u64) {
+        for link in self.links_of(shards) {
+            link.changed_asks.mark(ask.id.index());
+            link.ring(signal);
+        }
+    }
+
+    /// Closes an ask and frees its id. Gives the count withdrawn, unless it was closed already.
+    pub(crate) fn close_ask(&self, ask: &Ask) -> Option<u32> {
+        let withdrawn = ask.demand.close()?;
+        self.asks.remove(ask.id);
+        self.tell_of_ask(self.all_shards(), ask, signal::ASK_SHRANK);
+        Some(withdrawn)
+    }
+
+    /// Tells `shards`, which a limit of `queue` refused, that it has more room.
+    #[inline]
+    pub(crate) fn tell_of_room(&self, shards: u64, queue: &QueueState) {
+        for link in self.links_of(shards) {
+            link.eased_queues.mark(queue.slot as usize);
+            link.ring(signal::LIMIT_EASED);
+        }
+    }
+
+    /// The size of the cluster, as the shards have published it.
+    pub(crate) fn cluster_total(&self) -> Resources {
+        Tally::sum(self.links.iter().map(|link| &link.totals.size))
+    }
+}

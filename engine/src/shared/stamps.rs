@@ -1,0 +1,227 @@
+//! When each of an ask's waiting containers was asked for.
+//!
+//! `newest` is the time of the last increase. An increase that finds older containers still
+//! waiting first seals their time in a ring, as "the tickets before `end`". So an ask that is
+//! raised once, or only when it is empty, has no ring, and memory follows the increases that
+//! wait, not their containers.
+//!
+//! One caller at a time seals. Another that comes meanwhile does not wait: its increase and the
+//! sealer's share the later of their times. The stamps only feed the latency histograms, so no
+//! race here can change a count or lose a sample.
+
+use std::ptr;
+
+use super::demand::{TICKET_MASK, Tickets};
+use crate::Time;
+use crate::sync::{Acquire, AtomicPtr, AtomicU64, Cargo, Relaxed, Release};
+
+const FIRST_CAPACITY: usize = if cfg!(loom) { 1 } else { 4 };
+const SEALING: u64 = 1 << 63;
+
+/// Relaxed throughout: `Stamps::span` publishes the entries.
+#[derive(Default)]
+struct Entry {
+    /// Its position over its `end`. The position shows a reader that the slot was used again.
+    label: AtomicU64,
+    time: AtomicU64,
+}
+
+struct Ring {
+    entries: Cargo<Box<[Entry]>>,
+    /// The ring that this one outgrew, or null. It stays until drop, since a shard may be reading it.
+    outgrown: *mut Ring,
+}
+
+impl Ring {
+    #[inline]
+    fn entry(&self, position: u32) -> &Entry {
+        let entries = self.entries.get();
+        &entries[position as usize & (entries.len() - 1)]
+    }
+
+    #[inline]
+    fn end(&self, position: u32) -> u32 {
+        self.entry(position).label.load(Relaxed) as u32
+    }
+
+    #[inline]
+    fn set_end(&self, position: u32, end: u32) {
+        self.entry(position).label.store(u64::from(position) << 32 | u64::from(end), Relaxed);
+    }
+}
+
+/// The positions of the entries in use, which count modulo 2^31 as tickets do.
+#[derive(Clone, Copy)]
+struct Span {
+    head: u32,
+    tail: u32,
+}
+
+impl Span {
+    fn unpack(word: u64) -> Self {
+        Self { head: word as u32, tail: (word >> 32) as u32 & TICKET_MASK }
+    }
+
+    fn pack(self) -> u64 {
+        u64::from(self.tail) << 32 | u64::from(self.head)
+    }
+
+    fn offset(self, position: u32) -> u32 {
+        position.wrapping_sub(self.head) & TICKET_MASK
+    }
+
+    fn len(self) -> u32 {
+        self.offset(self.tail)
+    }
+}
+
+fn next(position: u32) -> u32 {
+    (position + 1) & TICKET_MASK
+}
+
+fn previous(position: u32) -> u32 {
+    position.wrapping_sub(1) & TICKET_MASK
+}
+
+pub(super) struct Stamps {
+    newest: AtomicU64,
+    /// A packed `Span`, with `SEALING` set while a caller writes the ring.
+    span: AtomicU64,
+    /// Null, or a box that lives until drop. A raw pointer because this is read on every grant,
+    /// where `arc-swap` would add two atomic writes.
+    ring: AtomicPtr<Ring>,
+}
+
+impl Stamps {
+    pub(super) fn new(now: Time) -> Self {
+        Self {
+            newest: AtomicU64::new(now.as_nanos()),
+            span: AtomicU64::new(0),
+            ring: AtomicPtr::new(ptr::null_mut()),
+        }
+    }
+
+    #[inline]
+    fn ring(&self) -> Option<&Ring> {
+        // Acquire pairs with the store in `grow`.
+        let ring = self.ring.load(Acquire);
+        // SAFETY: a non-null pointer is a ring that is freed only when `self` is dropped.
+        unsafe { ring.as_ref() }
+    }
+
+    /// Call before the count goes up.
+    #[inline]
+    pub(super) fn note_increase(&self, now: Time, tickets: impl FnOnce() -> Tickets) {
+        // Acquire pairs with the last sealer's store, so the tickets are no older than its entries.
+        let word = self.span.load(Acquire);
+        let (mut span, tickets) = (Span::unpack(word), tickets());
+        let newest = self.newest.load(Relaxed);
+        let is_later = now.as_nanos() > newest;
+
+        let has_work = span.len() > 0 || (is_later && tickets.pending() > 0);
+        if has_work
+            && word & SEALING == 0
+            && self.span.compare_exchange(word, word | SEALING, Acquire, Relaxed).is_ok()
+        {
+            let sealed = self.trim(&mut span, tickets);
+            if is_later && sealed < tickets.pending() {
+                self.append(&mut span, tickets.asked(), newest);
+            }
+            // Releases the entries to `of_next_grant` and to the next sealer.
+            self.span.store(span.pack(), Release);
+        }
+        if is_later {
+            // Release pairs with `of_next_grant`: whoever sees this time sees the seal before it.
+            self.newest.fetch_max(now.as_nanos(), Release);
+        }
+    }
+
+    /// Drops what has been granted or withdrawn. Gives how many waiting tickets the rest cover.
+    #[inline]
+    fn trim(&self, span: &mut Span, tickets: Tickets) -> u32 {
+        let Some(ring) = self.ring() else { return 0 };
+        let covered = |position: u32| tickets.pending_before(ring.end(position));
+        while span.len() > 0 && covered(span.head) == 0 {
+            span.head = next(span.head);
+        }
+        while span.len() > 0 {
+            let last = previous(span.tail);
+            if covered(last) <= tickets.pending() {
+                return covered(last);
+            }
+            let start = if last == span.head { 0 } else { covered(previous(last)) };
+            if start < tickets.pending() {
+                ring.set_end(last, tickets.asked());
+                return tickets.pending();
+            }
+            span.tail = last;
+        }
+        0
+    }
+
+    #[inline]
+    fn append(&self, span: &mut Span, end: u32, time: u64) {
+        let ring = match self.ring() {
+            Some(ring) if (span.len() as usize) < ring.entries.get().len() => ring,
+            full => self.grow(full, *span),
+        };
+        ring.entry(span.tail).time.store(time, Relaxed);
+        ring.set_end(span.tail, end);
+        span.tail = next(span.tail);
+    }
+
+    #[cold]
+    fn grow(&self, full: Option<&Ring>, span: Span) -> &Ring {
+        let capacity = full.map_or(FIRST_CAPACITY, |ring| ring.entries.get().len() * 4);
+        let ring = Ring {
+            entries: Cargo::new((0..capacity).map(|_| Entry::default()).collect()),
+            // Relaxed: only the sealer writes it.
+            outgrown: self.ring.load(Relaxed),
+        };
+        if let Some(full) = full {
+            for position in (0..span.len()).map(|offset| (span.head + offset) & TICKET_MASK) {
+                ring.set_end(position, full.end(position));
+                ring.entry(position).time.store(full.entry(position).time.load(Relaxed), Relaxed);
+            }
+        }
+        let ring = Box::into_raw(Box::new(ring));
+        // Release pairs with `ring`.
+        self.ring.store(ring, Release);
+        // SAFETY: it is freed only when `self` is dropped.
+        unsafe { &*ring }
+    }
+
+    /// When the next container to be granted was asked for, and where to start the next search.
+    /// The answer holds if `tickets` is still current afterwards: only the entries of granted
+    /// or withdrawn tickets are overwritten.
+    #[inline]
+    pub(super) fn of_next_grant(&self, tickets: Tickets, cursor: u32) -> (Time, u32) {
+        // Both pair with `note_increase`, and must be read in this order.
+        let newest = self.newest.load(Acquire);
+        let span = Span::unpack(self.span.load(Acquire));
+
+        let mut position = if span.offset(cursor) <= span.len() { cursor } else { span.head };
+        if let Some(ring) = self.ring() {
+            while position != span.tail {
+                let entry = ring.entry(position);
+                let label = entry.label.load(Relaxed);
+                if (label >> 32) as u32 == position && tickets.pending_before(label as u32) > 0 {
+                    return (Time::from_nanos(entry.time.load(Relaxed)), position);
+                }
+                position = next(position);
+            }
+        }
+        (Time::from_nanos(newest), position)
+    }
+}
+
+impl Drop for Stamps {
+    fn drop(&mut self) {
+        // Relaxed: `&mut self` shows that every other access is over.
+        let mut ring = self.ring.load(Relaxed);
+        while !ring.is_null() {
+            // SAFETY: each ring came from `Box::into_raw`, and is in this chain once.
+            ring = unsafe { Box::from_raw(ring) }.outgrown;
+        }
+    }
+}

@@ -1,0 +1,96 @@
+use allotter::*;
+
+use crate::cluster::*;
+
+#[test]
+fn a_stale_id_never_names_what_took_its_place() {
+    let mut cluster = Cluster::with_nodes(Config::new(), 1, gb(1));
+    let app = cluster.app("default");
+    let ask = cluster.want(app, 1, gb(1));
+    let container = cluster.grants()[0].id();
+    cluster.finish(app).unwrap();
+    cluster.settle();
+    let next = cluster.app_wanting("default", 2, gb(1));
+    assert_eq!((next.index(), cluster.held([next])), (app.index(), [1]));
+
+    assert_eq!(cluster.finish(app), Err(Error::UnknownApp(app)));
+    assert_eq!(cluster.ask(app, &AskSpec::new(gb(1)), Time::ZERO), Err(Error::UnknownApp(app)));
+    assert_eq!(cluster.cancel(ask), Err(Error::UnknownAsk(ask)));
+    assert_eq!(cluster.shards[0].release(container), Err(Error::UnknownContainer(container)));
+    assert_eq!(cluster.settle(), []);
+    assert_eq!(cluster.metrics().pending_containers(), 1);
+}
+
+#[test]
+fn made_up_ids_are_errors() {
+    let mut cluster = Cluster::with_nodes(Config::new(), 1, gb(1));
+    for bits in [0, 1, 1 << 25, 1 << 26, 2 << 32, u64::MAX] {
+        assert!(cluster.finish(AppId::from_bits(bits)).is_err());
+        assert!(cluster.add(AskId::from_bits(bits), 1, Time::ZERO).is_err());
+        assert!(cluster.shards[0].release(ContainerId::from_bits(bits)).is_err());
+        let sent = cluster.remove_node(NodeId::from_bits(bits));
+        assert!(sent.is_err() || matches!(cluster.settle()[..], [Event::Refused(..)]));
+    }
+}
+
+#[test]
+fn a_second_release_comes_back_as_an_event() {
+    let mut cluster = Cluster::with_nodes(Config::new(), 1, gb(1));
+    cluster.app_wanting("default", 1, gb(1));
+    let id = cluster.grants()[0].id();
+    cluster.release(id).unwrap();
+    cluster.release(id).unwrap();
+    let refusal = Event::Refused(Command::Release(id).into(), Error::UnknownContainer(id).into());
+    assert_eq!(cluster.settle()[1..], [refusal]);
+}
+
+#[test]
+fn a_bad_size_or_count_names_its_cause_and_changes_nothing() {
+    let no_cpu = queue("a").max(Limit::unlimited().with(ResourceType::CPU, 0));
+    let cluster = Cluster::new(queues([no_cpu]).max_container(gb(8)));
+    let app = cluster.app("a");
+    let refusal = |spec| cluster.ask(app, &spec, Time::ZERO).unwrap_err().to_string();
+    let foreign = Config::new().resource_type("gpu");
+    let memory = Resources::new(1, 0);
+
+    assert_eq!(refusal(AskSpec::new(gb(9))), "memory-mb: 9216 is above the maximum of 8192");
+    assert!(refusal(AskSpec::new(gb(0))).contains("more than 0"));
+    assert!(refusal(AskSpec::new(gb(1))).contains("\"root.a\" has a maximum of 0"));
+    assert!(refusal(AskSpec::new(gb(1).with(foreign, 1))).contains("not declared"));
+    assert!(refusal(AskSpec::new(memory.clone()).count(u32::MAX)).contains("at most"));
+    assert!(cluster.add_node(&NodeSpec::new(Resources::new(u64::MAX, u64::MAX))).is_err());
+
+    let ask = cluster.want(app, 5, memory);
+    assert!(matches!(cluster.add(ask, u32::MAX, Time::ZERO), Err(Error::TooMany { .. })));
+    assert_eq!(cluster.metrics().pending_containers(), 5);
+}
+
+#[test]
+fn an_app_needs_a_leaf() {
+    let cluster = Cluster::new(queues([queue("a.x")]));
+    assert_eq!(cluster.submit(&AppSpec::new().queue("a")), Err(Error::NotALeaf("root.a".into())));
+    let unknown = cluster.submit(&AppSpec::new().queue("b"));
+    assert_eq!(unknown, Err(Error::UnknownQueue("root.b".into())));
+}
+
+#[test]
+fn a_full_inbox_gives_the_command_back() {
+    let mut cluster = Cluster::new(Config::new().inbox_capacity(1));
+    let node = cluster.add_node(&NodeSpec::new(gb(1))).unwrap();
+    assert_eq!(cluster.drain_node(node), Err(Error::InboxFull(Command::DrainNode(node).into())));
+    cluster.settle();
+    assert_eq!(cluster.drain_node(node), Ok(()));
+}
+
+#[test]
+fn a_bad_configuration_names_the_place_and_the_cause() {
+    for (config, message) in [
+        (Config::new().shards(0), "shards: 0 is not from 1 to 64"),
+        (queues([queue("a"), queue("root.a")]), "queue \"root.a\": is declared twice"),
+        (queues([queue("a").weight(f64::NAN)]), "queue \"root.a\": weight NaN is neither"),
+        (queues([queue("a..b")]), "queue \"root.a..b\": a name in its path is empty"),
+    ] {
+        let error = start(config).unwrap_err().to_string();
+        assert!(error.starts_with(message), "{error}");
+    }
+}

@@ -1,0 +1,43 @@
+use allotter::*;
+
+use crate::cluster::*;
+
+#[test]
+fn a_dead_shards_claims_return_and_its_nodes_join_the_others() {
+    let mut cluster = Cluster::with_nodes(queues([queue("a").max(gb(4))]).shards(2), 2, gb(3));
+    let app = cluster.app_wanting("a", 9, gb(1));
+    cluster.settle();
+    let dead = cluster.shards.remove(0).id();
+    assert_eq!(cluster.settle(), [Event::ShardDied(dead)]);
+    let node = cluster.running[0].node();
+    assert_eq!(cluster.drain_node(node), Err(Error::ShardDead(dead)));
+
+    // Of its three containers, two still run.
+    cluster.running.retain(|it| it.id().shard() != dead);
+    let survivor = |tag| RunningContainer::new(app, gb(1)).tag(tag);
+    cluster.add_node(&NodeSpec::new(gb(3)).running(survivor(1)).running(survivor(2))).unwrap();
+    assert_eq!(cluster.held([app]), [3]);
+    assert_eq!(cluster.retire(dead, Time::ZERO).unwrap().nodes(), [node]);
+    assert_eq!(cluster.held([app]), [4]);
+    assert_eq!((cluster.metrics().used(), cluster.metrics().total()), (&gb(4), &gb(6)));
+
+    assert_eq!(cluster.retire(dead, Time::ZERO).unwrap_err(), Error::NothingToRetire(dead));
+    cluster.finish(app).unwrap();
+    cluster.assert_empty();
+}
+
+#[test]
+fn grants_that_were_never_read_go_back_to_their_ask() {
+    let mut cluster = Cluster::with_nodes(Config::new().shards(2), 2, gb(2));
+    let app = cluster.app_wanting("default", 2, gb(1));
+    let mut doomed = cluster.shards.remove(0);
+    assert_eq!(doomed.pass(Time::ZERO).granted(), 2);
+    let dead = doomed.id();
+    let joining = cluster.add_node(&NodeSpec::new(gb(1)).shard(dead)).unwrap();
+    drop(doomed);
+
+    let retired = cluster.retire(dead, Time::ZERO).unwrap();
+    assert!(matches!(retired.events(), [Event::Refused(..)]));
+    assert!(retired.nodes().contains(&joining));
+    assert_eq!(cluster.held([app]), [2]);
+}

@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+use allotter::*;
+
+use crate::cluster::*;
+
+#[test]
+fn each_container_is_timed_from_its_own_increase_oldest_first() {
+    on_one_and_four_shards(|shards| {
+        let mut cluster = Cluster::new(Config::new().shards(shards));
+        let ask = cluster.want(cluster.app("default"), 1, gb(1));
+        cluster.add(ask, 2, Time::from_millis(600)).unwrap();
+        cluster.add(ask, 5, Time::from_millis(700)).unwrap();
+        cluster.set(ask, 3, Time::from_millis(800)).unwrap();
+        cluster.add(ask, 1, Time::from_millis(900)).unwrap();
+
+        cluster.now = Time::from_millis(1000);
+        let sums = [(); 4].map(|()| {
+            cluster.node(gb(1));
+            cluster.metrics().latency().sum().as_millis()
+        });
+        assert_eq!(sums, [1000, 1400, 1800, 1900]);
+    });
+}
+
+#[test]
+fn the_samples_of_a_shard_that_is_gone_are_kept() {
+    let mut cluster = Cluster::with_nodes(Config::new().shards(2), 2, gb(1));
+    cluster.app_wanting("default", 2, gb(1));
+    cluster.now = Time::from_millis(5);
+    cluster.settle();
+    cluster.shards.clear();
+
+    let metrics = cluster.metrics();
+    assert_eq!((metrics.latency().count(), metrics.latency().max()), (2, Duration::from_millis(5)));
+}
+
+#[test]
+fn quantiles_are_within_one_percent() {
+    let mut recorder = LatencyRecorder::new();
+    (1..=100_000).for_each(|sample| recorder.record(sample * 997));
+    let latency = recorder.reader().read();
+    for fraction in [0.001, 0.5, 0.99, 0.999] {
+        let ratio = latency.quantile(fraction).as_nanos() as f64 / (fraction * 99_700_000.0);
+        assert!((1.0..1.01).contains(&ratio), "{fraction}: {ratio}");
+    }
+}

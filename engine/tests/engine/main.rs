@@ -1,0 +1,13 @@
+//! The engine through its public API, one behaviour to a file.
+
+mod asks;
+mod backlog;
+mod bad_input;
+mod cluster;
+mod death;
+mod latency;
+mod limits;
+mod nodes;
+mod orders;
+mod runtime;
+mod waking;

@@ -1,0 +1,119 @@
+//! Gives each command to the engine and to the auditor.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use allotter::{
+    AppId, AppSpec, AskId, AskSpec, ContainerId, Error, Event, Handle, Metrics, NodeId, NodeSpec,
+    Resources, Shard, ShardId, Time,
+};
+
+use super::Auditor;
+
+/// A [`Handle`] whose commands an auditor may watch. Without one, it adds a branch to each call.
+///
+/// The auditor stays locked while a command runs, so no thread can show it an event before the
+/// command that caused it. Passes take no part in that lock, and race as they always do.
+pub struct AuditedHandle {
+    handle: Handle,
+    auditor: Option<Mutex<Auditor>>,
+}
+
+impl AuditedHandle {
+    pub fn new(handle: Handle, auditor: Option<Auditor>) -> Self {
+        Self { handle, auditor: auditor.map(Mutex::new) }
+    }
+
+    #[inline]
+    pub fn auditor(&self) -> Option<MutexGuard<'_, Auditor>> {
+        self.auditor.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Ends the watching.
+    pub fn take_auditor(&mut self) -> Option<Auditor> {
+        self.auditor.take().map(|it| it.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn metrics(&self) -> Metrics {
+        self.handle.metrics()
+    }
+
+    /// Every event must pass through here.
+    #[inline]
+    pub fn observe(&self, event: &Event) {
+        if let Some(mut auditor) = self.auditor() {
+            auditor.observe(event);
+        }
+    }
+
+    pub fn add_node(&self, size: &Resources, rack: &str, shard: ShardId) -> Result<NodeId, Error> {
+        let spec = NodeSpec::new(size.clone()).rack(rack).shard(shard);
+        self.run(|| self.handle.add_node(&spec), |auditor, node| auditor.add_node(node, size))
+    }
+
+    pub fn remove_node(&self, node: NodeId) -> Result<(), Error> {
+        self.run(|| self.handle.remove_node(node), |auditor, ()| auditor.remove_node(node))
+    }
+
+    pub fn submit(&self, queue: &str) -> Result<AppId, Error> {
+        let spec = AppSpec::new().queue(queue);
+        self.run(|| self.handle.submit(&spec), |auditor, app| auditor.submit(app, queue))
+    }
+
+    pub fn finish(&self, app: AppId) -> Result<(), Error> {
+        self.run(|| self.handle.finish(app), |auditor, ()| auditor.finish(app))
+    }
+
+    pub fn ask(
+        &self,
+        app: AppId,
+        size: &Resources,
+        count: u32,
+        tag: u64,
+        now: Time,
+    ) -> Result<AskId, Error> {
+        let spec = AskSpec::new(size.clone()).count(count).tag(tag);
+        self.run(
+            || self.handle.ask(app, &spec, now),
+            |auditor, ask| auditor.ask(ask, app, size, count, tag),
+        )
+    }
+
+    #[inline]
+    pub fn add(&self, ask: AskId, count: u32, now: Time) -> Result<(), Error> {
+        self.run(|| self.handle.add(ask, count, now), |auditor, ()| auditor.add(ask, count))
+    }
+
+    pub fn set(&self, ask: AskId, count: u32, now: Time) -> Result<u32, Error> {
+        self.run(|| self.handle.set(ask, count, now), |auditor, was| auditor.set(ask, count, was))
+    }
+
+    pub fn cancel(&self, ask: AskId) -> Result<u32, Error> {
+        self.run(|| self.handle.cancel(ask), |auditor, withdrawn| auditor.cancel(ask, withdrawn))
+    }
+
+    /// Releases through the owning shard's inbox.
+    #[inline]
+    pub fn release(&self, container: ContainerId) -> Result<(), Error> {
+        self.run(|| self.handle.release(container), |auditor, ()| auditor.release(container))
+    }
+
+    /// Releases directly, on the shard's own thread.
+    #[inline]
+    pub fn release_on(&self, shard: &mut Shard, container: ContainerId) -> Result<(), Error> {
+        self.run(|| shard.release(container), |auditor, ()| auditor.release(container))
+    }
+
+    #[inline(always)]
+    fn run<T: Copy>(
+        &self,
+        command: impl FnOnce() -> Result<T, Error>,
+        tell: impl FnOnce(&mut Auditor, T),
+    ) -> Result<T, Error> {
+        let auditor = self.auditor();
+        let answer = command()?;
+        if let Some(mut auditor) = auditor {
+            tell(&mut auditor, answer);
+        }
+        Ok(answer)
+    }
+}

@@ -1,0 +1,141 @@
+//! Keeps the cluster full while its containers turn over, node by node.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use allotter::{ContainerId, Event, Shard, Time};
+
+use super::FINISH_PER_STEP;
+use crate::audit::AuditedHandle;
+use crate::bench::setup::{HostedEngine, expect_harmless, part_of, take_turns};
+use crate::bench::tally::{Tag, Tally};
+use crate::bench::{Length, Measurement, Plan, Role, Settings, lockstep, memory};
+
+/// How many containers each app wants at all times.
+const BACKLOG: u32 = 64;
+
+/// Fills the cluster and sweeps it once, under the auditor's eye, and then times more sweeps.
+pub fn churn(plan: &Plan, settings: &Settings) -> anyhow::Result<Measurement> {
+    let (mut engine, shards) = HostedEngine::start(plan, settings)?;
+    let mut drivers: Vec<_> =
+        shards.into_iter().map(|shard| Driver::new(shard, plan, settings.shards)).collect();
+    let tally =
+        |drivers: &[Driver]| Tally::sum(plan.leaves.len(), drivers.iter().map(|it| &it.tally));
+
+    fill_cluster(plan, &engine, &mut drivers)?;
+    sweep(&engine, &mut drivers, Length::Sweeps(1))?;
+    settle(&engine, &mut drivers)?;
+    let before = engine.handle.metrics();
+    let auditor = engine.handle.take_auditor().map(|mut auditor| {
+        auditor.check_counters(&before);
+        auditor.forget_cluster()
+    });
+    let untimed_grants = tally(&drivers).grants();
+
+    let start = Instant::now();
+    sweep(&engine, &mut drivers, settings.length)?;
+    let elapsed = start.elapsed();
+
+    let tally = tally(&drivers);
+    settle(&engine, &mut drivers)?;
+    let after = engine.handle.metrics();
+    let peak_rss_bytes = memory::peak_rss_bytes();
+    let shards = drivers.into_iter().map(|driver| driver.shard).collect();
+    Ok(Measurement {
+        allocations: tally.grants() - untimed_grants,
+        elapsed,
+        latency: after.latency().since(before.latency()),
+        live_containers: after.live_containers(),
+        peak_rss_bytes,
+        findings: auditor.map(|auditor| engine.wind_up(shards, auditor)).transpose()?,
+        tally: Some(tally),
+    })
+}
+
+/// Apps that hold ask first. Otherwise a GPU could stay free behind containers that churn.
+fn fill_cluster(plan: &Plan, engine: &HostedEngine, drivers: &mut [Driver]) -> anyhow::Result<()> {
+    for role in [Role::Holds, Role::Churns] {
+        let now = engine.clock.now();
+        for (app, &id) in plan.apps.iter().zip(&engine.apps).filter(|(app, _)| app.role == role) {
+            engine.handle.ask(id, &app.size, BACKLOG, Tag::of(app).0, now)?;
+        }
+        settle(engine, drivers)?;
+    }
+    Ok(())
+}
+
+fn settle(engine: &HostedEngine, drivers: &mut [Driver]) -> anyhow::Result<()> {
+    take_turns(drivers, |driver| driver.pass(&engine.handle, engine.clock.now()))
+}
+
+fn sweep(engine: &HostedEngine, drivers: &mut [Driver], length: Length) -> anyhow::Result<()> {
+    let start = Instant::now();
+    lockstep::run(drivers, |driver, lockstep| {
+        for sweep in 1.. {
+            for node in 0..driver.running.len() {
+                driver.step(&engine.handle, node, engine.clock.now())?;
+            }
+            if !lockstep.end_round(sweep, length.is_over(sweep, start.elapsed())) {
+                break;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// One shard and what its thread knows. Aligned, so that two threads share no cache line.
+#[repr(align(128))]
+struct Driver {
+    shard: Shard,
+    first_node: usize,
+    /// For each of the shard's nodes, the containers that will finish, oldest first.
+    running: Vec<VecDeque<ContainerId>>,
+    tally: Tally,
+}
+
+impl Driver {
+    fn new(shard: Shard, plan: &Plan, shards: usize) -> Self {
+        let nodes = part_of(plan.nodes.len(), shard.id(), shards);
+        let smallest = plan.apps.iter().map(|app| app.size.memory_mb()).min().unwrap_or(u64::MAX);
+        // Room for the most that a node can hold, so that no step allocates.
+        let running = plan.nodes[nodes.clone()]
+            .iter()
+            .map(|node| VecDeque::with_capacity((node.memory_mb() / smallest) as usize))
+            .collect();
+        Self { shard, first_node: nodes.start, running, tally: Tally::new(plan.leaves.len()) }
+    }
+
+    #[inline]
+    fn step(&mut self, handle: &AuditedHandle, node: usize, now: Time) -> anyhow::Result<()> {
+        for _ in 0..FINISH_PER_STEP {
+            let Some(oldest) = self.running[node].pop_front() else { break };
+            handle.release_on(&mut self.shard, oldest)?;
+        }
+        self.pass(handle, now).map(drop)
+    }
+
+    /// Makes one pass, reads its events and asks again. Says whether another may find work.
+    #[inline]
+    fn pass(&mut self, handle: &AuditedHandle, now: Time) -> anyhow::Result<bool> {
+        let pass = self.shard.pass(now);
+        for event in self.shard.events() {
+            handle.observe(&event);
+            match event {
+                Event::Granted(container) => {
+                    self.tally.granted(&container);
+                    if Tag(container.tag()).churns() {
+                        let node = container.node().index() - self.first_node;
+                        self.running[node].push_back(container.id());
+                    }
+                    if let Some(ask) = container.ask() {
+                        handle.add(ask, 1, now)?;
+                    }
+                }
+                Event::Released(container, _) => self.tally.released(&container),
+                other => expect_harmless(other)?,
+            }
+        }
+        Ok(pass.has_work() || pass.granted() > 0 || pass.is_backlogged())
+    }
+}

@@ -1,0 +1,57 @@
+//! When each ask is due. It is arithmetic, so the asker and the reader share nothing.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
+
+use allotter::{AskId, Clock, Error, Time};
+
+use crate::audit::AuditedHandle;
+
+/// A sleep can overrun by about this much, so the last of a wait is spent yielding.
+const SLEEP_SLACK: Duration = Duration::from_micros(200);
+
+/// Ask number `n` goes to app `n` mod the number of apps.
+#[derive(Clone, Copy)]
+pub(super) struct Schedule {
+    pub(super) start: Time,
+    pub(super) interval_ns: f64,
+    pub(super) asks: u64,
+}
+
+impl Schedule {
+    #[inline]
+    pub(super) fn due(&self, number: u64) -> Time {
+        self.start + Duration::from_nanos((number as f64 * self.interval_ns) as u64)
+    }
+
+    /// Makes each ask when it is due, or at once if that has passed.
+    pub(super) fn follow(
+        &self,
+        handle: &AuditedHandle,
+        clock: Clock,
+        asks: &[AskId],
+        stop: &AtomicBool,
+    ) -> Result<(), Error> {
+        for (number, &ask) in (0..self.asks).zip(asks.iter().cycle()) {
+            let due = self.due(number);
+            wait_until(clock, due);
+            if stop.load(Relaxed) {
+                break;
+            }
+            handle.add(ask, 1, due)?;
+        }
+        Ok(())
+    }
+}
+
+fn wait_until(clock: Clock, due: Time) {
+    loop {
+        match due.since(clock.now()) {
+            Duration::ZERO => return,
+            left if left > SLEEP_SLACK => thread::sleep(left - SLEEP_SLACK),
+            _ => thread::yield_now(),
+        }
+    }
+}

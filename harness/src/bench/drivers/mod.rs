@@ -1,0 +1,15 @@
+//! The three ways in which a plan is run. A driver's own time counts towards the result.
+
+mod churn;
+mod fill;
+mod latency;
+
+pub use churn::churn;
+pub use fill::fill;
+pub use latency::latency;
+
+/// How many of a node's containers finish in a step.
+const FINISH_PER_STEP: usize = 8;
+
+/// How long a driver waits for the engine before it calls the run a failure.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);

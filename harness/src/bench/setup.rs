@@ -1,0 +1,117 @@
+//! The untimed start and end that the drivers share.
+
+use std::ops::Range;
+
+use allotter::{AppId, Clock, Error, Event, Shard, ShardId};
+use anyhow::bail;
+
+use super::{Plan, Settings};
+use crate::audit::{AuditedHandle, Auditor, Findings};
+
+const NODES_PER_RACK: usize = 40;
+/// Far below an inbox's capacity, and small enough that the commands do not show in peak memory.
+const NODES_PER_BATCH: usize = 1024;
+
+/// The contiguous range of nodes, or of anything else, that falls to a shard.
+pub(super) fn part_of(count: usize, shard: ShardId, shards: usize) -> Range<usize> {
+    count * shard.index() / shards..count * (shard.index() + 1) / shards
+}
+
+/// Adds the nodes in order, so that a node's index is its place in the plan. `admit` must let the
+/// shards take the given number of nodes from their inboxes.
+pub(super) fn add_nodes(
+    plan: &Plan,
+    handle: &AuditedHandle,
+    shards: &[ShardId],
+    mut admit: impl FnMut(usize) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    for &shard in shards {
+        let range = part_of(plan.nodes.len(), shard, shards.len());
+        for first in range.clone().step_by(NODES_PER_BATCH) {
+            let batch = first..range.end.min(first + NODES_PER_BATCH);
+            for index in batch.clone() {
+                let rack = format!("rack{}", index / NODES_PER_RACK);
+                let node = handle.add_node(&plan.nodes[index], &rack, shard)?;
+                anyhow::ensure!(node.index() == index, "{node} is out of order");
+            }
+            admit(batch.len())?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn submit_apps(plan: &Plan, handle: &AuditedHandle) -> Result<Vec<AppId>, Error> {
+    plan.apps.iter().map(|app| handle.submit(&plan.leaves[app.leaf].path)).collect()
+}
+
+/// No workload makes a command that should be refused, or kills a shard.
+#[cold]
+pub(super) fn expect_harmless(event: Event) -> anyhow::Result<()> {
+    match event {
+        Event::Refused(command, error) => bail!("the engine refused {command:?}: {error}"),
+        Event::ShardDied(shard) => bail!("{shard} died"),
+        _ => Ok(()),
+    }
+}
+
+/// An engine that the driver's own threads run, with its nodes and apps and no asks.
+pub(super) struct HostedEngine {
+    pub(super) handle: AuditedHandle,
+    pub(super) apps: Vec<AppId>,
+    pub(super) clock: Clock,
+}
+
+impl HostedEngine {
+    pub(super) fn start(plan: &Plan, settings: &Settings) -> anyhow::Result<(Self, Vec<Shard>)> {
+        let (handle, mut shards) = allotter::start(plan.config(settings.shards))?;
+        let ids: Vec<ShardId> = handle.shards().collect();
+        let handle = AuditedHandle::new(handle, settings.audit.then(|| plan.auditor()));
+        let apps = submit_apps(plan, &handle)?;
+        let engine = Self { handle, apps, clock: Clock::new() };
+        add_nodes(plan, &engine.handle, &ids, |_| engine.settle(&mut shards))?;
+        Ok((engine, shards))
+    }
+
+    /// Passes until no shard has work, and shows the events to the auditor alone.
+    pub(super) fn settle(&self, shards: &mut [Shard]) -> anyhow::Result<()> {
+        take_turns(shards, |shard| {
+            let mut is_busy = shard.pass(self.clock.now()).has_work();
+            for event in shard.events() {
+                is_busy = true;
+                self.handle.observe(&event);
+                expect_harmless(event)?;
+            }
+            Ok(is_busy)
+        })
+    }
+
+    /// Finishes every app, and has `auditor` check that nothing is left.
+    pub(super) fn wind_up(
+        self,
+        mut shards: Vec<Shard>,
+        mut auditor: Auditor,
+    ) -> anyhow::Result<Findings> {
+        self.apps.iter().try_for_each(|&app| self.handle.finish(app))?;
+        self.settle(&mut shards)?;
+        auditor.check_counters(&self.handle.metrics());
+        Ok(auditor.findings().clone())
+    }
+}
+
+/// Gives each worker a turn until none has been busy for two rounds: a pass that finds nothing to
+/// do still publishes usage, which the shards before it take up in the next round.
+pub(super) fn take_turns<W>(
+    workers: &mut [W],
+    mut turn: impl FnMut(&mut W) -> anyhow::Result<bool>,
+) -> anyhow::Result<()> {
+    let mut quiet_rounds = 0;
+    while quiet_rounds < 2 {
+        quiet_rounds += 1;
+        for worker in &mut *workers {
+            if turn(worker)? {
+                quiet_rounds = 0;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! `allotter bench`.
+
+use std::io::{self, IsTerminal};
+use std::ops::RangeInclusive;
+use std::thread;
+use std::time::Duration;
+
+use clap::value_parser;
+
+use super::expect_no_violations;
+use crate::bench::{self, Length, Report, Settings, Workload};
+use crate::output::{self, units};
+
+const MAX_SHARDS: u8 = 64;
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Without --workload, --shards or --json, it runs churn on one shard and then \
+                        on all cores."
+)]
+pub(super) struct Arguments {
+    /// What to run [default: churn]
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    workload: Option<Workload>,
+
+    /// How many shards, each on its own thread [default: 1]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = value_parser!(u8).range(1..=i64::from(MAX_SHARDS)))]
+    shards: Option<u8>,
+
+    /// How long to time it for
+    #[arg(long, value_name = "S", default_value_t = 3.0, value_parser = within(0.001..=86_400.0))]
+    seconds: f64,
+
+    /// Time this many sweeps instead, and report a digest and, on several shards, the share error
+    #[arg(long, value_name = "N", conflicts_with = "seconds")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    sweeps: Option<u32>,
+
+    /// Asks a second, for the latency workload [default: 100000]
+    #[arg(long, value_name = "R", value_parser = within(1.0..=1e9))]
+    rate: Option<f64>,
+
+    /// Microseconds that the runtime's threads spin before they park, for the latency workload
+    #[arg(long, value_name = "MICROS")]
+    spin: Option<u32>,
+
+    /// Leave the auditor out, to measure memory
+    #[arg(long)]
+    no_audit: bool,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> anyhow::Result<()> {
+        let workload = self.workload.unwrap_or(Workload::Churn);
+        anyhow::ensure!(
+            workload == Workload::Latency || (self.rate.is_none() && self.spin.is_none()),
+            "--rate and --spin apply only to --workload latency"
+        );
+        if cfg!(debug_assertions) {
+            output::tell("warning: this is a debug build; measure with --release");
+        }
+        let reports: Vec<Report> = (self.shard_counts().into_iter())
+            .map(|shards| self.measure(workload, shards))
+            .collect::<Result<_, _>>()?;
+
+        if self.json {
+            reports.iter().try_for_each(output::print_json)?;
+        } else {
+            output::print(bench::table(&reports))?;
+        }
+        reports.iter().flat_map(|report| &report.violations).try_for_each(expect_no_violations)
+    }
+
+    fn shard_counts(&self) -> Vec<usize> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        match self.shards {
+            Some(shards) => vec![shards.into()],
+            None if self.workload.is_some() || self.json || cores == 1 => vec![1],
+            None => vec![1, cores.min(MAX_SHARDS.into())],
+        }
+    }
+
+    fn measure(&self, workload: Workload, shards: usize) -> anyhow::Result<Report> {
+        if io::stderr().is_terminal() {
+            let shards = units::counted(shards as u64, "shard");
+            output::tell(format_args!("Running {} on {shards}", workload.name()));
+        }
+        let settings = Settings {
+            shards,
+            length: match self.sweeps {
+                Some(count) => Length::Sweeps(count.into()),
+                None => Length::Time(Duration::from_secs_f64(self.seconds)),
+            },
+            audit: !self.no_audit,
+            rate: self.rate.unwrap_or(Settings::DEFAULT_RATE),
+            spin: self.spin.map(|micros| Duration::from_micros(micros.into())),
+        };
+        bench::run(workload, workload.full_scale(), &settings)
+    }
+}
+
+fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
+}

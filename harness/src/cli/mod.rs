@@ -1,0 +1,54 @@
+//! The command line: one module for each subcommand.
+
+mod bench;
+mod replay;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::audit::Findings;
+use crate::output::{self, units};
+
+/// Benchmarks the Allotter scheduling engine and replays traces through it
+#[derive(Debug, Parser)]
+#[command(name = "allotter", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Measure the engine on a synthetic workload
+    Bench(bench::Arguments),
+    /// Simulate a cluster running a SWIM trace
+    Replay(replay::Arguments),
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        let outcome = match self.command {
+            Command::Bench(arguments) => arguments.run(),
+            Command::Replay(arguments) => arguments.run(),
+        };
+        match outcome {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => {
+                output::tell(format_args!("error: {error:#}"));
+                ExitCode::FAILURE
+            }
+        }
+    }
+}
+
+/// A run in which the engine broke a promise prints its report, and then fails.
+fn expect_no_violations(findings: &Findings) -> anyhow::Result<()> {
+    for violation in findings.examples() {
+        output::tell(format_args!("violation: {violation}"));
+    }
+    match findings.count() {
+        0 => Ok(()),
+        count => anyhow::bail!("the auditor found {}", units::counted(count, "violation")),
+    }
+}

@@ -1,0 +1,83 @@
+//! A node's size, written `memory-mb=16384,vcores=16`.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use allotter::Resources;
+
+use super::number;
+use super::problem::quoted;
+
+const MEMORY: &str = "memory-mb";
+const CPU: &str = "vcores";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeSize {
+    pub memory_mb: u64,
+    pub milli_vcores: u64,
+    pub custom: BTreeMap<String, u64>,
+}
+
+impl FromStr for NodeSize {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut amounts = BTreeMap::new();
+        for pair in text.split(',').map(str::trim).filter(|pair| !pair.is_empty()) {
+            let (name, amount) = parse_pair(pair)?;
+            if amounts.insert(name.to_owned(), amount).is_some() {
+                return Err(format!("{name} is given twice"));
+            }
+        }
+        // No defaults: a misspelt name would then pass for a custom type.
+        let mut take = |name| {
+            let missing = || format!("{name} is missing; write it as {MEMORY}=16384,{CPU}=16");
+            amounts.remove(name).ok_or_else(missing)
+        };
+        Ok(Self { memory_mb: take(MEMORY)?, milli_vcores: take(CPU)?, custom: amounts })
+    }
+}
+
+fn parse_pair(pair: &str) -> Result<(&str, u64), String> {
+    let (name, amount) =
+        pair.split_once('=').ok_or_else(|| format!("{} is not NAME=AMOUNT", quoted(pair)))?;
+    let (name, amount) = (name.trim(), amount.trim());
+    let name = [MEMORY, CPU].into_iter().find(|it| it.eq_ignore_ascii_case(name)).unwrap_or(name);
+    let parsed = match name {
+        CPU => thousandths(amount).ok_or("is not a number of cores with up to 3 decimals".into()),
+        _ => number::whole(amount, Resources::MAX_AMOUNT).map_err(|cause| cause.to_string()),
+    };
+    Ok((name, parsed.map_err(|cause| format!("{name}: {} {cause}", quoted(amount)))?))
+}
+
+fn thousandths(text: &str) -> Option<u64> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let is_well_formed = !whole.is_empty() && fraction.len() <= 3;
+    format!("{whole}{fraction:0<3}").parse().ok().filter(|_| is_well_formed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_case_spaces_and_parts_of_a_core_are_accepted() {
+        let size: NodeSize = " VCores = 1.5, yarn.io/gpu=8, memory-mb=4096,".parse().unwrap();
+        let custom = BTreeMap::from([("yarn.io/gpu".into(), 8)]);
+        assert_eq!(size, NodeSize { memory_mb: 4096, milli_vcores: 1500, custom });
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, message) in [
+            ("memory=4096,vcores=4", "memory-mb is missing"),
+            ("memory-mb=4G,vcores=4", "memory-mb: \"4G\" is not a whole number"),
+            ("memory-mb=1,vcores=0.0001", "up to 3 decimals"),
+            ("memory-mb=1,vcores=1,vcores=2", "vcores is given twice"),
+            ("4096", "is not NAME=AMOUNT"),
+        ] {
+            let error = text.parse::<NodeSize>().unwrap_err();
+            assert!(error.contains(message), "{text}: {error}");
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Splits delimited text into rows that know their line.
+
+use csv::{ReaderBuilder, StringRecord};
+
+/// In order of preference. The last stands for any run of white space.
+const DELIMITERS: [u8; 5] = *b"\t;,| ";
+/// How many rows decide the delimiter.
+const SAMPLE: usize = 50;
+
+pub(super) struct Row {
+    /// From 1.
+    pub(super) line: u64,
+    /// Trimmed, and without the empty ones at the end.
+    pub(super) cells: Vec<String>,
+}
+
+/// The rows that are neither blank nor `#` comments, under the delimiter that gives the most of
+/// them `columns` cells, or failing that more than one.
+pub(super) fn split(text: &str, columns: usize) -> impl Iterator<Item = Row> {
+    let fit = |&delimiter: &u8| {
+        let widths: Vec<_> =
+            rows(text, delimiter).take(SAMPLE).map(|row| row.cells.len()).collect();
+        let full = widths.iter().filter(|&&width| width >= columns).count();
+        (full, widths.iter().any(|&width| width > 1))
+    };
+    // Reversed, since the last of equals wins.
+    rows(text, DELIMITERS.into_iter().rev().max_by_key(fit).unwrap_or(b'\t'))
+}
+
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
+    let mut builder = ReaderBuilder::new();
+    let reader = builder.delimiter(delimiter).has_headers(false).flexible(true);
+    // Valid text in memory, with rows of any width, leaves the reader nothing to fail on.
+    let records = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+    records
+        .map(move |record| Row { line: line_of(&record, text), cells: cells(&record, delimiter) })
+        .filter(|row| row.cells.first().is_some_and(|first| !first.starts_with('#')))
+}
+
+/// A record's position is that of the empty lines before it.
+fn line_of(record: &StringRecord, text: &str) -> u64 {
+    record.position().map_or(0, |position| {
+        let from_there = text.as_bytes()[position.byte() as usize..].iter();
+        position.line() + from_there.take_while(|&&byte| byte == b'\n').count() as u64
+    })
+}
+
+fn cells(record: &StringRecord, delimiter: u8) -> Vec<String> {
+    let mut cells: Vec<String> = match delimiter {
+        b' ' => record.iter().flat_map(str::split_whitespace).map(Into::into).collect(),
+        _ => record.iter().map(|cell| cell.trim().into()).collect(),
+    };
+    while cells.last().is_some_and(String::is_empty) {
+        cells.pop();
+    }
+    cells
+}

@@ -1,0 +1,9 @@
+//! Benchmarks, trace replay and an auditor for the Allotter engine, built on its public API alone.
+
+pub mod audit;
+pub mod bench;
+pub mod cli;
+pub mod input;
+pub mod output;
+pub mod reference;
+pub mod replay;

@@ -1,0 +1,34 @@
+//! Writes to the standard streams. Unlike `println!`, it does not panic when a pipe is closed.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Context;
+use serde::Serialize;
+
+/// It changes when a field is removed or changes its meaning, and not when one is added.
+const FORMAT_VERSION: u32 = 1;
+
+/// Prints a result. A reader that has gone away, as `head` does, is no error.
+pub fn print(text: impl Display) -> anyhow::Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
+
+/// Prints a report as one JSON object on one line, with its `format_version`.
+pub fn print_json(report: &impl Serialize) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        format_version: u32,
+        #[serde(flatten)]
+        report: T,
+    }
+    print(serde_json::to_string(&Versioned { format_version: FORMAT_VERSION, report })?)
+}
+
+/// Writes a note, a warning or an error. If that fails there is nowhere left to say so.
+pub fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}

@@ -1,0 +1,5 @@
+//! The auditor catches planted faults, and raises no false alarm.
+
+mod honest;
+mod planted;
+mod scene;

@@ -1,0 +1,107 @@
+//! The workloads, on small clusters.
+
+use allotter::ResourceType;
+use allotter_harness::bench::{
+    self, Holdings, Length, Plan, Report, Scale, Settings, Workload, drivers,
+};
+use clap::ValueEnum;
+use rayon::prelude::*;
+
+const SMALL: Scale = Scale { nodes: 200, apps: 400, fanout: [10, 2, 2] };
+
+fn sweeps(shards: usize, count: u64) -> Settings {
+    Settings::new(shards, Length::Sweeps(count))
+}
+
+fn run(workload: Workload, settings: Settings) -> Report {
+    bench::run(workload, SMALL, &settings).unwrap()
+}
+
+fn holdings(plan: &Plan, settings: Settings) -> Holdings {
+    drivers::churn(plan, &settings).unwrap().holdings().unwrap().clone()
+}
+
+#[test]
+fn every_workload_keeps_the_promises_and_times_each_allocation() {
+    for &workload in Workload::value_variants() {
+        for shards in [1, 3] {
+            let report = run(workload, sweeps(shards, 2));
+            assert_eq!(report.violations.unwrap().examples(), [], "{workload:?} on {shards}");
+            assert!(report.allocations >= 800, "{workload:?} on {shards}: {}", report.allocations);
+            assert!(report.latency_ns.samples >= report.allocations, "{workload:?} on {shards}");
+        }
+    }
+}
+
+#[test]
+fn the_digest_follows_the_decisions_and_nothing_else() {
+    let digest = |workload, settings| run(workload, settings).digest.unwrap();
+    let churn = digest(Workload::Churn, sweeps(1, 2));
+    assert_eq!(churn, digest(Workload::Churn, Settings { audit: false, ..sweeps(1, 2) }));
+    assert_ne!(churn, digest(Workload::Churn, sweeps(1, 3)));
+    assert_ne!(churn, digest(Workload::Skew, sweeps(1, 2)));
+}
+
+#[test]
+fn fill_grants_two_containers_for_each_node_in_each_sweep() {
+    let report = run(Workload::Fill, sweeps(2, 3));
+    assert_eq!((report.allocations, report.live_containers), (3 * 400, 400));
+}
+
+#[test]
+fn latency_answers_every_ask_of_its_schedule_on_a_cluster_that_is_four_fifths_full() {
+    let report = run(Workload::Latency, sweeps(1, 1));
+    assert_eq!(report.allocations, 8 * 200);
+    assert_eq!(report.live_containers, 200 * 131_072 * 4 / 5 / 3840);
+}
+
+#[test]
+fn blocked_leaves_hold_their_maximum_or_the_gpus_and_never_change() {
+    let plan = Workload::Blocked.plan(SMALL);
+    let (early, late) = (holdings(&plan, sweeps(1, 1)).0, holdings(&plan, sweeps(1, 4)).0);
+    let blocked = || (0..plan.leaves.len()).filter(|leaf| leaf % 10 != 0);
+    assert!(blocked().all(|leaf| early[leaf] == late[leaf]));
+    assert!(blocked().filter(|leaf| leaf % 2 == 1).all(|leaf| (1024..=8192).contains(&late[leaf])));
+    let with_gpus: u64 = blocked().filter(|leaf| leaf % 2 == 0).map(|leaf| late[leaf]).sum();
+    assert!((16 * 1024..=16 * 8192).contains(&with_gpus));
+}
+
+#[test]
+fn the_full_plans_are_as_documented() {
+    let plan = |workload: Workload| workload.plan(workload.full_scale());
+    let having = |plan: &Plan, kind: ResourceType| {
+        let nodes = plan.nodes.iter().filter(|node| node.get(kind) > 0).count();
+        (nodes, plan.apps.iter().filter(|app| app.size.get(kind) > 0).count())
+    };
+    let churn = plan(Workload::Churn);
+    assert_eq!((churn.parents.len(), churn.leaves.len()), (110, 1000));
+    let leaf = &churn.leaves[churn.apps[1257].leaf];
+    assert_eq!((leaf.path.as_str(), leaf.weight), ("root.q1.q2.q5", 3.0));
+
+    let (blocked, skew) = (plan(Workload::Blocked), plan(Workload::Skew));
+    assert_eq!(having(&blocked, blocked.custom_types[0].1), (100, 4000));
+    assert_eq!(blocked.leaves.iter().filter(|leaf| leaf.max.is_some()).count(), 500);
+    assert_eq!(having(&skew, skew.custom_types[0].1), (5000, 5000));
+}
+
+#[test]
+fn two_shards_share_the_cluster_as_one_does() {
+    for workload in [Workload::Churn, Workload::Skew] {
+        let error = run(workload, sweeps(2, 40)).share_error.unwrap();
+        assert!(error <= 0.01, "{workload:?}: {error}");
+    }
+}
+
+/// Separate engines, each with one shard's nodes, are shards that ignore each other's usage.
+#[test]
+fn skew_shows_up_shards_that_ignore_each_others_usage() {
+    let whole = Workload::Skew.plan(SMALL);
+    let apart: Vec<Holdings> = (whole.nodes.par_chunks(SMALL.nodes / 2))
+        .map(|nodes| holdings(&Plan { nodes: nodes.to_vec(), ..whole.clone() }, sweeps(1, 40)))
+        .collect();
+    let mut together = apart[0].clone();
+    together.add(&apart[1]);
+
+    let error = together.share_error(&holdings(&whole, sweeps(1, 40)), whole.total_memory_mb());
+    assert!(error > 0.1, "{error}");
+}

@@ -1,0 +1,4 @@
+//! Reading traces, and replaying them.
+
+mod reading;
+mod simulating;

@@ -1,0 +1,46 @@
+//! Whole days of Facebook's clusters. The traces are not in the repository: docs/replay.md says
+//! where to get them. Run with `cargo test --release --test shared_data -- --ignored`.
+
+use std::path::{Path, PathBuf};
+
+use allotter_harness::input::read_swim;
+use allotter_harness::replay::{self, Cluster, Report};
+
+fn traces() -> PathBuf {
+    let beside_the_repository =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/traces");
+    std::env::var_os("ALLOTTER_TRACES").map_or(beside_the_repository, PathBuf::from)
+}
+
+fn replay(trace: &str, nodes: u32) -> Report {
+    let trace = read_swim(&traces().join(trace)).unwrap();
+    let cluster = Cluster { nodes, node_size: "memory-mb=16384,vcores=16".parse().unwrap() };
+    let report = replay::run(&trace.jobs, &cluster, |_| ()).unwrap();
+    assert_eq!(report.violations.examples(), []);
+    Report { wall_ms: 0, ..report }
+}
+
+#[test]
+#[ignore = "needs the SWIM traces"]
+fn the_2009_day_finishes() {
+    let report = replay("FB-2009_samples_24_times_1hr_0.tsv", 600);
+    assert_eq!((report.jobs_finished, report.containers), (5_894, 226_285));
+}
+
+#[test]
+#[ignore = "needs the SWIM traces"]
+fn the_2010_day_finishes_the_same_way_twice() {
+    let day = || replay("FB-2010_samples_24_times_1hr_0.tsv", 600);
+    let (first, second) = rayon::join(day, day);
+    assert_eq!((first.jobs_finished, first.containers), (24_442, 8_339_729));
+    assert_eq!(first, second);
+}
+
+#[test]
+#[ignore = "needs the SWIM traces"]
+fn the_2010_day_on_one_node_ends_and_accounts_for_every_job() {
+    let report = replay("FB-2010_samples_24_times_1hr_0.tsv", 1);
+    let stuck: u64 = report.stuck.iter().map(|stuck| stuck.jobs).sum();
+    assert!(stuck > 0);
+    assert_eq!(report.jobs_finished + stuck, 24_442);
+}

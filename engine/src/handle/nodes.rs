@@ -12,16 +12,22 @@ impl Handle {
         self.check_node(spec)?;
         let ids = &self.shared.node_ids;
         let (slot, generation) = ids.take().ok_or(Error::too_many("nodes", MAX_NODES))?;
-        let alive = self.shared.all_shards() & !self.shared.dead_shards();
-        let shard = match spec.shard {
-            Some(shard) => shard,
-            None if alive == 0 => ShardId::new(0),
-            None => self.shared.racks.home(spec.rack.as_deref(), slot as usize, alive),
-        };
-        let node = NodeId::new(shard, slot, generation);
-        self.send(shard, Command::AddNode(node, Box::new(spec.clone())))
-            .inspect_err(|_| ids.give_back(slot))?;
-        Ok(node)
+        let mut alive = self.shared.all_shards() & !self.shared.dead_shards();
+        loop {
+            let shard = match spec.shard {
+                Some(shard) => shard,
+                None if alive == 0 => ShardId::new(0),
+                None => self.shared.racks.home(spec.rack.as_deref(), slot as usize, alive),
+            };
+            let node = NodeId::new(shard, slot, generation);
+            match self.send(shard, Command::AddNode(node, Box::new(spec.clone()))) {
+                // A dying shard closes its inbox before it is listed as dead, and may stall between.
+                Err(Error::ShardDead(_)) if spec.shard.is_none() && alive & !shard.bit() != 0 => {
+                    alive &= !shard.bit();
+                }
+                sent => return sent.map(|()| node).inspect_err(|_| ids.give_back(slot)),
+            }
+        }
     }
 
     /// Changes a node's size. Shrinking it below what it runs kills nothing.

@@ -12,4 +12,4 @@ pub use latency::latency;
 const FINISH_PER_STEP: usize = 8;
 
 /// How long a driver waits for the engine before it calls the run a failure.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use allotter::{Container, ContainerId, Error, Event, Events};
-use anyhow::Context;
 
 use crate::audit::AuditedHandle;
 use crate::bench::drivers::PATIENCE;
 use crate::bench::setup::expect_harmless;
+use crate::output::units;
 
 pub(super) struct Reader {
     events: Events,
@@ -27,7 +27,7 @@ impl Reader {
     /// Waits for one event, and returns its container if it is a grant.
     #[inline]
     pub(super) fn read(&mut self, handle: &AuditedHandle) -> anyhow::Result<Option<Container>> {
-        let event = self.events.recv_timeout(PATIENCE).context("the engine stopped answering")?;
+        let event = self.events.recv_timeout(PATIENCE).ok_or_else(|| silence(handle))?;
         handle.observe(&event);
         match event {
             Event::Granted(container) => {
@@ -87,4 +87,19 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+/// Under a backlog the small containers are served first. The large ones that are left can then
+/// fill the cluster, and without a grant nothing is released.
+#[cold]
+fn silence(handle: &AuditedHandle) -> anyhow::Error {
+    let metrics = handle.metrics();
+    let fullness = metrics.used().memory_mb() as f64 / metrics.total().memory_mb() as f64;
+    anyhow::anyhow!(
+        "no event for {}, with {} pending and {} of memory in use; if a backlog has filled the \
+         cluster, lower --rate",
+        units::duration(PATIENCE),
+        units::counted(metrics.pending_containers(), "container"),
+        units::percent(fullness),
+    )
 }

@@ -1,0 +1,168 @@
+//! The raw facts. Nothing is ever removed, so a key's number is also its order of arrival.
+
+use super::Policy;
+
+macro_rules! keys {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(super) usize);
+    )*};
+}
+
+keys!(
+    /// Names a queue.
+    QueueKey,
+    /// Names an app.
+    AppKey,
+    /// Names an ask.
+    AskKey,
+    /// Names a node.
+    NodeKey,
+    /// Names a container.
+    ContainerKey
+);
+
+/// Which of the nodes that fit gets a container. Ties go to the one that joined first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// The least free memory, and then the least free CPU.
+    Pack,
+    /// The most free memory, and then the most free CPU.
+    Spread,
+}
+
+/// A queue's settings. Amounts are listed by type: memory, CPU, then the custom ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QueueRules {
+    /// The order of its children or apps.
+    pub policy: Policy,
+    /// In thousandths, so that the arithmetic is exact.
+    pub weight: u64,
+    /// Types beyond the end have a minimum of 0.
+    pub min: Vec<u64>,
+    /// Types beyond the end have no maximum.
+    pub max: Vec<Option<u64>>,
+}
+
+impl Default for QueueRules {
+    fn default() -> Self {
+        Self { policy: Policy::Fair, weight: 1000, min: Vec::new(), max: Vec::new() }
+    }
+}
+
+impl QueueRules {
+    pub(super) fn minimum(&self, kind: usize) -> u64 {
+        self.min.get(kind).copied().unwrap_or(0)
+    }
+
+    /// The maximum in force, which is never below the minimum.
+    pub(super) fn maximum(&self, kind: usize) -> Option<u64> {
+        self.max.get(kind).copied().flatten().map(|max| max.max(self.minimum(kind)))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Queue {
+    pub(super) path: String,
+    pub(super) rules: QueueRules,
+    pub(super) parent: Option<QueueKey>,
+    pub(super) children: Vec<QueueKey>,
+    /// Those that have not finished.
+    pub(super) apps: Vec<AppKey>,
+}
+
+#[derive(Debug)]
+pub(super) struct App {
+    pub(super) queue: QueueKey,
+    pub(super) used: Vec<u64>,
+    pub(super) asks: Vec<AskKey>,
+}
+
+#[derive(Debug)]
+pub(super) struct Ask {
+    pub(super) app: AppKey,
+    pub(super) size: Vec<u64>,
+    pub(super) pending: u32,
+    pub(super) priority: i32,
+}
+
+#[derive(Debug)]
+pub(super) struct Node {
+    /// All zeros once the node is removed.
+    pub(super) size: Vec<u64>,
+    pub(super) used: Vec<u64>,
+    pub(super) takes_containers: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Container {
+    pub(super) app: AppKey,
+    pub(super) node: NodeKey,
+    pub(super) size: Vec<u64>,
+}
+
+/// The reference scheduler. Every size that it is given has one amount for each type.
+#[derive(Debug)]
+pub struct Scheduler {
+    pub(super) types: usize,
+    pub(super) placement: Placement,
+    pub(super) queues: Vec<Queue>,
+    pub(super) apps: Vec<App>,
+    pub(super) asks: Vec<Ask>,
+    pub(super) nodes: Vec<Node>,
+    /// `None` once released.
+    pub(super) containers: Vec<Option<Container>>,
+}
+
+impl Scheduler {
+    /// The queue above all others.
+    pub const ROOT: QueueKey = QueueKey(0);
+
+    /// A cluster with this many resource types, a root queue and nothing else.
+    pub fn new(types: usize, placement: Placement, root: QueueRules) -> Self {
+        let root = Queue {
+            path: "root".into(),
+            rules: root,
+            parent: None,
+            children: Vec::new(),
+            apps: Vec::new(),
+        };
+        Self {
+            types,
+            placement,
+            queues: vec![root],
+            apps: Vec::new(),
+            asks: Vec::new(),
+            nodes: Vec::new(),
+            containers: Vec::new(),
+        }
+    }
+
+    /// The queue's dotted path, from `root`.
+    pub fn path(&self, queue: QueueKey) -> &str {
+        &self.queues[queue.0].path
+    }
+
+    /// How many containers the ask still wants.
+    pub fn pending(&self, ask: AskKey) -> u32 {
+        self.asks[ask.0].pending
+    }
+
+    /// Whether the container has not been released.
+    pub fn is_running(&self, container: ContainerKey) -> bool {
+        self.containers[container.0].is_some()
+    }
+
+    /// The sum of the nodes' sizes, draining ones included.
+    pub fn total(&self) -> Vec<u64> {
+        (0..self.types).map(|kind| self.nodes.iter().map(|node| node.size[kind]).sum()).collect()
+    }
+
+    /// What the apps beneath a queue hold of the type with this index.
+    pub fn used(&self, queue: QueueKey, kind: usize) -> u64 {
+        let queue = &self.queues[queue.0];
+        let by_apps = queue.apps.iter().map(|app| self.apps[app.0].used[kind]);
+        by_apps.chain(queue.children.iter().map(|&child| self.used(child, kind))).sum()
+    }
+}

@@ -1,0 +1,137 @@
+//! Making each call on both schedulers.
+
+use allotter::{AppId, AppSpec, AskSpec, Error, NodeSpec, RunningContainer, Time};
+use allotter_harness::reference::AppKey;
+
+use super::{Outcome, Pair, agree, nth};
+use crate::history::{Step, Wish};
+
+impl Pair {
+    /// A step that finds nothing to act on does nothing.
+    pub(super) fn take_step(&mut self, step: &Step) -> Outcome {
+        match *step {
+            Step::AddNode { ref size, shard, ref running } => {
+                self.add_node(size, shard, running)?
+            }
+            Step::ResizeNode { node, ref size } => self.resize_node(node, size),
+            Step::DrainNode { node } => self.drain_node(node),
+            Step::RemoveNode { node } => self.remove_node(node),
+            Step::Submit { leaf, ref asks } => self.submit(leaf, asks),
+            Step::Finish { app } => self.finish(app),
+            Step::Ask { app, ref wish } => {
+                nth(&self.apps, app).into_iter().for_each(|app| self.ask(app, wish));
+            }
+            Step::Add { ask, count } => self.add(ask, count),
+            Step::Set { ask, count } => self.set(ask, count)?,
+            Step::Cancel { ask } => self.cancel(ask)?,
+            Step::Release { first, count, by_inbox } => {
+                for _ in 0..count {
+                    self.release(first, by_inbox);
+                }
+            }
+            Step::Pass { shard } => self.pass(shard % self.shards.len())?,
+            Step::Settle { first } => self.settle(first)?,
+        }
+        self.containers.retain(|&(_, key)| self.reference.is_running(key));
+        Ok(())
+    }
+
+    fn add_node(&mut self, size: &[u64], shard: usize, running: &[(usize, Vec<u64>)]) -> Outcome {
+        let key = self.reference.add_node(size.to_vec());
+        let shard = self.shards[shard % self.shards.len()].id();
+        let mut spec = NodeSpec::new(self.resources(size)).shard(shard);
+        for (app, size) in running {
+            let Some((app, app_key)) = nth(&self.apps, *app) else { continue };
+            self.tags_used += 1;
+            let container = RunningContainer::new(app, self.resources(size));
+            spec = spec.running(container.tag(self.tags_used));
+            self.adoptions.insert(self.tags_used, self.reference.adopt(app_key, key, size.clone()));
+        }
+        self.nodes.push((self.handle.add_node(&spec).unwrap(), key));
+        // Until the owner adopts them, other shards rightly grant as if they did not run.
+        if self.shards.len() > 1 && !running.is_empty() {
+            self.pass(shard.index())?;
+        }
+        Ok(())
+    }
+
+    fn resize_node(&mut self, node: usize, size: &[u64]) {
+        let Some((id, key)) = nth(&self.nodes, node) else { return };
+        self.handle.resize_node(id, self.resources(size)).unwrap();
+        self.reference.resize_node(key, size.to_vec());
+    }
+
+    fn drain_node(&mut self, node: usize) {
+        let Some((id, key)) = nth(&self.nodes, node) else { return };
+        self.handle.drain_node(id).unwrap();
+        self.reference.drain_node(key);
+    }
+
+    fn remove_node(&mut self, node: usize) {
+        let Some((id, key)) = nth(&self.nodes, node) else { return };
+        self.handle.remove_node(id).unwrap();
+        self.reference.remove_node(key);
+        self.nodes.retain(|&(other, _)| other != id);
+    }
+
+    fn submit(&mut self, leaf: usize, asks: &[Wish]) {
+        let Some(leaf) = nth(&self.leaves, leaf) else { return };
+        let id = self.handle.submit(&AppSpec::new().queue(self.reference.path(leaf))).unwrap();
+        let app = (id, self.reference.submit(leaf));
+        self.apps.push(app);
+        asks.iter().for_each(|wish| self.ask(app, wish));
+    }
+
+    fn finish(&mut self, app: usize) {
+        let Some((id, key)) = nth(&self.apps, app) else { return };
+        self.handle.finish(id).unwrap();
+        self.reference.finish(key);
+        self.apps.retain(|&(other, _)| other != id);
+        self.asks.retain(|&(_, _, owner)| owner != id);
+    }
+
+    fn ask(&mut self, (app, app_key): (AppId, AppKey), wish: &Wish) {
+        let spec = AskSpec::new(self.resources(&wish.size)).count(wish.count);
+        match self.handle.ask(app, &spec.priority(wish.priority), Time::ZERO) {
+            Ok(id) => {
+                let key = self.reference.ask(app_key, wish.size.clone(), wish.count, wish.priority);
+                self.asks.push((id, key, app));
+            }
+            Err(Error::QueueAllowsNone { .. }) => {}
+            Err(error) => panic!("a sound ask was refused: {error}"),
+        }
+    }
+
+    fn add(&mut self, ask: usize, count: u32) {
+        let Some((id, key, _)) = nth(&self.asks, ask) else { return };
+        self.handle.add(id, count, Time::ZERO).unwrap();
+        self.reference.set(key, self.reference.pending(key) + count);
+    }
+
+    fn set(&mut self, ask: usize, count: u32) -> Outcome {
+        let Some((id, key, _)) = nth(&self.asks, ask) else { return Ok(()) };
+        let before = self.handle.set(id, count, Time::ZERO);
+        agree("the count before a set", before, Ok(self.reference.set(key, count)))
+    }
+
+    fn cancel(&mut self, ask: usize) -> Outcome {
+        let Some((id, key, _)) = nth(&self.asks, ask) else { return Ok(()) };
+        self.asks.retain(|&(other, ..)| other != id);
+        agree("the count cancelled", self.handle.cancel(id), Ok(self.reference.set(key, 0)))
+    }
+
+    /// Gives the position of the shard that owned the container.
+    pub(super) fn release(&mut self, container: usize, by_inbox: bool) -> Option<usize> {
+        let (id, key) = self.containers.remove(container.checked_rem(self.containers.len())?);
+        let owner = id.shard().index();
+        if by_inbox {
+            self.handle.release(id).unwrap();
+        } else {
+            self.shards[owner].release(id).unwrap();
+            // The host's own call: it knows that a pass is due.
+            self.mark_due(owner);
+        }
+        self.reference.release(key);
+        Some(owner)
+    }
+}

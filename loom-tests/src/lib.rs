@@ -1,0 +1,11 @@
+//! What the loom models and the freeze tests share. Run them with `loom-tests/run`.
+//!
+//! The models need `--cfg loom` and the freeze tests `--cfg allotter_hooks`. With neither, this
+//! crate and its tests are empty.
+
+#[cfg(loom)]
+pub mod explore;
+#[cfg(any(loom, allotter_hooks))]
+pub mod host;
+#[cfg(all(allotter_hooks, not(loom)))]
+pub mod interrupt;

@@ -35,6 +35,7 @@ mod lockfree;
 mod metrics;
 mod order;
 mod placement;
+mod prefetch;
 mod resources;
 mod roster;
 mod runtime;

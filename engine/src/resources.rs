@@ -114,6 +114,12 @@ impl Resources {
         self.custom().get(at).copied().unwrap_or(0)
     }
 
+    /// Whether only memory and CPU are stored.
+    #[inline]
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.custom.is_none()
+    }
+
     /// How many types are stored. Those beyond are 0.
     #[inline]
     pub(crate) fn width(&self) -> usize {
@@ -127,8 +133,12 @@ impl Resources {
         all.filter(|&(_, amount)| amount > 0)
     }
 
+    #[inline]
     pub(crate) fn from_fn(types: usize, mut amount: impl FnMut(ResourceType) -> u64) -> Self {
-        ResourceType::first(types).fold(Self::ZERO, |all, kind| all.with(kind, amount(kind)))
+        let mut built_in = |kind: ResourceType| if kind.index() < types { amount(kind) } else { 0 };
+        let (memory, cpu) = (built_in(ResourceType::MEMORY), built_in(ResourceType::CPU));
+        let custom = (BUILT_IN..types).map(ResourceType::at);
+        custom.fold(Self { memory, cpu, custom: None }, |all, kind| all.with(kind, amount(kind)))
     }
 
     #[inline]
@@ -158,6 +168,17 @@ impl Resources {
         }
     }
 
+    /// As `combine`, for a `merge` that leaves an amount as it is when the other is 0.
+    #[inline(always)]
+    fn apply(&mut self, other: &Self, merge: impl Fn(u64, u64) -> u64) {
+        self.memory = merge(self.memory, other.memory);
+        self.cpu = merge(self.cpu, other.cpu);
+        if other.custom.is_some() {
+            self.combine_custom(other, merge);
+        }
+    }
+
+    #[cold]
     #[inline(never)]
     fn combine_custom(&mut self, other: &Self, merge: impl Fn(u64, u64) -> u64) {
         for (at, mine) in self.widen(other.width()).iter_mut().enumerate() {
@@ -173,17 +194,30 @@ impl Resources {
 
     #[inline]
     pub(crate) fn add(&mut self, other: &Self) {
-        self.combine(other, |mine, theirs| mine + theirs);
+        self.apply(other, |mine, theirs| mine + theirs);
+    }
+
+    /// Changes memory and CPU, neither to below 0.
+    #[inline(always)]
+    pub(crate) fn shift(&mut self, memory: i64, cpu: i64) {
+        self.memory = self.memory.wrapping_add_signed(memory);
+        self.cpu = self.cpu.wrapping_add_signed(cpu);
     }
 
     /// `other` must fit in `self`.
     #[inline]
     pub(crate) fn subtract(&mut self, other: &Self) {
-        self.combine(other, |mine, theirs| mine - theirs);
+        self.apply(other, |mine, theirs| mine - theirs);
     }
 
     /// What is left after `other`, floored at 0.
+    #[inline]
     pub(crate) fn less(&self, other: &Self) -> Self {
+        if self.custom.is_none() {
+            let (memory, cpu) =
+                (self.memory.saturating_sub(other.memory), self.cpu.saturating_sub(other.cpu));
+            return Self { memory, cpu, custom: None };
+        }
         let mut rest = self.clone();
         rest.combine(other, u64::saturating_sub);
         rest

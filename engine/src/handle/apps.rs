@@ -22,7 +22,8 @@ impl Handle {
     /// A pass that is under way may still grant it a container, which that shard's next pass
     /// releases like the others.
     pub fn finish(&self, app: AppId) -> Result<(), Error> {
-        self.update_roster(|roster| roster.finish(app))?.state.mark_finished();
+        self.update_roster(|roster| roster.finish(app))?;
+        self.shared.apps.mark_finished(app);
         self.shared.app_ids.give_back(app.slot());
         Ok(())
     }

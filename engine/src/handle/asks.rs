@@ -11,9 +11,9 @@ impl Handle {
     /// 0, ready for [`add`](Self::add), until it is cancelled or its app finishes.
     pub fn ask(&self, app: AppId, spec: &AskSpec, now: Time) -> Result<AskId, Error> {
         let shared = &*self.shared;
-        let app_state = shared.roster.peek(|roster| {
+        let arrival = shared.roster.peek(|roster| {
             let app = roster.app(app)?;
-            roster.check_ask(app, &spec.size).map(|()| app.state.clone())
+            roster.check_ask(app, &spec.size).map(|()| app.state.next_ask_arrival())
         })?;
         // Every shard counts as a watcher until it has seen the ask.
         let demand = Demand::new(spec.count, now, shared.all_shards()).map_err(|_| too_many())?;
@@ -23,9 +23,8 @@ impl Handle {
             app,
             size: spec.size.clone(),
             priority: spec.priority,
-            arrival: app_state.next_ask_arrival(),
+            arrival,
             tag: spec.tag,
-            app_state,
         })?;
         shared.tell_of_ask(shared.all_shards(), &ask, signal::ASK_GREW);
         Ok(ask.id)
@@ -48,12 +47,12 @@ impl Handle {
     /// Closes the ask, and returns how many containers that withdrew. Each of the others that
     /// it asked for was granted, and has its event.
     pub fn cancel(&self, ask: AskId) -> Result<u32, Error> {
-        self.shared.asks.with(ask, |open| self.shared.close_ask(open).ok_or(Error::UnknownAsk(ask)))
+        self.shared.with_ask(ask, |open| self.shared.close_ask(open).ok_or(Error::UnknownAsk(ask)))
     }
 
     /// How many containers the ask still wants.
     pub fn pending(&self, ask: AskId) -> Result<u32, Error> {
-        self.shared.asks.with(ask, |open| open.demand.pending().ok_or(Error::UnknownAsk(ask)))
+        self.shared.with_ask(ask, |open| open.demand.pending().ok_or(Error::UnknownAsk(ask)))
     }
 
     #[inline]
@@ -64,7 +63,7 @@ impl Handle {
         new_count: impl Fn(u32) -> u32,
     ) -> Result<u32, Error> {
         let shared = &*self.shared;
-        shared.asks.with(id, |ask| {
+        shared.with_ask(id, |ask| {
             let before = ask.demand.change(now, &new_count).map_err(|refusal| match refusal {
                 Refusal::Closed => Error::UnknownAsk(id),
                 Refusal::TooMany => too_many(),

@@ -72,9 +72,9 @@ impl Handle {
 
     fn return_usage(&self, ledger: &Ledger) {
         let shared = &*self.shared;
-        for (app, state, published) in &ledger.published {
-            state.usage.contribute(&mut published.clone(), &Resources::ZERO);
-            shared.links.iter().for_each(|link| link.changed_apps.mark(app.index()));
+        for (app, published) in &ledger.published {
+            shared.apps.usage(*app).contribute(&mut published.clone(), &Resources::ZERO);
+            shared.links.iter().for_each(|link| link.changed_apps.mark(*app as usize));
         }
         // Even where it held nothing: it may have died owing the waiters a wake-up.
         for (queue, held) in &ledger.held_under_limits {

@@ -2,43 +2,30 @@
 
 use super::ready::ReadyAsks;
 use super::table::Table;
+use crate::AppId;
 use crate::roster::{App, Record};
-use crate::{AppId, Resources};
 
 pub(crate) type Apps = Table<LocalApp>;
 
-/// What a grant and a release touch comes first.
-#[repr(C)]
 pub(crate) struct LocalApp {
-    /// Its containers on this shard.
-    pub(crate) containers: Vec<u32>,
+    pub(crate) record: Record<App>,
     /// The nearest queue above it that has a maximum, or `NONE`.
     pub(crate) first_limit: u32,
-    /// Whether its usage here has changed since it was published.
-    pub(crate) has_changed: bool,
     /// Whether a key depends on how much it wants, and not only on whether it wants any.
     pub(crate) needs_exact_demand: bool,
     pub(crate) ready: ReadyAsks,
-    pub(crate) record: Record<App>,
-    pub(crate) open_asks: Vec<u32>,
-    /// This shard's part of the app's shared tally.
-    pub(crate) published: Resources,
-    /// The other shards' parts, as last read.
-    pub(crate) elsewhere: Resources,
+    /// Its asks that are open, or have containers on this shard.
+    pub(crate) asks: Vec<u32>,
 }
 
 impl LocalApp {
     pub(crate) fn new(record: Record<App>, first_limit: u32, needs_exact_demand: bool) -> Self {
         Self {
-            containers: Vec::new(),
+            record,
             first_limit,
-            has_changed: false,
             needs_exact_demand,
             ready: ReadyAsks::default(),
-            record,
-            open_asks: Vec::new(),
-            published: Resources::ZERO,
-            elsewhere: Resources::ZERO,
+            asks: Vec::new(),
         }
     }
 }

@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
-
+use super::Apps;
 use super::ready::Turn;
-use super::table::Table;
+use super::table::{Slab, Table};
 use crate::event::NO_ASK;
+use crate::ids::NONE;
 use crate::placement::Class;
 use crate::shared::Ask;
 use crate::sync::Arc;
@@ -23,76 +23,77 @@ pub(crate) enum Obstacle {
     Limit(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum AskState {
     /// It wants nothing, or is closed.
+    #[default]
     Idle,
     Ready,
     Parked(Obstacle),
 }
 
-#[repr(C)]
+/// All that a grant or a release reads of an ask, in one cache line.
+#[repr(align(64))]
 pub(crate) struct LocalAsk {
-    pub(crate) size: Resources,
+    /// Shared with the other asks of its size, so that it is mostly in the cache.
+    pub(crate) size: Arc<Resources>,
     pub(crate) id: AskId,
     pub(crate) app: AppId,
     pub(crate) tag: u64,
-    /// How many of its containers run on this shard.
-    pub(crate) live: u32,
-    pub(crate) cursor: u32,
     /// None once it is closed.
     pub(crate) shared: Option<Arc<Ask>>,
+    /// The head of the chain of its containers on this shard.
+    pub(crate) newest_container: u32,
+    /// The nearest queue above its app that has a maximum, or `NONE`.
+    pub(crate) first_limit: u32,
+    pub(crate) cursor: u32,
     pub(crate) class: Class,
     pub(crate) is_watched: bool,
+    pub(crate) waiting: Box<Waiting>,
+}
+
+/// The rest of an ask.
+#[derive(Default)]
+pub(crate) struct Waiting {
     pub(crate) state: AskState,
-    /// Its position among its app's open asks.
-    pub(crate) place_in_app: u32,
     /// What it adds to the pending memory of its app and queues.
     pub(crate) pending_memory: u64,
+    place_in_app: u32,
     priority: i32,
     arrival: u64,
 }
 
 impl LocalAsk {
-    pub(crate) fn new(ask: Arc<Ask>, class: Class, place_in_app: u32) -> Self {
-        Self {
-            id: ask.id,
-            class,
-            is_watched: true,
-            place_in_app,
-            priority: ask.priority,
-            arrival: ask.arrival,
-            shared: Some(ask.clone()),
-            ..Self::closed(ask.app, &ask.size, ask.tag)
-        }
+    pub(crate) fn new(ask: Arc<Ask>, class: Class, size: Arc<Resources>) -> Self {
+        let mut local = Self::closed(ask.app, size, ask.tag);
+        (local.waiting.priority, local.waiting.arrival) = (ask.priority, ask.arrival);
+        Self { id: ask.id, class, is_watched: true, shared: Some(ask), ..local }
     }
 
     /// Stands for the ask that an adopted container never had.
     pub(crate) fn for_adopted(container: &RunningContainer) -> Self {
-        Self::closed(container.app, &container.size, container.tag)
+        Self::closed(container.app, Arc::new(container.size.clone()), container.tag)
     }
 
-    fn closed(app: AppId, size: &Resources, tag: u64) -> Self {
+    fn closed(app: AppId, size: Arc<Resources>, tag: u64) -> Self {
         Self {
-            size: size.clone(),
+            size,
             id: NO_ASK,
             app,
             tag,
-            live: 0,
-            cursor: 0,
             shared: None,
+            newest_container: NONE,
+            first_limit: NONE,
+            cursor: 0,
             class: 0,
             is_watched: false,
-            state: AskState::Idle,
-            place_in_app: 0,
-            pending_memory: 0,
-            priority: 0,
-            arrival: 0,
+            waiting: Box::default(),
         }
     }
 
     pub(crate) fn turn(&self, ask: u32) -> Turn {
-        Turn { class: self.class, priority: self.priority, arrival: self.arrival, ask }
+        let Waiting { priority, arrival, .. } = *self.waiting;
+        Turn { class: self.class, priority, arrival, ask }
     }
 }
 
@@ -105,15 +106,30 @@ pub(crate) struct Asks {
 }
 
 impl Asks {
-    pub(crate) fn insert(&mut self, ask: LocalAsk) -> u32 {
-        self.entries.insert(ask) as u32
+    pub(crate) fn insert(&mut self, mut local: LocalAsk, apps: &mut Apps) -> u32 {
+        let owner = &mut apps[local.app.slot()];
+        (local.waiting.place_in_app, local.first_limit) =
+            (owner.asks.len() as u32, owner.first_limit);
+        let ask = self.entries.insert(local);
+        owner.asks.push(ask);
+        ask
+    }
+
+    pub(crate) fn remove_if_unused(&mut self, ask: u32, apps: &mut Apps) {
+        if self[ask].newest_container == NONE && self[ask].shared.is_none() {
+            let place = self[ask].waiting.place_in_app;
+            let siblings = &mut apps[self[ask].app.slot()].asks;
+            siblings.swap_remove(place as usize);
+            if let Some(&moved) = siblings.get(place as usize) {
+                self[moved].waiting.place_in_app = place;
+            }
+            self.entries.remove(ask);
+        }
     }
 
     #[inline]
-    pub(crate) fn remove_if_unused(&mut self, ask: u32) {
-        if self[ask].live == 0 && self[ask].shared.is_none() {
-            self.entries.remove(ask as usize);
-        }
+    pub(crate) fn prefetch(&self, ask: u32) {
+        self.entries.prefetch(ask);
     }
 
     pub(crate) fn parked_by(&self, obstacle: Obstacle) -> Vec<u32> {
@@ -126,13 +142,13 @@ impl Index<u32> for Asks {
 
     #[inline]
     fn index(&self, ask: u32) -> &LocalAsk {
-        &self.entries[ask as usize]
+        &self.entries[ask]
     }
 }
 
 impl IndexMut<u32> for Asks {
     #[inline]
     fn index_mut(&mut self, ask: u32) -> &mut LocalAsk {
-        &mut self.entries[ask as usize]
+        &mut self.entries[ask]
     }
 }

@@ -1,21 +1,34 @@
-//! The containers of one shard, at 24 bytes each, chained by node.
+//! The containers of one shard, at 32 bytes each, chained by node and by ask.
 
 use std::ops::{Index, IndexMut};
 
 use crate::ids::{MAX_CONTAINERS_PER_SHARD, NONE};
+use crate::prefetch::prefetch_at;
 use crate::{ContainerId, ShardId};
 
+const ON_NODE: usize = 0;
+const OF_ASK: usize = 1;
+
 #[derive(Clone, Copy)]
-pub(crate) struct Slot {
-    /// Odd while a container runs here.
-    generation: u32,
-    pub(crate) ask: u32,
-    pub(crate) node: u32,
-    pub(crate) place_in_app: u32,
-    /// The neighbours on its node. In a free slot, `older` is the next free one.
+struct Links {
     older: u32,
     newer: u32,
 }
+
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(crate) struct Slot {
+    /// Odd while its id is good.
+    generation: u32,
+    pub(crate) app: u32,
+    pub(crate) ask: u32,
+    pub(crate) node: u32,
+    /// In a free slot, the first `older` is the next free one.
+    chains: [Links; 2],
+}
+
+/// The newest container on a node, and the newest of an ask.
+pub(crate) type Heads<'a> = [&'a mut u32; 2];
 
 pub(crate) struct Containers {
     shard: ShardId,
@@ -34,14 +47,10 @@ impl Containers {
         self.live
     }
 
+    /// How many more there is room for.
     #[inline]
-    pub(crate) fn is_full(&self) -> bool {
-        self.free == NONE && self.slots.len() == MAX_CONTAINERS_PER_SHARD
-    }
-
-    /// How many more there is certainly room for.
     pub(crate) fn spare(&self) -> usize {
-        MAX_CONTAINERS_PER_SHARD - self.slots.len()
+        MAX_CONTAINERS_PER_SHARD - self.live
     }
 
     #[inline]
@@ -49,45 +58,71 @@ impl Containers {
         ContainerId::new(self.shard, container, self[container].generation)
     }
 
+    /// Makes the id stale, if it is good, ahead of `remove`.
     #[inline]
-    pub(crate) fn find(&self, id: ContainerId) -> Option<u32> {
-        let slot = self.slots.get(id.slot() as usize)?;
-        (slot.generation % 2 == 1 && self.id(id.slot()) == id).then_some(id.slot())
+    pub(crate) fn revoke(&mut self, id: ContainerId) -> bool {
+        let Some(slot) = self.slots.get_mut(id.slot() as usize) else { return false };
+        let current = ContainerId::new(self.shard, id.slot(), slot.generation);
+        if slot.generation % 2 == 0 || current != id {
+            return false;
+        }
+        slot.generation = slot.generation.wrapping_add(1);
+        true
     }
 
-    /// `newest` is the head of the node's chain.
     #[inline]
-    pub(crate) fn insert(&mut self, ask: u32, node: u32, place: u32, newest: &mut u32) -> u32 {
-        let new =
-            Slot { generation: 1, ask, node, place_in_app: place, older: *newest, newer: NONE };
+    pub(crate) fn prefetch(&self, container: u32) {
+        if container != NONE {
+            prefetch_at(&self.slots, container);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_neighbours(&self, container: u32) {
+        let slot = &self[container];
+        self.prefetch(slot.chains[ON_NODE].newer);
+        self.prefetch(slot.chains[OF_ASK].older);
+        self.prefetch(slot.chains[OF_ASK].newer);
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, app: u32, ask: u32, node: u32, heads: Heads<'_>) -> u32 {
+        let chains = heads.each_ref().map(|newest| Links { older: **newest, newer: NONE });
+        let new = Slot { generation: 1, app, ask, node, chains };
         let container = if let Some(slot) = self.slots.get_mut(self.free as usize) {
-            let container = std::mem::replace(&mut self.free, slot.older);
+            let container = std::mem::replace(&mut self.free, slot.chains[0].older);
             *slot = Slot { generation: slot.generation + 1, ..new };
             container
         } else {
+            assert!(self.slots.len() < MAX_CONTAINERS_PER_SHARD, "the shard's ids have run out");
             self.slots.push(new);
             self.slots.len() as u32 - 1
         };
-        if let Some(older) = self.slots.get_mut(*newest as usize) {
-            older.newer = container;
+        for (chain, newest) in heads.into_iter().enumerate() {
+            if let Some(older) = self.slots.get_mut(*newest as usize) {
+                older.chains[chain].newer = container;
+            }
+            *newest = container;
         }
-        *newest = container;
         self.live += 1;
         container
     }
 
+    /// Its id must have been revoked.
     #[inline]
-    pub(crate) fn remove(&mut self, container: u32, newest: &mut u32) {
-        let Slot { generation, older, newer, .. } = self[container];
-        if let Some(slot) = self.slots.get_mut(older as usize) {
-            slot.newer = newer;
+    pub(crate) fn remove(&mut self, container: u32, heads: Heads<'_>) {
+        for (chain, newest) in heads.into_iter().enumerate() {
+            let Links { older, newer } = self[container].chains[chain];
+            if let Some(slot) = self.slots.get_mut(older as usize) {
+                slot.chains[chain].newer = newer;
+            }
+            let newer = self.slots.get_mut(newer as usize);
+            *newer.map_or(newest, |slot| &mut slot.chains[chain].older) = older;
         }
-        *self.slots.get_mut(newer as usize).map_or(newest, |slot| &mut slot.older) = older;
         self.live -= 1;
-        self[container].generation = generation.wrapping_add(1);
         // A slot whose generations have run out is set aside, so that no id comes twice.
-        if generation != u32::MAX {
-            self[container].older = std::mem::replace(&mut self.free, container);
+        if self[container].generation != 0 {
+            self[container].chains[0].older = std::mem::replace(&mut self.free, container);
         }
     }
 }

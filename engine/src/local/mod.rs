@@ -3,6 +3,8 @@
 mod apps;
 mod asks;
 mod containers;
+mod marks;
+mod outbox;
 mod queues;
 mod ready;
 mod table;
@@ -10,4 +12,7 @@ mod table;
 pub(crate) use apps::{Apps, LocalApp};
 pub(crate) use asks::{AskState, Asks, LocalAsk, Obstacle};
 pub(crate) use containers::Containers;
+pub(crate) use marks::Marks;
+pub(crate) use outbox::Outbox;
 pub(crate) use queues::Queues;
+pub(crate) use table::Slab;

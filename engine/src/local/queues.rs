@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
-
-use super::table::Table;
+use super::table::{Slab, Table};
 use crate::ids::NONE;
 use crate::order::Terms;
 use crate::roster::{Queue, QueueKey, Record};
@@ -39,6 +37,7 @@ impl LocalQueue {
             weight: record.weight,
             min: record.min.clone(),
             max_memory: self.max.memory_mb(),
+            has_memoryless_queue: false,
         }
     }
 }
@@ -56,14 +55,14 @@ impl Queues {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &LocalQueue)> {
-        self.entries.iter().map(|(queue, entry)| (queue as u32, entry))
+        self.entries.iter()
     }
 
     /// Its parent must be here already.
     pub(crate) fn insert(&mut self, record: Record<Queue>, types: usize) -> u32 {
-        let queue = self.entries.vacant_key() as u32;
+        let queue = self.entries.len() as u32;
         let parent = record.parent.map_or(NONE, |key| self.find(key));
-        let above = self.entries.get(parent as usize);
+        let above = self.entries.get(parent);
         let next_limit = above.map_or(NONE, |it| it.first_limit);
         let has_memory_min = record.min.get(ResourceType::MEMORY) > 0;
         let entry = LocalQueue {
@@ -91,13 +90,13 @@ impl Index<u32> for Queues {
 
     #[inline]
     fn index(&self, queue: u32) -> &LocalQueue {
-        &self.entries[queue as usize]
+        &self.entries[queue]
     }
 }
 
 impl IndexMut<u32> for Queues {
     #[inline]
     fn index_mut(&mut self, queue: u32) -> &mut LocalQueue {
-        &mut self.entries[queue as usize]
+        &mut self.entries[queue]
     }
 }

@@ -27,6 +27,10 @@ impl ReadyAsks {
         self.classes
     }
 
+    pub(crate) fn has_one(&self) -> bool {
+        usize::from(self.inline.is_some()) + self.others.len() == 1
+    }
+
     pub(crate) fn insert(&mut self, turn: Turn) {
         self.classes |= 1 << turn.class;
         if self.inline.is_none() {

@@ -19,15 +19,26 @@ pub struct DirtySet {
 
 impl DirtySet {
     /// Adds `index`. Whoever drains it sees all that this thread wrote before.
-    pub fn mark(&self, mut index: usize) {
+    pub fn mark(&self, index: usize) {
+        self.mark_word(index >> WORD_BITS, 1 << (index % (1 << WORD_BITS)));
+    }
+
+    /// Adds each of `indices`. In ascending order, neighbours share their writes.
+    pub fn mark_all(&self, indices: &[u32]) {
+        for word in indices.chunk_by(|a, b| a >> WORD_BITS == b >> WORD_BITS) {
+            let mask = word.iter().fold(0, |mask, index| mask | 1 << (index % (1 << WORD_BITS)));
+            self.mark_word(word[0] as usize >> WORD_BITS, mask);
+        }
+    }
+
+    fn mark_word(&self, mut word: usize, mut mask: u64) {
         // Every level is set even if the one below was: its first marker may have stalled.
         // Release pairs with the swaps in `drain`.
         for level in &self.levels {
-            let bit = 1 << (index % (1 << WORD_BITS));
-            index >>= WORD_BITS;
-            level.at(index).fetch_or(bit, Release);
+            level.at(word).fetch_or(mask, Release);
+            (word, mask) = (word >> WORD_BITS, 1 << (word % (1 << WORD_BITS)));
         }
-        self.root.fetch_or(1 << index, Release);
+        self.root.fetch_or(mask, Release);
     }
 
     /// Moves the marked indices to `out`, in ascending order.

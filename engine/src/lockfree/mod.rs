@@ -21,7 +21,7 @@ pub use versioned::Versioned;
 
 /// The positions of the set bits of `mask`, lowest first.
 #[inline]
-pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lowest = mask.trailing_zeros() as usize;
         (mask != 0).then(|| {

@@ -9,28 +9,44 @@ const SEGMENTS: usize = if cfg!(loom) { 3 } else { 19 };
 /// Wait-free.
 pub struct Segmented<T> {
     segments: [OnceBox<Box<[T]>>; SEGMENTS],
+    width: usize,
 }
 
 impl<T> Default for Segmented<T> {
     fn default() -> Self {
-        Self { segments: std::array::from_fn(|_| OnceBox::default()) }
+        Self::with_width(1)
+    }
+}
+
+impl<T> Segmented<T> {
+    /// An array with a row of `width` elements at each index.
+    pub fn with_width(width: usize) -> Self {
+        Self { segments: std::array::from_fn(|_| OnceBox::default()), width }
     }
 }
 
 impl<T: Default> Segmented<T> {
-    /// The element, unless its segment has never been used.
+    /// The row's first element, unless its segment has never been used.
     #[inline]
     pub fn get(&self, index: usize) -> Option<&T> {
         let (segment, offset) = locate(index);
-        Some(&self.segments.get(segment)?.get()?[offset])
+        Some(&self.segments.get(segment)?.get()?[offset * self.width])
     }
 
-    /// The element. `index` must be below 2^24.
+    /// The row's first element. `index` must be below 2^24.
     #[inline]
     pub fn at(&self, index: usize) -> &T {
+        &self.row(index)[0]
+    }
+
+    /// The row. `index` must be below 2^24.
+    #[inline]
+    pub fn row(&self, index: usize) -> &[T] {
         let (segment, offset) = locate(index);
-        let length = 1usize << (FIRST_BITS as usize + segment);
-        &self.segments[segment].get_or_init(|| (0..length).map(|_| T::default()).collect())[offset]
+        let length = self.width << (FIRST_BITS as usize + segment);
+        let rows =
+            self.segments[segment].get_or_init(|| (0..length).map(|_| T::default()).collect());
+        &rows[offset * self.width..][..self.width]
     }
 }
 

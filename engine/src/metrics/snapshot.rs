@@ -30,7 +30,7 @@ impl Metrics {
         let sum =
             |figure: fn(&Totals) -> &AtomicU64| totals().map(|it| figure(it).load(Relaxed)).sum();
         let mut pending_containers = 0;
-        shared.asks.for_each_pending(|_, count| pending_containers += u64::from(count));
+        shared.for_each_pending(|_, count| pending_containers += u64::from(count));
         let mut latency = Latency::default();
         shared.links.iter().for_each(|link| latency.merge(&link.latency.read()));
         Self {

@@ -32,6 +32,8 @@ pub(super) struct Attributes<'a> {
 #[derive(PartialEq)]
 pub(super) struct Divisors {
     built_in: [f64; 2],
+    /// Times 2^768, so that the bits of a quotient need no `squeeze`.
+    scaled: [f64; 2],
     custom: Vec<f64>,
 }
 
@@ -41,10 +43,23 @@ impl Divisors {
             0 => f64::INFINITY,
             amount => real(amount),
         };
+        let built_in = [ResourceType::MEMORY, ResourceType::CPU].map(divisor);
         Self {
-            built_in: [ResourceType::MEMORY, ResourceType::CPU].map(divisor),
+            built_in,
+            scaled: built_in.map(|it| it * f64::from_bits((1023 + 768) << 52)),
             custom: ResourceType::first(total.width()).skip(2).map(divisor).collect(),
         }
+    }
+
+    /// The drf key of one that has a weight, no minimum, and only memory and CPU.
+    #[inline(always)]
+    pub(super) fn simple_drf_key(&self, usage: &Resources, weight: f64) -> Key {
+        let usage = [usage.memory_mb(), usage.milli_cpu()].map(real);
+        let [memory, cpu] = divide(usage, self.scaled.map(|total| total * weight));
+        // Not `f64::max`, which also tests for NaN.
+        let first = if memory > cpu { memory } else { cpu };
+        let second = if memory < cpu { memory } else { cpu };
+        Key::from(WEIGHTED << 61 | first.to_bits()) << 64 | Key::from(second.to_bits() << 1)
     }
 
     #[inline]
@@ -60,6 +75,21 @@ impl Divisors {
 #[inline]
 fn real(amount: u64) -> f64 {
     amount as i64 as f64
+}
+
+/// Two divisions for the price of one.
+#[inline(always)]
+fn divide(dividends: [f64; 2], divisors: [f64; 2]) -> [f64; 2] {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE2.
+    unsafe {
+        use std::arch::x86_64::*;
+        let [a, b] = [dividends, divisors].map(|[low, high]| _mm_set_pd(high, low));
+        let quotients = _mm_div_pd(a, b);
+        [quotients, _mm_unpackhi_pd(quotients, quotients)].map(|it| _mm_cvtsd_f64(it))
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    [dividends[0] / divisors[0], dividends[1] / divisors[1]]
 }
 
 /// Maps 0, infinity and the ratios from 2^-255 to 2^256 onto 61 bits, keeping their order and
@@ -97,21 +127,8 @@ impl Attributes<'_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn drf_key(&self, cluster: &Divisors) -> Key {
-        if self.min.is_some() || self.usage.width() > 2 {
-            return self.general_drf_key(cluster);
-        }
-        let (tier, weight) = self.tier_and_weight();
-        let memory = real(self.usage.memory_mb()) / (cluster.built_in[0] * weight);
-        let cpu = real(self.usage.milli_cpu()) / (cluster.built_in[1] * weight);
-        // Not `f64::max`, which also tests for NaN.
-        let first = if memory > cpu { memory } else { cpu };
-        let second = if memory < cpu { memory } else { cpu };
-        pack(tier, first, squeeze(second) << 1)
-    }
-
-    fn general_drf_key(&self, cluster: &Divisors) -> Key {
         let (tier, mut ratios) = self.drf_ratios(cluster);
         let (first, second) = (ratios.next().unwrap_or(0.0), ratios.next().unwrap_or(0.0));
         pack(tier, first, squeeze(second) << 1 | u64::from(ratios.next().is_some()))

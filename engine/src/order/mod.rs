@@ -2,6 +2,7 @@
 
 mod key;
 mod ranking;
+mod shortlist;
 mod standings;
 mod tree;
 

@@ -9,7 +9,9 @@ use std::hint::select_unpredictable;
 
 use super::NONE;
 use super::key::{INCOMPLETE, Key};
+use super::shortlist::Shortlist;
 use crate::lockfree::bits;
+use crate::prefetch::prefetch_at;
 
 const SCAN_UP_TO: usize = 32;
 const FAN: usize = 8;
@@ -30,19 +32,22 @@ pub(super) trait Ties: Fn(u32, u32) -> Ordering {}
 impl<F: Fn(u32, u32) -> Ordering> Ties for F {}
 
 /// The first of `seats` that waits for a class in `open`. Of equals, the earliest.
-#[inline]
-fn first_of<'a>(seats: &'a [Seat], open: u64, ties: &impl Ties) -> Option<&'a Seat> {
-    let (mut first, mut least) = (usize::MAX, Key::MAX);
-    for (at, seat) in seats.iter().enumerate() {
+#[inline(always)]
+fn first_of<'a>(
+    seats: impl Iterator<Item = &'a Seat> + Clone,
+    open: u64,
+    ties: &impl Ties,
+) -> Option<&'a Seat> {
+    let (mut first, mut least) = (&VACANT, Key::MAX << 64);
+    for seat in seats.clone() {
         // Keys are nearly equal by design, so a branch here would be a coin toss.
         let key = seat.key | Key::from(u64::from(seat.classes & open == 0).wrapping_neg()) << 64;
-        (first, least) = select_unpredictable(key < least, (at, key), (first, least));
+        (first, least) = select_unpredictable(key < least, (seat, key), (first, least));
     }
-    let first = seats.get(first).filter(|seat| seat.classes & open != 0)?;
     if least & INCOMPLETE == 0 {
-        return Some(first);
+        return Some(first).filter(|seat| seat.classes != 0);
     }
-    let equals = seats.iter().filter(|seat| seat.key == least && seat.classes & open != 0);
+    let equals = seats.filter(|seat| seat.key == least && seat.classes & open != 0);
     equals.min_by(|a, b| ties(a.member, b.member))
 }
 
@@ -83,13 +88,16 @@ impl Tournament {
 #[inline]
 fn winner_of(seats: &[Seat], heat: usize, class: usize, ties: &impl Ties) -> Seat {
     let entrants = &seats[seats.len().min(heat * FAN)..seats.len().min((heat + 1) * FAN)];
-    first_of(entrants, 1 << class, ties).copied().unwrap_or(VACANT)
+    first_of(entrants.iter(), 1 << class, ties).copied().unwrap_or(VACANT)
 }
 
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Ranking {
     /// In the order of the last tie-break.
     seats: Vec<Seat>,
+    /// Empty once the seats are many.
+    shortlist: Shortlist,
     /// The classes that any seat waits for.
     waiting: u64,
     /// By class; empty while the seats are few.
@@ -105,6 +113,13 @@ impl Ranking {
         self.waiting
     }
 
+    /// Prepares for a new key at `place`, and for a search.
+    #[inline]
+    pub(super) fn prefetch(&self, place: u32) {
+        self.shortlist.prefetch();
+        prefetch_at(&self.seats, place);
+    }
+
     /// The places from `start` on, with their members.
     pub(super) fn members_from(&self, start: u32) -> impl Iterator<Item = (u32, u32)> {
         let seats = self.seats.iter().skip(start as usize);
@@ -112,11 +127,28 @@ impl Ranking {
     }
 
     /// The first member that waits for a class in `open`.
-    #[inline]
-    pub(super) fn first(&self, open: u64, ties: &impl Ties) -> Option<u32> {
-        if self.capacity == 0 {
-            return first_of(&self.seats, open, ties).map(|seat| seat.member);
+    #[inline(always)]
+    pub(super) fn first<T: Ties>(&self, open: u64, ties: impl FnOnce() -> T) -> Option<u32> {
+        let leaders = self.shortlist.leaders(open as u32);
+        if leaders.is_power_of_two() && open >> 32 == 0 {
+            return Some(self.shortlist.member(leaders.trailing_zeros() as usize));
         }
+        self.first_by_whole_keys(leaders, open, &ties())
+    }
+
+    #[inline(never)]
+    fn first_by_whole_keys(&self, leaders: u32, open: u64, ties: &impl Ties) -> Option<u32> {
+        let first = if self.capacity > 0 {
+            return self.first_champion(open, ties);
+        } else if open >> 32 == 0 {
+            first_of(bits(leaders.into()).map(|place| &self.seats[place]), open, ties)
+        } else {
+            first_of(self.seats.iter(), open, ties)
+        };
+        first.map(|seat| seat.member)
+    }
+
+    fn first_champion(&self, open: u64, ties: &impl Ties) -> Option<u32> {
         let champions =
             bits(open & self.waiting).filter_map(|class| self.tournaments[class].champion());
         let later_shares = |a: &Seat, b: &Seat| match a.key & INCOMPLETE {
@@ -130,13 +162,17 @@ impl Ranking {
             .map(|seat| seat.member)
     }
 
+    /// As `set_key`, but only where the seats are few. Tells whether they are.
+    #[inline(always)]
+    pub(super) fn set_key_if_few(&mut self, place: u32, key: Key) -> bool {
+        self.seats[place as usize].key = key;
+        self.shortlist.set_key(place, key)
+    }
+
     #[inline]
     pub(super) fn set_key(&mut self, place: u32, key: Key, ties: &impl Ties) {
-        let seat = &mut self.seats[place as usize];
-        seat.key = key;
-        if self.capacity > 0 {
-            let classes = seat.classes;
-            self.replay(place, classes, ties);
+        if !self.set_key_if_few(place, key) {
+            self.replay(place, self.seats[place as usize].classes, ties);
         }
     }
 
@@ -144,8 +180,11 @@ impl Ranking {
     pub(super) fn set_all_keys(&mut self, key_of: impl Fn(u32) -> Key, ties: &impl Ties) {
         for seat in self.seats.iter_mut().filter(|seat| seat.member != NONE) {
             seat.key = key_of(seat.member);
+            self.shortlist.set_key(seat.place, seat.key);
         }
-        self.rebuild(ties);
+        if self.capacity > 0 {
+            self.rebuild(ties);
+        }
     }
 
     pub(super) fn set_classes(&mut self, place: u32, classes: u64, ties: &impl Ties) {
@@ -153,10 +192,12 @@ impl Ranking {
         if self.capacity > 0 {
             self.replay(place, changed, ties);
         } else if changed != 0 {
+            self.shortlist.set_classes(place, classes);
             self.waiting = self.seats.iter().fold(0, |all, seat| all | seat.classes);
         }
     }
 
+    #[inline(never)]
     fn replay(&mut self, place: u32, classes: u64, ties: &impl Ties) {
         for class in bits(classes) {
             if self.tournaments.len() <= class {
@@ -176,7 +217,11 @@ impl Ranking {
     fn rebuild(&mut self, ties: &impl Ties) {
         self.tournaments.clear();
         self.capacity = 0;
-        if self.seats.len() > SCAN_UP_TO {
+        if self.seats.len() <= SCAN_UP_TO {
+            let seats = self.seats.iter().map(|seat| (seat.key, seat.classes, seat.member));
+            self.shortlist = Shortlist::new(seats);
+        } else {
+            self.shortlist = Shortlist::default();
             self.capacity = (self.seats.len() + self.seats.len() / 2) as u32;
             self.replay(0, self.waiting, ties);
         }
@@ -199,9 +244,9 @@ impl Ranking {
 
         let moved = self.seats.len() - at - 1;
         let has_outgrown = self.seats.len() > SCAN_UP_TO.max(self.capacity as usize);
-        if has_outgrown || moved > self.seats.len() / FAN {
+        if self.capacity == 0 || has_outgrown || moved > self.seats.len() / FAN {
             self.rebuild(ties);
-        } else if self.capacity > 0 && moved > 0 {
+        } else if moved > 0 {
             (at..self.seats.len()).for_each(|place| self.replay(place as u32, self.waiting, ties));
         }
         at as u32

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::NONE;
 use super::key::{Attributes, Divisors, Key};
 use super::ranking::Ties;
+use crate::placement::Class;
 use crate::{Policy, Resources};
 
 /// An app by the index of its id, or a queue by the shard's own index.
@@ -30,8 +31,13 @@ pub(super) struct Standing {
     pub(super) pending_memory: u64,
     pub(super) parent: u32,
     pub(super) seat: u32,
+    /// For an app, its ask if that is plain, or else `NONE`. It is here to share the line.
+    pub(super) plain_ask: u32,
+    pub(super) plain_class: Class,
     pub(super) is_stale: bool,
     pub(super) has_min: bool,
+    /// Whether it is under drf, with a weight and no minimum.
+    pub(super) is_simple_drf: bool,
 }
 
 impl Default for Standing {
@@ -42,8 +48,11 @@ impl Default for Standing {
             pending_memory: 0,
             parent: NONE,
             seat: NONE,
+            plain_ask: NONE,
+            plain_class: 0,
             is_stale: false,
             has_min: false,
+            is_simple_drf: false,
         }
     }
 }
@@ -57,6 +66,8 @@ pub(crate) struct Terms {
     pub(crate) weight: f64,
     pub(crate) min: Resources,
     pub(crate) max_memory: u64,
+    /// Whether it or a queue beneath it has a maximum of no memory. The tree works this out.
+    pub(crate) has_memoryless_queue: bool,
 }
 
 pub(super) struct Standings {
@@ -108,6 +119,16 @@ impl Standings {
     /// Its key under the policy of its parent.
     #[inline(always)]
     pub(super) fn key(&self, branch: Branch, policy: Policy) -> Key {
+        let standing = self.of(branch);
+        if standing.is_simple_drf && standing.usage.is_built_in() {
+            self.cluster.simple_drf_key(&standing.usage, standing.weight)
+        } else {
+            self.general_key(branch, policy)
+        }
+    }
+
+    #[inline(never)]
+    fn general_key(&self, branch: Branch, policy: Policy) -> Key {
         let attributes = self.attributes(branch);
         match policy {
             Policy::Drf => attributes.drf_key(&self.cluster),
@@ -121,7 +142,10 @@ impl Standings {
     fn demand_for_key(&self, branch: Branch, attributes: &Attributes<'_>) -> u64 {
         let usage = attributes.usage.memory_mb();
         match branch {
-            Branch::Queue(queue) if usage < attributes.min.map_or(0, Resources::memory_mb) => {
+            Branch::Queue(queue)
+                if usage < attributes.min.map_or(0, Resources::memory_mb)
+                    || self.terms[queue as usize].has_memoryless_queue =>
+            {
                 self.capped_demand(queue)
             }
             _ => usage.saturating_add(self.of(branch).pending_memory),

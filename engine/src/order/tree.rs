@@ -1,25 +1,28 @@
 //! The queues and apps as a tree of rankings.
 //!
-//! A grant rekeys its own path at once. Any other change only marks keys as stale, and they are
-//! rebuilt before the next descent: one by one if few, in bulk if many.
+//! A grant or a release rebuilds the cheapest keys on its path at once. All others are marked as
+//! stale, and rebuilt before the next descent: one by one if few, in bulk if many.
 
 use super::NONE;
 use super::key::Divisors;
 use super::ranking::Ranking;
 use super::standings::{Branch, Standing, Standings, Terms};
 use crate::ids::put;
+use crate::placement::Class;
+use crate::prefetch::prefetch_at;
 use crate::{Policy, Resources};
 
 const ROOT: u32 = 0;
 
 /// A queue as the parent of others.
 #[derive(Default)]
+#[repr(C, align(64))]
 struct Group {
-    ranking: Ranking,
     /// The size classes for which its maximum has no room.
     refused: u64,
     policy: Policy,
     holds_apps: bool,
+    ranking: Ranking,
 }
 
 impl Group {
@@ -55,6 +58,7 @@ impl Tree {
         let standing = Standing {
             weight: terms.weight,
             has_min: !terms.min.is_zero(),
+            is_simple_drf: self.is_drf(parent) && terms.weight > 0.0 && terms.min.is_zero(),
             parent,
             ..Standing::default()
         };
@@ -63,6 +67,13 @@ impl Tree {
         put(&mut self.standings.queues, queue, standing, Standing::default);
         put(&mut self.standings.terms, queue, terms, Terms::default);
         put(&mut self.standings.children, queue, Vec::new(), Vec::new);
+        let mut above =
+            if self.standings.terms[queue as usize].max_memory == 0 { queue } else { NONE };
+        while above != NONE {
+            self.standings.terms[above as usize].has_memoryless_queue = true;
+            self.mark_stale(Branch::Queue(above));
+            above = self.standings.queues[above as usize].parent;
+        }
         if parent != NONE {
             self.standings.children[parent as usize].push(queue);
             let path = |queue: u32| &self.standings.terms[queue as usize].path;
@@ -75,7 +86,8 @@ impl Tree {
     }
 
     pub(crate) fn add_app(&mut self, app: u32, leaf: u32, arrival: u64) {
-        let standing = Standing { parent: leaf, ..Standing::default() };
+        let standing =
+            Standing { parent: leaf, is_simple_drf: self.is_drf(leaf), ..Standing::default() };
         put(&mut self.standings.apps, app, standing, Standing::default);
         put(&mut self.arrivals, app, arrival, u64::default);
         let precede = |other: u32| self.arrivals[other as usize] < arrival;
@@ -110,6 +122,10 @@ impl Tree {
         }
     }
 
+    fn is_drf(&self, queue: u32) -> bool {
+        self.groups.get(queue as usize).is_some_and(|group| group.policy == Policy::Drf)
+    }
+
     fn len(&self) -> usize {
         self.standings.apps.len() + self.standings.queues.len()
     }
@@ -134,6 +150,36 @@ impl Tree {
         &self.standings.apps[app as usize].usage
     }
 
+    #[inline]
+    pub(crate) fn has_app(&self, app: u32) -> bool {
+        self.standings.apps.get(app as usize).is_some_and(|standing| standing.parent != NONE)
+    }
+
+    /// The ask that the app is served from without a look at its other records.
+    #[inline]
+    pub(crate) fn plain_ask(&self, app: u32) -> Option<(u32, Class)> {
+        let Standing { plain_ask, plain_class, .. } = self.standings.apps[app as usize];
+        (plain_ask != NONE).then_some((plain_ask, plain_class))
+    }
+
+    pub(crate) fn set_plain_ask(&mut self, app: u32, plain: Option<(u32, Class)>) {
+        let standing = &mut self.standings.apps[app as usize];
+        (standing.plain_ask, standing.plain_class) = plain.unwrap_or((NONE, 0));
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_app(&self, app: u32) {
+        prefetch_at(&self.standings.apps, app);
+    }
+
+    /// A leaf that has just released is likely to be served next.
+    #[inline]
+    pub(crate) fn prefetch_leaf_of(&self, app: u32) {
+        let Standing { parent, seat, .. } = self.standings.apps[app as usize];
+        prefetch_at(&self.standings.queues, parent);
+        self.groups[parent as usize].ranking.prefetch(seat);
+    }
+
     /// The size classes that any app waits for and its queues have room for.
     #[inline]
     pub(crate) fn waiting(&self) -> u64 {
@@ -151,7 +197,7 @@ impl Tree {
         loop {
             let group = &self.groups[at as usize];
             open &= !group.refused;
-            at = group.ranking.first(open, &self.standings.ties(group.holds_apps))?;
+            at = group.ranking.first(open, || self.standings.ties(group.holds_apps))?;
             if group.holds_apps {
                 return Some((at, open));
             }
@@ -159,19 +205,41 @@ impl Tree {
     }
 
     /// Adds a container to the app and its queues.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn charge(&mut self, app: u32, size: &Resources) {
-        self.standings.apps[app as usize].usage.add(size);
-        let mut queue = self.rekey(Branch::App(app));
-        while queue != NONE {
-            self.standings.queues[queue as usize].usage.add(size);
-            queue = self.rekey(Branch::Queue(queue));
+        if size.is_built_in() {
+            self.shift_usage(app, size.memory_mb() as i64, size.milli_cpu() as i64);
+        } else {
+            self.replace_usage(app, &Resources::ZERO, size);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn credit(&mut self, app: u32, size: &Resources) {
-        self.change_path(app, |standing| standing.usage.subtract(size));
+        if size.is_built_in() {
+            self.shift_usage(app, -(size.memory_mb() as i64), -(size.milli_cpu() as i64));
+        } else {
+            self.replace_usage(app, size, &Resources::ZERO);
+        }
+    }
+
+    #[inline(always)]
+    fn shift_usage(&mut self, app: u32, memory: i64, cpu: i64) {
+        let Standings { apps, queues, cluster, .. } = &mut self.standings;
+        let (groups, cluster) = (&mut self.groups[..], &*cluster);
+        let (mut standing, mut branch) = (&mut apps[app as usize], Branch::App(app));
+        loop {
+            standing.usage.shift(memory, cpu);
+            let Standing { parent, seat, weight, ref usage, .. } = *standing;
+            let Some(group) = groups.get_mut(parent as usize) else { return };
+            let is_rekeyed = standing.is_simple_drf
+                && usage.is_built_in()
+                && group.ranking.set_key_if_few(seat, cluster.simple_drf_key(usage, weight));
+            if !is_rekeyed && !std::mem::replace(&mut standing.is_stale, true) {
+                self.stale.push(branch);
+            }
+            (standing, branch) = (&mut queues[parent as usize], Branch::Queue(parent));
+        }
     }
 
     /// Replaces a part of the app's usage.
@@ -189,7 +257,7 @@ impl Tree {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn change_path(&mut self, app: u32, change: impl Fn(&mut Standing)) {
         let mut apply = |branch: Branch| {
             let standing = self.standings.of_mut(branch);
@@ -211,17 +279,16 @@ impl Tree {
         }
     }
 
-    /// Gives the parent.
-    #[inline(always)]
-    fn rekey(&mut self, branch: Branch) -> u32 {
+    #[inline]
+    fn rekey(&mut self, branch: Branch) {
         let &Standing { parent, seat, .. } = self.standings.of(branch);
         if let Some(group) = self.groups.get_mut(parent as usize) {
             let key = self.standings.key(branch, group.policy);
             group.ranking.set_key(seat, key, &self.standings.ties(group.holds_apps));
         }
-        parent
     }
 
+    #[inline(never)]
     fn rebuild_keys(&mut self) {
         if self.is_all_stale || self.stale.len() > 64 + self.len() / 3 {
             return self.rebuild_all_keys();

@@ -3,6 +3,8 @@
 //! Up to 64 sizes have a class each. Further sizes join the nearest class, whose floor is then
 //! the least of its members in each type. What has no room for the floor has none for a member.
 
+use crate::lockfree::bits;
+use crate::sync::Arc;
 use crate::{ResourceType, Resources};
 
 /// A bit position.
@@ -15,7 +17,13 @@ const KEPT: usize = 8;
 #[derive(Default)]
 pub(crate) struct SizeClasses {
     floors: Vec<Resources>,
+    /// The floors again, for the asks to share.
+    copies: Vec<Arc<Resources>>,
     members: Vec<u32>,
+    /// The classes whose members may be larger than the floor.
+    mixed: u64,
+    /// The classes whose floor has more than memory and CPU.
+    custom: u64,
 }
 
 impl SizeClasses {
@@ -24,11 +32,21 @@ impl SizeClasses {
         let (class, floor) = self.choose(size);
         if class == self.floors.len() {
             self.floors.push(Resources::ZERO);
+            self.copies.push(Arc::default());
             self.members.push(0);
+        }
+        if self.members[class] == 0 {
+            self.mixed &= !(1 << class);
+        } else if *size != self.floors[class] {
+            self.mixed |= 1 << class;
         }
         self.members[class] += 1;
         let has_changed = floor != self.floors[class];
-        self.floors[class] = floor;
+        if has_changed {
+            self.copies[class] = Arc::new(floor.clone());
+            self.custom = self.custom & !(1 << class) | u64::from(!floor.is_built_in()) << class;
+            self.floors[class] = floor;
+        }
         (class as Class, has_changed)
     }
 
@@ -48,18 +66,41 @@ impl SizeClasses {
         (class, floor)
     }
 
+    pub(crate) fn shared_size(&self, class: Class, size: &Resources) -> Arc<Resources> {
+        let floor = &self.copies[usize::from(class)];
+        if **floor == *size { floor.clone() } else { Arc::new(size.clone()) }
+    }
+
     pub(crate) fn leave(&mut self, class: Class) {
         self.members[usize::from(class)] -= 1;
     }
 
+    /// Whether every member is of the floor's size.
+    #[inline]
+    pub(crate) fn is_uniform(&self, class: Class) -> bool {
+        self.mixed >> class & 1 == 0
+    }
+
+    #[inline]
     pub(crate) fn floor(&self, class: Class) -> &Resources {
         &self.floors[usize::from(class)]
     }
 
     /// The classes whose floor fits in `room`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fitting(&self, room: &Resources) -> u64 {
-        self.floors.iter().rev().fold(0, |mask, floor| mask << 1 | u64::from(floor.fits_in(room)))
+        let fitting = self.floors.iter().rev().fold(0, |mask, floor| {
+            let (memory, cpu) = (floor.memory_mb(), floor.milli_cpu());
+            mask * 2 + u64::from((memory <= room.memory_mb()) & (cpu <= room.milli_cpu()))
+        });
+        if fitting & self.custom == 0 { fitting } else { self.check_custom(fitting, room) }
+    }
+
+    #[inline(never)]
+    fn check_custom(&self, fitting: u64, room: &Resources) -> u64 {
+        let refused =
+            bits(fitting & self.custom).filter(|&class| !self.floors[class].fits_in(room));
+        refused.fold(fitting, |mask, class| mask ^ 1 << class)
     }
 }
 

@@ -4,11 +4,10 @@
 //! hand, where a release and the grants that follow it cost no index update. Those with no room
 //! for any size class are on the shelf, which is not searched. The rest are in the index.
 
-use slab::Slab;
-
 use super::index::{Index, Rank};
 use super::{Class, SizeClasses};
 use crate::ids::{NONE, put};
+use crate::local::Slab;
 use crate::{NodeId, Placement, Resources};
 
 const AT_HAND: usize = 4;
@@ -75,7 +74,7 @@ impl Nodes {
     pub(crate) fn new(placement: Placement) -> Self {
         let empty_hand = |_| AtHand { node: NONE, arrival: 0, free: Resources::ZERO, fits: 0 };
         Self {
-            nodes: Slab::new(),
+            nodes: Slab::default(),
             by_id: Vec::new(),
             at_hand: std::array::from_fn(empty_hand),
             next_to_put_back: 0,
@@ -100,7 +99,12 @@ impl Nodes {
 
     pub(crate) fn find(&self, id: NodeId) -> Option<u32> {
         let node = *self.by_id.get(id.index())?;
-        (self.nodes.get(node as usize)?.id == id).then_some(node)
+        (self.nodes.get(node)?.id == id).then_some(node)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, node: u32) {
+        self.nodes.prefetch(node);
     }
 
     pub(crate) fn add(&mut self, id: NodeId, size: Resources) -> u32 {
@@ -114,7 +118,7 @@ impl Nodes {
             arrival: self.arrivals,
             spot: Spot::Shelved,
             is_listed: false,
-        }) as u32;
+        });
         put(&mut self.by_id, id.slot(), node, || NONE);
         self.room_changed(node);
         node
@@ -122,7 +126,7 @@ impl Nodes {
 
     pub(crate) fn resize(&mut self, node: u32, size: &Resources) {
         self.size.add(size);
-        self.size.subtract(&self.nodes[node as usize].size);
+        self.size.subtract(&self.nodes[node].size);
         self[node].size.assign(size);
         self.room_changed(node);
     }
@@ -140,7 +144,7 @@ impl Nodes {
 
     /// The node must be drained and empty.
     pub(crate) fn remove(&mut self, node: u32) {
-        self.size.subtract(&self.nodes.remove(node as usize).size);
+        self.size.subtract(&self.nodes.remove(node).size);
         if self.shelf.len() > 2 * self.nodes.len() {
             self.clear_shelf();
         }
@@ -153,22 +157,22 @@ impl Nodes {
         self.room_changed(node);
     }
 
+    /// Call `room_changed` afterwards: once will do for several in a row.
     #[inline]
     pub(crate) fn credit(&mut self, node: u32, size: &Resources) {
         self.used.subtract(size);
         self[node].used.subtract(size);
-        self.room_changed(node);
     }
 
     #[inline]
-    fn room_changed(&mut self, node: u32) {
+    pub(crate) fn room_changed(&mut self, node: u32) {
         let hand = match self[node].spot {
             Spot::AtHand(hand) => usize::from(hand),
             Spot::Draining => return,
             Spot::Indexed | Spot::Shelved => self.take_in_hand(node),
         };
         let hand = &mut self.at_hand[hand];
-        self.nodes[node as usize].write_free(&mut hand.free);
+        self.nodes[node].write_free(&mut hand.free);
         hand.fits = self.classes.fitting(&hand.free);
     }
 
@@ -186,7 +190,7 @@ impl Nodes {
     fn put_back(&mut self, hand: usize) {
         let AtHand { node, arrival, ref free, fits } = self.at_hand[hand];
         let rank = self.rank(free, arrival);
-        let Some(entry) = self.nodes.get_mut(node as usize) else { return };
+        let Some(entry) = self.nodes.get_mut(node) else { return };
         if fits == 0 {
             entry.spot = Spot::Shelved;
             if !std::mem::replace(&mut entry.is_listed, true) {
@@ -216,7 +220,7 @@ impl Nodes {
     fn clear_shelf(&mut self) {
         let mut free = Resources::ZERO;
         while let Some(node) = self.shelf.pop() {
-            let Some(entry) = self.nodes.get_mut(node as usize) else { continue };
+            let Some(entry) = self.nodes.get_mut(node) else { continue };
             entry.is_listed = false;
             if entry.spot == Spot::Shelved {
                 entry.spot = Spot::Indexed;
@@ -235,13 +239,50 @@ impl Nodes {
     /// The node for a container. If there is none for the floor of `class` either, that closes.
     #[inline]
     pub(crate) fn choose(&mut self, size: &Resources, class: Class) -> Option<u32> {
+        let (node, is_closed_in_index) = self.search(size, class);
+        self.fits_in_index &= !(u64::from(is_closed_in_index) << class);
+        node
+    }
+
+    /// As `choose` and then `charge`, for the size of the class's floor.
+    #[inline(always)]
+    pub(crate) fn charge_floor(&mut self, class: Class) -> Option<u32> {
+        let hands =
+            self.at_hand.iter().rev().fold(0u64, |all, it| all * 2 + (it.fits >> class & 1));
+        if !hands.is_power_of_two() || self.fits_in_index >> class & 1 != 0 {
+            return self.search_and_charge_floor(class);
+        }
+        // On a full cluster, only the node that has just released has room.
+        let hand = &mut self.at_hand[hands.trailing_zeros() as usize % AT_HAND];
+        let size = self.classes.floor(class);
+        self.used.add(size);
+        self.nodes[hand.node].used.add(size);
+        hand.free.subtract(size);
+        hand.fits = self.classes.fitting(&hand.free);
+        Some(hand.node)
+    }
+
+    #[inline(never)]
+    fn search_and_charge_floor(&mut self, class: Class) -> Option<u32> {
+        let size = self.classes.floor(class);
+        let (node, is_closed_in_index) = self.search(size, class);
+        self.fits_in_index &= !(u64::from(is_closed_in_index) << class);
+        let node = node?;
+        self.used.add(size);
+        self.nodes[node].used.add(size);
+        self.room_changed(node);
+        Some(node)
+    }
+
+    #[inline]
+    fn search(&self, size: &Resources, class: Class) -> (Option<u32>, bool) {
+        let mut is_closed_in_index = false;
         let bit = 1 << class;
         let mut best = None;
         if self.fits_in_index & bit != 0 {
             best = self.index.first_fit(size);
-            if best.is_none() && self.index.first_fit(self.classes.floor(class)).is_none() {
-                self.fits_in_index &= !bit;
-            }
+            is_closed_in_index =
+                best.is_none() && self.index.first_fit(self.classes.floor(class)).is_none();
         }
         for hand in self.at_hand.iter().filter(|it| it.fits & bit != 0 && size.fits_in(&it.free)) {
             let rank = self.rank(&hand.free, hand.arrival);
@@ -249,7 +290,7 @@ impl Nodes {
                 best = Some((rank, hand.node));
             }
         }
-        best.map(|(_, node)| node)
+        (best.map(|(_, node)| node), is_closed_in_index)
     }
 }
 
@@ -258,13 +299,13 @@ impl std::ops::Index<u32> for Nodes {
 
     #[inline]
     fn index(&self, node: u32) -> &Node {
-        &self.nodes[node as usize]
+        &self.nodes[node]
     }
 }
 
 impl std::ops::IndexMut<u32> for Nodes {
     #[inline]
     fn index_mut(&mut self, node: u32) -> &mut Node {
-        &mut self.nodes[node as usize]
+        &mut self.nodes[node]
     }
 }

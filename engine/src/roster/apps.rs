@@ -2,7 +2,6 @@
 
 use super::{QueueKey, Record, Roster};
 use crate::config::{DEFAULT_QUEUE, full_path};
-use crate::shared::Tally;
 use crate::sync::{Arc, AtomicU64, Relaxed};
 use crate::{AppId, AppSpec, Error, Resources};
 
@@ -15,30 +14,14 @@ pub(crate) struct App {
 }
 
 /// The part of an app that changes without a new roster. None of it guards other memory.
+#[derive(Default)]
 pub(crate) struct AppState {
-    /// What the shards have published of its usage.
-    pub(crate) usage: Tally,
     asks_made: AtomicU64,
-    finished: AtomicU64,
 }
 
 impl AppState {
-    pub(crate) fn new(types: usize) -> Self {
-        Self { usage: Tally::new(types), asks_made: AtomicU64::new(0), finished: AtomicU64::new(0) }
-    }
-
     pub(crate) fn next_ask_arrival(&self) -> u64 {
         self.asks_made.fetch_add(1, Relaxed)
-    }
-
-    /// Makes its asks' ids stale at once, although the shards close them only when they pass.
-    pub(crate) fn mark_finished(&self) {
-        self.finished.store(1, Relaxed);
-    }
-
-    #[inline]
-    pub(crate) fn is_finished(&self) -> bool {
-        self.finished.load(Relaxed) != 0
     }
 }
 
@@ -54,7 +37,7 @@ impl Roster {
             Some(queue) if !queue.is_leaf => return Err(Error::NotALeaf(path)),
             Some(queue) => queue.key,
         };
-        let state = Arc::new(AppState::new(self.config.types.len()));
+        let state = Arc::default();
         let app = App { id, queue, arrival: self.apps_submitted, state };
         self.apps_submitted += 1;
         self.apps.insert(id.slot(), Record::new(app));

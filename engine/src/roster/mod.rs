@@ -10,7 +10,7 @@ mod record;
 
 use imbl::OrdMap;
 
-pub(crate) use apps::{App, AppState};
+pub(crate) use apps::App;
 pub(crate) use queues::{Queue, QueueKey, QueueState};
 pub(crate) use record::Record;
 

@@ -21,7 +21,7 @@ impl Shard {
             {
                 continue;
             }
-            if let Some(ask) = self.shared.asks.at(slot as usize) {
+            if let Some(ask) = self.shared.asks.peek(slot as usize, |ask| ask.cloned()) {
                 self.open_ask(ask);
             }
         }
@@ -42,9 +42,8 @@ impl Shard {
             self.nodes.reopen(class);
             self.forget_refusals();
         }
-        let (slot, owner) = (ask.id.slot(), &mut self.apps[ask.app.slot()]);
-        let local = self.asks.insert(LocalAsk::new(ask, class, owner.open_asks.len() as u32));
-        owner.open_asks.push(local);
+        let (slot, size) = (ask.id.slot(), self.nodes.classes.shared_size(class, &ask.size));
+        let local = self.asks.insert(LocalAsk::new(ask, class, size), &mut self.apps);
         self.asks.open.insert(slot, local);
         self.recount(local);
     }
@@ -75,11 +74,11 @@ impl Shard {
     fn set_count(&mut self, ask: u32, count: u32) {
         let local = &mut self.asks[ask];
         let memory = local.size.memory_mb().saturating_mul(count.into()).min(MOST_PENDING_MEMORY);
-        let before = std::mem::replace(&mut local.pending_memory, memory);
+        let before = std::mem::replace(&mut local.waiting.pending_memory, memory);
         if before != memory {
             self.tree.replace_pending(local.app.slot(), before, memory);
         }
-        match (count, local.state) {
+        match (count, local.waiting.state) {
             (1.., AskState::Idle) => self.set_ask_state(ask, AskState::Ready),
             (0, AskState::Ready | AskState::Parked(_)) => self.set_ask_state(ask, AskState::Idle),
             _ => {}
@@ -89,9 +88,10 @@ impl Shard {
     pub(super) fn set_ask_state(&mut self, ask: u32, state: AskState) {
         let local = &mut self.asks[ask];
         let (app, turn) = (local.app.slot(), local.turn(ask));
+        self.tree.set_plain_ask(app, None);
         let ready = &mut self.apps[app].ready;
         let classes = ready.classes();
-        match std::mem::replace(&mut local.state, state) {
+        match std::mem::replace(&mut local.waiting.state, state) {
             AskState::Idle => {}
             AskState::Ready => ready.remove(turn),
             AskState::Parked(obstacle) => drop(self.asks.parked.remove(&(obstacle, ask))),
@@ -126,13 +126,8 @@ impl Shard {
         let local = &mut self.asks[ask];
         local.shared = None;
         self.nodes.classes.leave(local.class);
-        let (slot, place) = (local.id.slot(), local.place_in_app);
-        let open_asks = &mut self.apps[local.app.slot()].open_asks;
-        open_asks.swap_remove(place as usize);
-        if let Some(&moved) = open_asks.get(place as usize) {
-            self.asks[moved].place_in_app = place;
-        }
+        let slot = local.id.slot();
         self.asks.open.remove(slot);
-        self.asks.remove_if_unused(ask);
+        self.asks.remove_if_unused(ask, &mut self.apps);
     }
 }

@@ -13,13 +13,19 @@ impl Shard {
         let size_before = self.nodes.size.clone();
         while let Some(next) = self.commands.last() {
             if matches!(next, Command::AddNode(_, spec) if !spec.running.is_empty()) {
+                self.settle_releases();
                 self.follow_roster();
             }
             let command = self.commands.pop().expect("it was just seen");
+            if !matches!(command, Command::Release(_)) {
+                self.settle_releases();
+            }
             if let Err(error) = self.carry_out(&command) {
-                self.events.push_back(Event::Refused(Box::new(command), Box::new(error)));
+                self.settle_releases();
+                self.events.push(Event::Refused(Box::new(command), Box::new(error)));
             }
         }
+        self.settle_releases();
         if self.nodes.size != size_before {
             self.link().totals.size.write(&self.nodes.size);
             self.shared.ring(self.others(), signal::CLUSTER_RESIZED);
@@ -46,7 +52,7 @@ impl Shard {
         }
         let node = self.nodes.add(id, spec.size.clone());
         self.has_gained_room = true;
-        self.events.push_back(Event::NodeAdded(id));
+        self.events.push(Event::NodeAdded(id));
         spec.running.iter().for_each(|container| self.adopt(node, container));
         Ok(())
     }
@@ -54,37 +60,38 @@ impl Shard {
     fn adopt(&mut self, node: u32, running: &RunningContainer) {
         if !self.apps.knows(running.app) {
             let event = Event::NotAdopted(self.nodes[node].id, running.app, running.tag);
-            return self.events.push_back(event);
+            return self.events.push(event);
         }
         self.impose_on_limits(self.apps[running.app.slot()].first_limit, &running.size);
-        let ask = self.asks.insert(LocalAsk::for_adopted(running));
-        let container = self.place(ask, node);
-        self.events.push_back(Event::Adopted(container));
+        let ask = self.asks.insert(LocalAsk::for_adopted(running), &mut self.apps);
+        self.charge(running.app.slot(), ask, node);
+        let container = self.enter(running.app.slot(), ask, node);
+        self.events.push(Event::Adopted(container));
     }
 
     fn resize_node(&mut self, node: u32, size: &Resources) {
         self.nodes.resize(node, size);
         self.has_gained_room = true;
-        self.events.push_back(Event::NodeResized(self.nodes[node].id, Box::new(size.clone())));
+        self.events.push(Event::NodeResized(self.nodes[node].id, Box::new(size.clone())));
     }
 
     fn drain_node(&mut self, node: u32) {
         self.nodes.drain(node);
         let id = self.nodes[node].id;
-        self.events.push_back(Event::NodeDraining(id));
+        self.events.push(Event::NodeDraining(id));
         if self.nodes[node].newest_container == NONE {
-            self.events.push_back(Event::NodeDrained(id));
+            self.events.push(Event::NodeDrained(id));
         }
     }
 
     fn remove_node(&mut self, node: u32) {
         self.nodes.drain(node);
         while self.nodes[node].newest_container != NONE {
-            self.remove_container(self.nodes[node].newest_container, ReleaseReason::NodeLost);
+            self.evict(self.nodes[node].newest_container, ReleaseReason::NodeLost);
         }
         let id = self.nodes[node].id;
         self.nodes.remove(node);
-        self.events.push_back(Event::NodeRemoved(id));
+        self.events.push(Event::NodeRemoved(id));
         self.shared.node_ids.give_back(id.slot());
     }
 }

@@ -38,18 +38,14 @@ impl Shard {
 
     fn ledger(&mut self) -> Ledger {
         let joining = self.refuse_commands();
-        let published = self
-            .apps
-            .values()
-            .map(|app| (app.record.id, app.record.state.clone(), app.published.clone()));
         let limited = self.queues.iter().filter(|(queue, entry)| entry.first_limit == *queue);
         Ledger {
-            published: published.collect(),
+            published: self.news.published().collect(),
             held_under_limits: limited
                 .map(|(_, entry)| (entry.record.state.clone(), entry.held.clone()))
                 .collect(),
             nodes: self.nodes.ids().chain(joining).collect(),
-            events: std::mem::take(&mut self.events).into(),
+            events: self.events.by_ref().collect(),
         }
     }
 }

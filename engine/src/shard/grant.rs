@@ -4,27 +4,36 @@ use super::Shard;
 use crate::ids::NONE;
 use crate::local::{AskState, Obstacle};
 use crate::shared::signal;
-use crate::{Container, Event, Time};
+use crate::{Container, Time};
 
 impl Shard {
     /// Grants up to `most` containers, and tells how many.
     #[inline]
     pub(super) fn grant(&mut self, most: usize, now: Time) -> usize {
+        let most = most.min(self.containers.spare());
         let mut granted = 0;
-        while granted < most && !self.containers.is_full() {
-            let open = self.nodes.open_classes() & self.tree.waiting();
-            if open == 0 {
+        while granted < most {
+            let next = self.plan(most - granted);
+            if !self.plans.is_empty() {
+                granted += self.commit_plans(now);
+            } else if let Some((app, open)) = next {
+                let ask = self.apps[app].ready.first(open).expect("it waits for what its asks do");
+                granted += usize::from(self.try_to_grant(app, ask, now));
+            } else {
                 break;
             }
-            let (app, open) = self.tree.first(open).expect("the root waits for what an app does");
-            let ask = self.apps[app].ready.first(open).expect("an app waits for what its asks do");
-            granted += usize::from(self.try_to_grant(app, ask, now));
         }
         granted
     }
 
-    /// If it fails, it has set aside what was in the way, so the next descent goes elsewhere.
+    /// The app to serve next, and the classes that it may have.
     #[inline]
+    pub(super) fn next_app(&mut self) -> Option<(u32, u64)> {
+        let open = self.nodes.open_classes() & self.tree.waiting();
+        (open != 0).then(|| self.tree.first(open).expect("the root waits for what an app does"))
+    }
+
+    /// If it fails, it has set aside what was in the way, so the next descent goes elsewhere.
     fn try_to_grant(&mut self, app: u32, ask: u32, now: Time) -> bool {
         let local = &self.asks[ask];
         let Some(node) = self.nodes.choose(&local.size, local.class) else {
@@ -33,55 +42,62 @@ impl Shard {
             }
             return false;
         };
-        let first_limit = self.apps[app].first_limit;
+        let first_limit = local.first_limit;
         if first_limit != NONE && !self.claim_limits(first_limit, ask) {
             return false;
         }
         // The ask is claimed last because that cannot be undone: its caller may have cancelled.
-        let local = &mut self.asks[ask];
-        let demand = &local.shared.as_ref().expect("a ready ask is open").demand;
-        let Some(claim) = demand.claim(&mut local.cursor) else {
+        let Some(left) = self.claim(app, ask, node, now) else {
             self.return_to_limits(first_limit, NONE, ask);
             self.recount(ask);
             return false;
         };
-
-        // Nothing shared is touched between the claim and its event, so a shard that dies owes
-        // no container that its events do not show.
-        let container = self.place(ask, node);
-        self.events.push_back(Event::Granted(container));
-        self.news.granted += 1;
-        self.latency.record(now.as_nanos().saturating_sub(claim.asked_at.as_nanos()));
-
-        if claim.left == 0 || self.apps[app].needs_exact_demand {
-            let others = self.others();
-            if let Some(shared) = &self.asks[ask].shared {
-                self.shared.tell_of_ask(others, shared, signal::ASK_SHRANK);
-            }
-            self.recount(ask);
+        self.charge(app, ask, node);
+        if left == 0 || self.apps[app].needs_exact_demand {
+            self.note_shrinking(ask);
+        } else if first_limit == NONE {
+            self.note_if_plain(app, ask, left);
         }
         true
     }
 
-    /// Enters a container in this shard's tables.
-    #[inline]
-    pub(super) fn place(&mut self, ask: u32, node: u32) -> Container {
+    /// Takes one container from the ask and reports it. Gives how many the ask still wants.
+    #[inline(always)]
+    pub(super) fn claim(&mut self, app: u32, ask: u32, node: u32, now: Time) -> Option<u32> {
         let local = &mut self.asks[ask];
-        let app = local.app.slot();
-        let owner = &mut self.apps[app];
-        let newest = &mut self.nodes[node].newest_container;
-        let container = self.containers.insert(ask, node, owner.containers.len() as u32, newest);
-        owner.containers.push(container);
-        self.news.note_change(app, owner);
-        local.live += 1;
-        self.nodes.charge(node, &local.size);
-        self.tree.charge(app, &local.size);
-        Container {
-            id: self.containers.id(container),
-            node: self.nodes[node].id,
-            app: local.app,
-            ask: local.id,
-            tag: local.tag,
+        let demand = &local.shared.as_ref().expect("a ready ask is open").demand;
+        let claim = demand.claim(&mut local.cursor)?;
+        // Nothing shared is touched between the claim and its event, so a shard that dies owes
+        // no container that its events do not show.
+        let container = self.enter(app, ask, node);
+        self.events.push_grant(container);
+        self.news.granted += 1;
+        self.latency.record(now.as_nanos().saturating_sub(claim.asked_at.as_nanos()));
+        Some(claim.left)
+    }
+
+    /// After a claim whose effect on the count matters to every shard.
+    pub(super) fn note_shrinking(&mut self, ask: u32) {
+        if let Some(shared) = &self.asks[ask].shared {
+            self.shared.tell_of_ask(self.others(), shared, signal::ASK_SHRANK);
         }
+        self.recount(ask);
+    }
+
+    /// Counts one of the ask's containers against the node, the app and its queues.
+    pub(super) fn charge(&mut self, app: u32, ask: u32, node: u32) {
+        self.nodes.charge(node, &self.asks[ask].size);
+        self.tree.charge(app, &self.asks[ask].size);
+    }
+
+    /// Gives a container its id.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, app: u32, ask: u32, node: u32) -> Container {
+        let (local, host) = (&mut self.asks[ask], &mut self.nodes[node]);
+        let heads = [&mut host.newest_container, &mut local.newest_container];
+        let container = self.containers.insert(app, ask, node, heads);
+        self.news.note_change(app);
+        let id = self.containers.id(container);
+        Container { id, node: host.id, app: local.app, ask: local.id, tag: local.tag }
     }
 }

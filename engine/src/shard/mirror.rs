@@ -42,20 +42,19 @@ impl Shard {
         let local = LocalApp::new(record.clone(), queue.first_limit, queue.needs_exact_demand);
         self.apps.insert(app, local);
         self.tree.add_app(app, leaf, record.arrival);
-        // Another shard may have granted to it, and said so, before this one knew of it.
-        self.read_usage_elsewhere(app);
+        self.open_usage(app);
     }
 
     fn drop_app(&mut self, app: u32) {
-        while let Some(&ask) = self.apps[app].open_asks.last() {
+        while let Some(&ask) = self.apps[app].asks.last() {
             if let Some(shared) = &self.asks[ask].shared {
                 self.shared.close_ask(shared);
+                self.forget_ask(ask);
+            } else {
+                self.evict(self.asks[ask].newest_container, ReleaseReason::AppFinished);
             }
-            self.forget_ask(ask);
         }
-        while let Some(&container) = self.apps[app].containers.last() {
-            self.remove_container(container, ReleaseReason::AppFinished);
-        }
+        self.withdraw_usage(app);
         self.tree.remove_app(app);
         self.apps.remove(app);
     }

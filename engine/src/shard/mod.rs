@@ -7,21 +7,21 @@ mod grant;
 mod limits;
 mod mirror;
 mod pass;
+mod plan;
 mod publish;
 mod release;
 
-use std::collections::VecDeque;
 use std::fmt;
 
 pub use pass::Pass;
 
-use crate::local::{Apps, Asks, Containers, Queues};
+use crate::local::{Apps, Asks, Containers, Outbox, Queues};
 use crate::order::Tree;
 use crate::placement::Nodes;
 use crate::roster::Roster;
 use crate::shared::{Link, Shared, signal};
 use crate::sync::Arc;
-use crate::{Command, Event, LatencyRecorder, ShardId};
+use crate::{Command, ContainerId, Event, LatencyRecorder, ShardId};
 
 /// The owner of some of the nodes, which decides what runs on them.
 ///
@@ -47,11 +47,14 @@ pub struct Shard {
     signals: u64,
     /// Commands that were taken from the inbox and not yet carried out, newest first.
     commands: Vec<Command>,
+    /// Containers whose release is not settled yet.
+    released: Vec<ContainerId>,
+    plans: Vec<plan::Plan>,
     /// The queues whose maximum has refused this shard. Some may have eased since.
     awaited: Vec<u32>,
     has_gained_room: bool,
     news: publish::News,
-    events: VecDeque<Event>,
+    events: Outbox,
     event_capacity: usize,
     is_backlogged: bool,
     is_shut_down: bool,
@@ -70,12 +73,14 @@ impl Shard {
             apps: Apps::default(),
             asks: Asks::default(),
             containers: Containers::new(id),
+            released: Vec::new(),
+            plans: Vec::new(),
             signals: signal::ROSTER,
             commands: Vec::new(),
             awaited: Vec::new(),
             has_gained_room: false,
             news: publish::News::default(),
-            events: VecDeque::new(),
+            events: Outbox::default(),
             event_capacity: config.event_capacity,
             is_backlogged: false,
             is_shut_down: false,
@@ -95,7 +100,8 @@ impl Shard {
     /// reach stay for the next call.
     #[inline]
     pub fn events(&mut self) -> impl Iterator<Item = Event> + '_ {
-        std::iter::from_fn(|| self.events.pop_front())
+        self.settle_releases();
+        &mut self.events
     }
 
     /// Sets what is called when the shard is given work after a pass that left none. If work is

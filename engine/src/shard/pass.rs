@@ -42,6 +42,7 @@ impl Pass {
 impl Shard {
     /// Takes what has changed, grants what it can at `now`, and publishes the result.
     pub fn pass(&mut self, now: Time) -> Pass {
+        self.settle_releases();
         self.signals |= self.link().bell.answer();
         let (mut granted, mut can_grant_more) = (0, false);
         if self.events.len() < self.event_capacity {

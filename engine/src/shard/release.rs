@@ -1,52 +1,91 @@
-//! Releasing a container.
+//! Releasing containers. A release is checked at once and settled with its batch, by when the
+//! lines that it needs have arrived.
 
 use super::Shard;
 use crate::ids::NONE;
 use crate::{Container, ContainerId, Error, Event, ReleaseReason};
 
+const BATCH: usize = 16;
+
 impl Shard {
-    /// Releases a container of this shard's at once. Pass afterwards, to use the room.
-    #[inline]
+    /// Releases a container of this shard's, without a trip through the inbox. Pass afterwards,
+    /// so that the room is used.
+    #[inline(always)]
     pub fn release(&mut self, container: ContainerId) -> Result<(), Error> {
-        let Some(found) = self.containers.find(container) else {
+        if !self.containers.revoke(container) {
             return Err(Error::UnknownContainer(container));
-        };
-        self.remove_container(found, ReleaseReason::Requested);
+        }
+        self.released.push(container);
+        if self.released.len() == BATCH {
+            self.settle_releases();
+        }
         Ok(())
     }
 
     #[inline]
-    pub(super) fn remove_container(&mut self, container: u32, reason: ReleaseReason) {
-        let (id, slot) = (self.containers.id(container), self.containers[container]);
-        let local = &mut self.asks[slot.ask];
-        let app = local.app.slot();
-        local.live -= 1;
-
-        let owner = &mut self.apps[app];
-        let last = owner.containers.pop().expect("the app lists this container");
-        if last != container {
-            owner.containers[slot.place_in_app as usize] = last;
-            self.containers[last].place_in_app = slot.place_in_app;
+    pub(super) fn settle_releases(&mut self) {
+        if !self.released.is_empty() {
+            self.settle_batch();
         }
-        self.news.note_change(app, owner);
+    }
+
+    #[inline(never)]
+    fn settle_batch(&mut self) {
+        let mut batch = std::mem::take(&mut self.released);
+        for slot in batch.iter().map(|id| &self.containers[id.slot()]) {
+            self.tree.prefetch_app(slot.app);
+            self.asks.prefetch(slot.ask);
+        }
+        self.nodes.prefetch(self.containers[batch[0].slot()].node);
+        batch.iter().for_each(|id| self.containers.prefetch_neighbours(id.slot()));
+        batch.iter().for_each(|id| self.tree.prefetch_leaf_of(self.containers[id.slot()].app));
+        let mut ids = batch.drain(..).peekable();
+        while let Some(id) = ids.next() {
+            let node = self.remove_container(id, ReleaseReason::Requested);
+            if ids.peek().is_none_or(|next| self.containers[next.slot()].node != node) {
+                self.nodes.room_changed(node);
+            }
+        }
+        drop(ids);
+        self.released = batch;
+    }
+
+    /// Releases a container that the host did not.
+    pub(super) fn evict(&mut self, container: u32, reason: ReleaseReason) {
+        let id = self.containers.id(container);
+        assert!(self.containers.revoke(id), "releases are settled first");
+        let node = self.remove_container(id, reason);
+        self.nodes.room_changed(node);
+    }
+
+    /// Gives its node.
+    #[inline(always)]
+    fn remove_container(&mut self, id: ContainerId, reason: ReleaseReason) -> u32 {
+        let slot = self.containers[id.slot()];
+        let local = &mut self.asks[slot.ask];
+        self.news.note_change(slot.app);
         self.news.released += 1;
-        self.tree.credit(app, &local.size);
+        self.tree.credit(slot.app, &local.size);
         self.nodes.credit(slot.node, &local.size);
         self.has_gained_room = true;
 
         let node = &mut self.nodes[slot.node];
-        self.containers.remove(container, &mut node.newest_container);
+        self.containers
+            .remove(id.slot(), [&mut node.newest_container, &mut local.newest_container]);
         let gone = Container { id, node: node.id, app: local.app, ask: local.id, tag: local.tag };
-        self.events.push_back(Event::Released(gone, reason));
+        self.events.push_release(gone, reason);
         if node.is_draining() && node.newest_container == NONE && reason != ReleaseReason::NodeLost
         {
-            self.events.push_back(Event::NodeDrained(node.id));
+            self.events.push(Event::NodeDrained(node.id));
         }
 
-        let first_limit = owner.first_limit;
+        let first_limit = local.first_limit;
         if first_limit != NONE {
             self.return_to_limits(first_limit, NONE, slot.ask);
         }
-        self.asks.remove_if_unused(slot.ask);
+        if self.asks[slot.ask].shared.is_none() {
+            self.asks.remove_if_unused(slot.ask, &mut self.apps);
+        }
+        slot.node
     }
 }

@@ -3,7 +3,7 @@
 use super::Demand;
 use crate::ids::MAX_ASKS;
 use crate::lockfree::{IdPool, Segmented};
-use crate::roster::AppState;
+use crate::prefetch::prefetch;
 use crate::sync::{Arc, Swap};
 use crate::{AppId, AskId, Error, Resources};
 
@@ -12,10 +12,9 @@ use crate::{AppId, AskId, Error, Resources};
 /// What a call reads on every increase comes first, to share a cache line.
 #[repr(C, align(64))]
 pub(crate) struct Ask {
-    pub(crate) demand: Demand,
     pub(crate) id: AskId,
-    pub(crate) app_state: Arc<AppState>,
     pub(crate) app: AppId,
+    pub(crate) demand: Demand,
     pub(crate) size: Resources,
     pub(crate) priority: i32,
     /// Its place among its app's asks.
@@ -46,38 +45,23 @@ impl AskTable {
         self.ids.give_back(id.slot());
     }
 
-    /// Runs `act` on the ask, unless the id is stale.
+    /// Reads whatever ask has this index now.
     #[inline]
-    pub(crate) fn with<R>(
-        &self,
-        id: AskId,
-        act: impl FnOnce(&Ask) -> Result<R, Error>,
-    ) -> Result<R, Error> {
-        let Some(slot) = self.slots.get(id.index()) else {
-            return Err(Error::UnknownAsk(id));
-        };
-        slot.peek(|ask| match ask {
-            Some(ask) if ask.id == id && !ask.app_state.is_finished() => act(ask),
-            _ => Err(Error::UnknownAsk(id)),
-        })
-    }
-
-    /// Whatever ask has this index now.
-    pub(crate) fn at(&self, index: usize) -> Option<Arc<Ask>> {
-        self.slots.get(index)?.peek(|ask| ask.cloned())
-    }
-
-    /// Visits each ask that still wants containers, with its count.
-    pub(crate) fn for_each_pending(&self, mut visit: impl FnMut(&Ask, u32)) {
-        for slot in (0..self.ids.extent()).filter_map(|index| self.slots.get(index)) {
-            slot.peek(|ask| {
-                if let Some(ask) = ask
-                    && let Some(count @ 1..) = ask.demand.pending()
-                    && !ask.app_state.is_finished()
-                {
-                    visit(ask, count);
-                }
-            });
+    pub(crate) fn peek<R>(&self, index: usize, read: impl FnOnce(Option<&Arc<Ask>>) -> R) -> R {
+        match self.slots.get(index) {
+            Some(slot) => slot.peek(read),
+            None => read(None),
         }
+    }
+
+    /// Prepares for a call on the ask.
+    #[inline]
+    pub(crate) fn prefetch(&self, id: AskId) {
+        self.slots.get(id.index()).inspect(|&slot| prefetch(slot));
+    }
+
+    /// One more than the highest index that an ask has had.
+    pub(super) fn extent(&self) -> usize {
+        self.ids.extent()
     }
 }

@@ -63,6 +63,7 @@ pub enum Refusal {
 }
 
 /// An ask's count, and when each of its containers was asked for. Lock-free.
+#[repr(C)]
 pub struct Demand {
     /// Every write is AcqRel and every read Acquire: a claim sees the stamps of the increase
     /// that it draws on, and `watch` and `change` see each other.
@@ -136,6 +137,12 @@ impl Demand {
                 Err(seen) => old = seen,
             }
         }
+    }
+
+    /// Prepares for a claim.
+    #[inline]
+    pub(crate) fn prefetch_stamps(&self) {
+        self.stamps.prefetch();
     }
 
     /// Withdraws what is left, for good, and gives its count to the first caller.

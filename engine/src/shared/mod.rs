@@ -1,5 +1,6 @@
 //! The state that handles and shards share, and the protocols that keep it without locks.
 
+mod apps;
 mod asks;
 mod demand;
 mod ledger;
@@ -23,7 +24,7 @@ use crate::ids::{MAX_APPS, MAX_NODES};
 use crate::lockfree::{IdPool, Versioned, bits};
 use crate::roster::{QueueState, Roster};
 use crate::sync::{Acquire, AtomicU64};
-use crate::{Config, ConfigError, Resources, ShardId};
+use crate::{AskId, Config, ConfigError, Error, Resources, ShardId};
 
 pub(crate) struct Shared {
     /// How many resource types there are.
@@ -31,6 +32,7 @@ pub(crate) struct Shared {
     pub(crate) roster: Versioned<Roster>,
     pub(crate) app_ids: IdPool,
     pub(crate) node_ids: IdPool,
+    pub(crate) apps: apps::AppBoard,
     pub(crate) asks: AskTable,
     pub(crate) racks: racks::Racks,
     pub(crate) links: Box<[CachePadded<Link>]>,
@@ -47,6 +49,7 @@ impl Shared {
             types: config.types.len(),
             app_ids: IdPool::new(MAX_APPS),
             node_ids: IdPool::new(MAX_NODES),
+            apps: apps::AppBoard::new(config.types.len()),
             asks: AskTable::new(),
             racks: racks::Racks::new(),
             links: (0..config.shards).map(|_| CachePadded::new(Link::new(config))).collect(),
@@ -91,6 +94,33 @@ impl Shared {
         for link in self.links_of(shards) {
             link.changed_asks.mark(ask.id.index());
             link.ring(signal);
+        }
+    }
+
+    /// Runs `act` on the ask, unless the id is stale.
+    #[inline]
+    pub(crate) fn with_ask<R>(
+        &self,
+        id: AskId,
+        act: impl FnOnce(&Ask) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        self.asks.peek(id.index(), |ask| match ask {
+            Some(ask) if ask.id == id && !self.apps.is_finished(ask.app) => act(ask),
+            _ => Err(Error::UnknownAsk(id)),
+        })
+    }
+
+    /// Visits each ask that still wants containers, with its count.
+    pub(crate) fn for_each_pending(&self, mut visit: impl FnMut(&Ask, u32)) {
+        for index in 0..self.asks.extent() {
+            self.asks.peek(index, |ask| {
+                if let Some(ask) = ask
+                    && let Some(count @ 1..) = ask.demand.pending()
+                    && !self.apps.is_finished(ask.app)
+                {
+                    visit(ask, count);
+                }
+            });
         }
     }
 

@@ -9,34 +9,41 @@
 //! sealer's share the later of their times. The stamps only feed the latency histograms, so no
 //! race here can change a count or lose a sample.
 
-use std::ptr;
+use std::{ptr, slice};
 
 use super::demand::{TICKET_MASK, Tickets};
 use crate::Time;
+use crate::prefetch::{prefetch, prefetch_to_write};
 use crate::sync::{Acquire, AtomicPtr, AtomicU64, Cargo, Relaxed, Release};
 
 const FIRST_CAPACITY: usize = if cfg!(loom) { 1 } else { 4 };
+/// Each ring is four times the last, so 16 of them reach the most tickets that can wait.
+const GROWTH_BITS: usize = 2;
 const SEALING: u64 = 1 << 63;
 
 /// Relaxed throughout: `Stamps::span` publishes the entries.
 #[derive(Default)]
+#[repr(align(16))]
 struct Entry {
     /// Its position over its `end`. The position shows a reader that the slot was used again.
     label: AtomicU64,
     time: AtomicU64,
 }
 
-struct Ring {
+/// Owns a ring's entries.
+struct Storage {
     entries: Cargo<Box<[Entry]>>,
-    /// The ring that this one outgrew, or null. It stays until drop, since a shard may be reading it.
-    outgrown: *mut Ring,
+    /// The storage that this one outgrew, or null. It stays until drop: a shard may be reading it.
+    outgrown: *mut Storage,
 }
 
-impl Ring {
+#[derive(Clone, Copy)]
+struct Ring<'a>(&'a [Entry]);
+
+impl<'a> Ring<'a> {
     #[inline]
-    fn entry(&self, position: u32) -> &Entry {
-        let entries = self.entries.get();
-        &entries[position as usize & (entries.len() - 1)]
+    fn entry(&self, position: u32) -> &'a Entry {
+        &self.0[position as usize & (self.0.len() - 1)]
     }
 
     #[inline]
@@ -83,13 +90,17 @@ fn previous(position: u32) -> u32 {
     position.wrapping_sub(1) & TICKET_MASK
 }
 
+#[repr(C)]
 pub(super) struct Stamps {
     newest: AtomicU64,
     /// A packed `Span`, with `SEALING` set while a caller writes the ring.
     span: AtomicU64,
-    /// Null, or a box that lives until drop. A raw pointer because this is read on every grant,
-    /// where `arc-swap` would add two atomic writes.
-    ring: AtomicPtr<Ring>,
+    /// Null, or the newest storage's entries, with the number of times that the ring has grown in
+    /// the low four bits. Every grant reads this, and `arc-swap` would add a cache miss and two
+    /// atomic writes.
+    ring: AtomicPtr<Entry>,
+    /// Null, or a box that lives until drop. Relaxed: only the sealer uses it.
+    storage: AtomicPtr<Storage>,
 }
 
 impl Stamps {
@@ -98,15 +109,32 @@ impl Stamps {
             newest: AtomicU64::new(now.as_nanos()),
             span: AtomicU64::new(0),
             ring: AtomicPtr::new(ptr::null_mut()),
+            storage: AtomicPtr::new(ptr::null_mut()),
         }
     }
 
     #[inline]
-    fn ring(&self) -> Option<&Ring> {
+    fn ring(&self) -> Option<Ring<'_>> {
         // Acquire pairs with the store in `grow`.
         let ring = self.ring.load(Acquire);
-        // SAFETY: a non-null pointer is a ring that is freed only when `self` is dropped.
-        unsafe { ring.as_ref() }
+        let (entries, growths) = (ring.map_addr(|it| it & !15), ring.addr() & 15);
+        let capacity = FIRST_CAPACITY << (growths * GROWTH_BITS);
+        // SAFETY: `grow` made the pointer from a slice of this length, which is only ever
+        // borrowed immutably and is freed only when `self` is dropped.
+        (!ring.is_null()).then(|| Ring(unsafe { slice::from_raw_parts(entries, capacity) }))
+    }
+
+    /// Prepares for the next grant, and for the increase that tends to follow it.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        if let Some(ring) = self.ring() {
+            // Relaxed: any value will do for a hint.
+            let span = Span::unpack(self.span.load(Relaxed));
+            prefetch(ring.entry(span.head));
+            prefetch(ring.entry(next(span.head)));
+            prefetch(ring.entry(previous(span.tail)));
+            prefetch_to_write(ring.entry(span.tail));
+        }
     }
 
     /// Call before the count goes up.
@@ -162,7 +190,7 @@ impl Stamps {
     #[inline]
     fn append(&self, span: &mut Span, end: u32, time: u64) {
         let ring = match self.ring() {
-            Some(ring) if (span.len() as usize) < ring.entries.get().len() => ring,
+            Some(ring) if (span.len() as usize) < ring.0.len() => ring,
             full => self.grow(full, *span),
         };
         ring.entry(span.tail).time.store(time, Relaxed);
@@ -171,24 +199,25 @@ impl Stamps {
     }
 
     #[cold]
-    fn grow(&self, full: Option<&Ring>, span: Span) -> &Ring {
-        let capacity = full.map_or(FIRST_CAPACITY, |ring| ring.entries.get().len() * 4);
-        let ring = Ring {
+    fn grow(&self, full: Option<Ring<'_>>, span: Span) -> Ring<'_> {
+        let capacity = full.map_or(FIRST_CAPACITY, |ring| ring.0.len() << GROWTH_BITS);
+        let storage = Box::into_raw(Box::new(Storage {
             entries: Cargo::new((0..capacity).map(|_| Entry::default()).collect()),
-            // Relaxed: only the sealer writes it.
-            outgrown: self.ring.load(Relaxed),
-        };
+            outgrown: self.storage.load(Relaxed),
+        }));
+        self.storage.store(storage, Relaxed);
+        // SAFETY: it is freed only when `self` is dropped.
+        let ring = Ring(unsafe { &*storage }.entries.get());
         if let Some(full) = full {
             for position in (0..span.len()).map(|offset| (span.head + offset) & TICKET_MASK) {
                 ring.set_end(position, full.end(position));
                 ring.entry(position).time.store(full.entry(position).time.load(Relaxed), Relaxed);
             }
         }
-        let ring = Box::into_raw(Box::new(ring));
+        let growths = (capacity / FIRST_CAPACITY).ilog2() as usize / GROWTH_BITS;
         // Release pairs with `ring`.
-        self.ring.store(ring, Release);
-        // SAFETY: it is freed only when `self` is dropped.
-        unsafe { &*ring }
+        self.ring.store(ring.0.as_ptr().cast_mut().map_addr(|it| it | growths), Release);
+        ring
     }
 
     /// When the next container to be granted was asked for, and where to start the next search.
@@ -218,10 +247,10 @@ impl Stamps {
 impl Drop for Stamps {
     fn drop(&mut self) {
         // Relaxed: `&mut self` shows that every other access is over.
-        let mut ring = self.ring.load(Relaxed);
-        while !ring.is_null() {
-            // SAFETY: each ring came from `Box::into_raw`, and is in this chain once.
-            ring = unsafe { Box::from_raw(ring) }.outgrown;
+        let mut storage = self.storage.load(Relaxed);
+        while !storage.is_null() {
+            // SAFETY: each came from `Box::into_raw`, and is in this chain once.
+            storage = unsafe { Box::from_raw(storage) }.outgrown;
         }
     }
 }

@@ -45,6 +45,7 @@ fn room_under_a_maximum_wakes_the_shard_that_it_refused() {
     let was_woken = alarm(&mut cluster.shards[1]);
 
     cluster.shards[0].release(container.id()).unwrap();
+    cluster.shards[0].events().for_each(drop);
     assert!(was_woken());
     assert_eq!(cluster.shards[1].pass(Time::ZERO).granted(), 1);
 }

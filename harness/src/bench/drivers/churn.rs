@@ -108,6 +108,11 @@ impl Driver {
 
     #[inline]
     fn step(&mut self, handle: &AuditedHandle, node: usize, now: Time) -> anyhow::Result<()> {
+        if let Some(next) = self.running.get(node + 1) {
+            [next.front(), next.get(FINISH_PER_STEP - 1), next.back()]
+                .into_iter()
+                .for_each(prefetch);
+        }
         for _ in 0..FINISH_PER_STEP {
             let Some(oldest) = self.running[node].pop_front() else { break };
             handle.release_on(&mut self.shard, oldest)?;
@@ -138,4 +143,16 @@ impl Driver {
         }
         Ok(pass.has_work() || pass.granted() > 0 || pass.is_backlogged())
     }
+}
+
+/// Lets the driver's own cache misses overlap with the engine's work.
+#[inline]
+fn prefetch(id: Option<&ContainerId>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(id) = id {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch reads no memory, and every x86-64 has the instruction.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(id).cast()) };
+    }
+    let _ = id;
 }

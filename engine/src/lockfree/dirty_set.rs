@@ -34,11 +34,12 @@ impl DirtySet {
     fn mark_word(&self, mut word: usize, mut mask: u64) {
         // Every level is set even if the one below was: its first marker may have stalled.
         // Release pairs with the swaps in `drain`.
+        let top = word >> (WORD_BITS * (LEVELS - 1));
         for level in &self.levels {
             level.at(word).fetch_or(mask, Release);
             (word, mask) = (word >> WORD_BITS, 1 << (word % (1 << WORD_BITS)));
         }
-        self.root.fetch_or(mask, Release);
+        self.root.fetch_or(1 << top, Release);
     }
 
     /// Moves the marked indices to `out`, in ascending order.

@@ -32,7 +32,11 @@ fn a_release_on_one_shard_wakes_another_that_the_maximum_refuses() {
 
         // The first shard does not pass again, so only the second can use the room.
         let [mut first, second] = hosts;
-        let (second, ()) = run_beside(second, || first.shard.release(container.id()).unwrap());
+        let (second, ()) = run_beside(second, || {
+            first.shard.release(container.id()).unwrap();
+            // Reading the events settles the release.
+            assert_eq!(first.shard.events().count(), 1);
+        });
         let mut second = [second];
         settle(&mut second);
         second[0].granted()

@@ -9,15 +9,14 @@ use std::hint::select_unpredictable;
 
 use super::NONE;
 use super::key::{INCOMPLETE, Key};
-use super::shortlist::Shortlist;
+use super::shortlist::{FEW, Shortlist};
 use crate::lockfree::bits;
-use crate::prefetch::prefetch_at;
 
-const SCAN_UP_TO: usize = 32;
 const FAN: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Seat {
+    /// While the seats are few, the shortlist has a newer one.
     key: Key,
     classes: u64,
     member: u32,
@@ -25,7 +24,7 @@ struct Seat {
     place: u32,
 }
 
-const VACANT: Seat = Seat { key: Key::MAX, classes: 0, member: NONE, place: NONE };
+const VACANT: Seat = Seat { key: 0, classes: 0, member: NONE, place: NONE };
 
 /// Orders two members whose keys are equal and incomplete.
 pub(super) trait Ties: Fn(u32, u32) -> Ordering {}
@@ -94,12 +93,12 @@ fn winner_of(seats: &[Seat], heat: usize, class: usize, ties: &impl Ties) -> Sea
 #[derive(Default)]
 #[repr(C)]
 pub(super) struct Ranking {
-    /// In the order of the last tie-break.
-    seats: Vec<Seat>,
     /// Empty once the seats are many.
     shortlist: Shortlist,
     /// The classes that any seat waits for.
     waiting: u64,
+    /// In the order of the last tie-break.
+    seats: Vec<Seat>,
     /// By class; empty while the seats are few.
     tournaments: Vec<Tournament>,
     /// How many seats the tournaments have room for, or 0 while the seats are few.
@@ -113,13 +112,6 @@ impl Ranking {
         self.waiting
     }
 
-    /// Prepares for a new key at `place`, and for a search.
-    #[inline]
-    pub(super) fn prefetch(&self, place: u32) {
-        self.shortlist.prefetch();
-        prefetch_at(&self.seats, place);
-    }
-
     /// The places from `start` on, with their members.
     pub(super) fn members_from(&self, start: u32) -> impl Iterator<Item = (u32, u32)> {
         let seats = self.seats.iter().skip(start as usize);
@@ -130,22 +122,21 @@ impl Ranking {
     #[inline(always)]
     pub(super) fn first<T: Ties>(&self, open: u64, ties: impl FnOnce() -> T) -> Option<u32> {
         let leaders = self.shortlist.leaders(open as u32);
-        if leaders.is_power_of_two() && open >> 32 == 0 {
-            return Some(self.shortlist.member(leaders.trailing_zeros() as usize));
-        }
-        self.first_by_whole_keys(leaders, open, &ties())
+        let first = self.shortlist.first_of_two(leaders).filter(|_| open >> 32 == 0);
+        first.or_else(|| self.first_by_whole_keys(leaders, open, &ties()))
     }
 
     #[inline(never)]
     fn first_by_whole_keys(&self, leaders: u32, open: u64, ties: &impl Ties) -> Option<u32> {
-        let first = if self.capacity > 0 {
+        if self.capacity > 0 {
             return self.first_champion(open, ties);
-        } else if open >> 32 == 0 {
-            first_of(bits(leaders.into()).map(|place| &self.seats[place]), open, ties)
-        } else {
-            first_of(self.seats.iter(), open, ties)
+        }
+        let waiting = || self.seats.iter().filter(|seat| seat.classes & open != 0);
+        let places = match open >> 32 {
+            0 => leaders,
+            _ => waiting().fold(0, |places, seat| places | 1 << seat.place),
         };
-        first.map(|seat| seat.member)
+        self.shortlist.first_of(places, ties)
     }
 
     fn first_champion(&self, open: u64, ties: &impl Ties) -> Option<u32> {
@@ -165,13 +156,13 @@ impl Ranking {
     /// As `set_key`, but only where the seats are few. Tells whether they are.
     #[inline(always)]
     pub(super) fn set_key_if_few(&mut self, place: u32, key: Key) -> bool {
-        self.seats[place as usize].key = key;
         self.shortlist.set_key(place, key)
     }
 
     #[inline]
     pub(super) fn set_key(&mut self, place: u32, key: Key, ties: &impl Ties) {
         if !self.set_key_if_few(place, key) {
+            self.seats[place as usize].key = key;
             self.replay(place, self.seats[place as usize].classes, ties);
         }
     }
@@ -217,7 +208,7 @@ impl Ranking {
     fn rebuild(&mut self, ties: &impl Ties) {
         self.tournaments.clear();
         self.capacity = 0;
-        if self.seats.len() <= SCAN_UP_TO {
+        if self.seats.len() <= FEW {
             let seats = self.seats.iter().map(|seat| (seat.key, seat.classes, seat.member));
             self.shortlist = Shortlist::new(seats);
         } else {
@@ -235,6 +226,7 @@ impl Ranking {
         precede: impl Fn(u32) -> bool,
         ties: &impl Ties,
     ) -> u32 {
+        self.take_back_keys();
         // From the back, where newcomers nearly always belong.
         let before =
             self.seats.iter().rposition(|seat| seat.member != NONE && precede(seat.member));
@@ -243,7 +235,7 @@ impl Ranking {
         self.renumber(at);
 
         let moved = self.seats.len() - at - 1;
-        let has_outgrown = self.seats.len() > SCAN_UP_TO.max(self.capacity as usize);
+        let has_outgrown = self.seats.len() > FEW.max(self.capacity as usize);
         if self.capacity == 0 || has_outgrown || moved > self.seats.len() / FAN {
             self.rebuild(ties);
         } else if moved > 0 {
@@ -258,12 +250,18 @@ impl Ranking {
         self.vacancies += 1;
         let is_sparse = self.vacancies as usize > self.seats.len() / 2;
         if is_sparse {
+            self.take_back_keys();
             self.seats.retain(|seat| seat.member != NONE);
             self.vacancies = 0;
             self.renumber(0);
             self.rebuild(ties);
         }
         is_sparse
+    }
+
+    /// Call before seats move.
+    fn take_back_keys(&mut self) {
+        self.seats.iter_mut().zip(self.shortlist.keys()).for_each(|(seat, &key)| seat.key = key);
     }
 
     fn renumber(&mut self, start: usize) {

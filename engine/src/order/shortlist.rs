@@ -1,58 +1,117 @@
-//! A quick first round for a ranking of few seats.
+//! The keys of a ranking of few seats, held inline so that their address needs no load.
 //!
-//! The top 31 bits of four keys are compared at a time. Nearly always one seat has the least of
-//! them; where several do, only those need their whole keys compared.
+//! The top 31 bits of four keys are compared at a time. Nearly always one or two seats have the
+//! least of them, and only those need their whole keys compared.
 
-use super::key::Key;
-use crate::prefetch::prefetch_all;
+use std::hint::select_unpredictable;
+
+use super::key::{INCOMPLETE, Key};
+use super::ranking::Ties;
+use crate::lockfree::bits;
 
 const LANES: usize = 4;
+const QUADS: usize = 4;
+/// The most seats that it follows.
+pub(super) const FEW: usize = LANES * QUADS;
 
 /// A key's top bits order the same as integers and as floats, and only floats have a vector
 /// minimum on every processor.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(16))]
 struct Quad {
-    keys: [f32; LANES],
+    tops: [f32; LANES],
     classes: [u32; LANES],
-    members: [u32; LANES],
 }
 
-/// Follows up to 32 seats, and the first 32 classes.
+impl Quad {
+    /// Stores all four lanes: a search that reads them next would wait for a narrower store.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn set_top(&mut self, lane: usize, top: u32) {
+        use std::arch::x86_64::*;
+        const MASKS: [[i32; LANES]; LANES] =
+            [[-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0], [0, 0, 0, -1]];
+        let tops = self.tops.as_mut_ptr().cast::<__m128i>();
+        // SAFETY: every x86-64 has SSE2, each access is of a whole array, and `tops` is aligned.
+        unsafe {
+            let mask = _mm_loadu_si128(MASKS[lane].as_ptr().cast());
+            let new = _mm_and_si128(mask, _mm_set1_epi32(top as i32));
+            *tops = _mm_or_si128(new, _mm_andnot_si128(mask, *tops));
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn set_top(&mut self, lane: usize, top: u32) {
+        self.tops[lane] = f32::from_bits(top);
+    }
+}
+
+/// Follows up to `FEW` seats, and the first 32 classes.
 #[derive(Default)]
-pub(super) struct Shortlist(Box<[Quad]>);
+#[repr(C)]
+pub(super) struct Shortlist {
+    len: u32,
+    members: [u32; FEW],
+    quads: [Quad; QUADS],
+    keys: [Key; FEW],
+}
 
 impl Shortlist {
     pub(super) fn new(seats: impl ExactSizeIterator<Item = (Key, u64, u32)>) -> Self {
-        let mut list = Self(vec![Quad::default(); seats.len().div_ceil(LANES)].into());
-        for (place, (key, classes, member)) in seats.enumerate() {
-            list.set_key(place as u32, key);
-            list.set_classes(place as u32, classes);
-            list.0[place / LANES].members[place % LANES] = member;
+        let mut list = Self { len: seats.len() as u32, ..Self::default() };
+        for (place, (key, classes, member)) in (0..).zip(seats) {
+            list.set_key(place, key);
+            list.set_classes(place, classes);
+            list.members[place as usize] = member;
         }
         list
+    }
+
+    /// By place.
+    pub(super) fn keys(&self) -> &[Key] {
+        &self.keys[..self.len as usize]
     }
 
     /// Tells whether it follows that seat.
     #[inline(always)]
     pub(super) fn set_key(&mut self, place: u32, key: Key) -> bool {
-        let Some(quad) = self.0.get_mut(place as usize / LANES) else { return false };
-        quad.keys[place as usize % LANES] = f32::from_bits((key >> 97) as u32);
+        if place >= self.len {
+            return false;
+        }
+        let place = place as usize % FEW;
+        self.keys[place] = key;
+        self.quads[place / LANES].set_top(place % LANES, (key >> 97) as u32);
         true
     }
 
     pub(super) fn set_classes(&mut self, place: u32, classes: u64) {
-        self.0[place as usize / LANES].classes[place as usize % LANES] = classes as u32;
+        self.quads[place as usize / LANES].classes[place as usize % LANES] = classes as u32;
     }
 
+    /// The first member among one or two `leaders`, if their keys settle it.
     #[inline(always)]
-    pub(super) fn member(&self, place: usize) -> u32 {
-        self.0[place / LANES].members[place % LANES]
+    pub(super) fn first_of_two(&self, leaders: u32) -> Option<u32> {
+        let (early, late) = (leaders.trailing_zeros(), leaders.checked_ilog2()?);
+        if leaders != 1 << early | 1 << late {
+            return None;
+        }
+        // Ties are common and follow no pattern, so a lone leader is compared with itself.
+        let [early, late] = [early, late].map(|place| place as usize % FEW);
+        let (a, b) = (self.keys[early], self.keys[late]);
+        let first = select_unpredictable(b < a, self.members[late], self.members[early]);
+        (a & INCOMPLETE == 0 || early == late).then_some(first)
     }
 
+    /// The first member among `places`. Of equals, the earliest.
     #[inline]
-    pub(super) fn prefetch(&self) {
-        prefetch_all(self.0.as_ptr(), 4);
+    pub(super) fn first_of(&self, places: u32, ties: &impl Ties) -> Option<u32> {
+        let seats = || bits(places.into()).map(|at| (self.keys[at % FEW], self.members[at % FEW]));
+        let (least, first) = seats().reduce(|a, b| select_unpredictable(b.0 < a.0, b, a))?;
+        if least & INCOMPLETE == 0 {
+            return Some(first);
+        }
+        let equals = seats().filter(|&(key, _)| key == least).map(|(_, member)| member);
+        equals.min_by(|&a, &b| ties(a, b))
     }
 
     /// A bit for each seat that may be first of those that wait for a class in `open`.
@@ -60,12 +119,12 @@ impl Shortlist {
     #[inline(always)]
     pub(super) fn leaders(&self, open: u32) -> u32 {
         // Straight-line code for the usual sizes: a loop would cost as much as its body.
-        match &*self.0 {
-            [] => 0,
-            [a] => leaders_of([a], open),
-            [a, b] => leaders_of([a, b], open),
-            [a, b, c] => leaders_of([a, b, c], open),
-            quads => leaders_of_many(quads, open),
+        let [a, b, c, d] = &self.quads;
+        match self.len {
+            9..=12 => leaders_of([a, b, c], open),
+            0..=4 => leaders_of([a], open),
+            5..=8 => leaders_of([a, b], open),
+            _ => leaders_of([a, b, c, d], open),
         }
     }
 
@@ -76,7 +135,7 @@ impl Shortlist {
 
     #[cfg(any(test, not(target_arch = "x86_64")))]
     fn portable_leaders(&self, open: u32) -> u32 {
-        let seats = self.0.iter().flat_map(|quad| quad.keys.iter().zip(quad.classes));
+        let seats = self.quads.iter().flat_map(|quad| quad.tops.iter().zip(quad.classes));
         let waiting = seats.enumerate().filter(|(_, (_, classes))| classes & open != 0);
         let keys = waiting.map(|(place, (key, _))| (place, key.to_bits()));
         let least = keys.clone().map(|(_, key)| key).min();
@@ -96,7 +155,7 @@ fn leaders_of<const N: usize>(quads: [&Quad; N], open: u32) -> u32 {
         for (keys, quad) in keys.iter_mut().zip(quads) {
             let wanted = _mm_and_si128(_mm_load_si128(quad.classes.as_ptr().cast()), open);
             let is_out = _mm_castsi128_ps(_mm_cmpeq_epi32(wanted, _mm_setzero_si128()));
-            *keys = _mm_max_ps(_mm_and_ps(is_out, last), _mm_load_ps(quad.keys.as_ptr()));
+            *keys = _mm_max_ps(_mm_and_ps(is_out, last), _mm_load_ps(quad.tops.as_ptr()));
             least = _mm_min_ps(least, *keys);
         }
         least = _mm_min_ps(least, _mm_shuffle_ps::<0b01_00_11_10>(least, least));
@@ -105,13 +164,6 @@ fn leaders_of<const N: usize>(quads: [&Quad; N], open: u32) -> u32 {
             leaders << LANES | _mm_movemask_ps(_mm_cmpeq_ps(keys, least)) as u32
         })
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-#[inline(never)]
-fn leaders_of_many(quads: &[Quad], open: u32) -> u32 {
-    let vacant = Quad::default();
-    leaders_of::<8>(std::array::from_fn(|at| quads.get(at).unwrap_or(&vacant)), open)
 }
 
 #[cfg(all(test, not(loom)))]
@@ -126,7 +178,7 @@ mod tests {
 
         #[test]
         fn vector_instructions_change_nothing(
-            seats in prop::collection::vec((0..7u128, 0..3u128, 0..8u64), 0..=32),
+            seats in prop::collection::vec((0..7u128, 0..3u128, 0..8u64), 0..=FEW),
             open in 0..8u32,
         ) {
             let seats = seats.iter().map(|&(tier, ratio, classes)| (tier << 125 | ratio << 97, classes, 0));

@@ -9,10 +9,12 @@ use super::ranking::Ranking;
 use super::standings::{Branch, Standing, Standings, Terms};
 use crate::ids::put;
 use crate::placement::Class;
-use crate::prefetch::prefetch_at;
+use crate::prefetch::{prefetch_all, prefetch_at};
 use crate::{Policy, Resources};
 
 const ROOT: u32 = 0;
+/// How much of a `Group` a search of ten seats reads.
+const SEARCHED_BYTES: usize = 384;
 
 /// A queue as the parent of others.
 #[derive(Default)]
@@ -38,6 +40,8 @@ pub(crate) struct Tree {
     groups: Vec<Group>,
     /// For each app, its place in the order of submission.
     arrivals: Vec<u64>,
+    /// For each app, its leaf again: dense, so that it is known before the standing arrives.
+    leaves: Vec<u32>,
     stale: Vec<Branch>,
     is_all_stale: bool,
 }
@@ -48,6 +52,7 @@ impl Tree {
             standings: Standings::new(),
             groups: Vec::new(),
             arrivals: Vec::new(),
+            leaves: Vec::new(),
             stale: Vec::new(),
             is_all_stale: false,
         }
@@ -90,6 +95,7 @@ impl Tree {
             Standing { parent: leaf, is_simple_drf: self.is_drf(leaf), ..Standing::default() };
         put(&mut self.standings.apps, app, standing, Standing::default);
         put(&mut self.arrivals, app, arrival, u64::default);
+        put(&mut self.leaves, app, leaf, u32::default);
         let precede = |other: u32| self.arrivals[other as usize] < arrival;
         let ranking = &mut self.groups[leaf as usize].ranking;
         let moved = ranking.insert(app, precede, &self.standings.ties(true));
@@ -175,9 +181,9 @@ impl Tree {
     /// A leaf that has just released is likely to be served next.
     #[inline]
     pub(crate) fn prefetch_leaf_of(&self, app: u32) {
-        let Standing { parent, seat, .. } = self.standings.apps[app as usize];
-        prefetch_at(&self.standings.queues, parent);
-        self.groups[parent as usize].ranking.prefetch(seat);
+        let leaf = self.leaves[app as usize];
+        prefetch_at(&self.standings.queues, leaf);
+        prefetch_all(self.groups.as_ptr().wrapping_add(leaf as usize).cast::<u8>(), SEARCHED_BYTES);
     }
 
     /// The size classes that any app waits for and its queues have room for.

@@ -84,6 +84,8 @@ impl Container {
 /// Why a container is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+// A whole word, so that an `Event` has no padding: its odd-sized copies stall the reader.
+#[repr(u64)]
 pub enum ReleaseReason {
     /// The host released it.
     Requested,

@@ -43,7 +43,7 @@ impl Shard {
                 self.tree.charge(app, self.nodes.classes.floor(class));
                 self.plans.push(Plan { app, ask, node });
                 let earlier = |lag| self.plans.iter().nth_back(lag);
-                earlier(LAG).inspect(|plan| self.prefetch_shared(plan));
+                earlier(LAG).inspect(|plan| self.prefetch_claim(plan.ask));
                 earlier(2 * LAG).inspect(|plan| self.prefetch_stamps(plan));
             }
         }
@@ -53,7 +53,7 @@ impl Shard {
     /// Tells how many of the plans became grants.
     #[inline]
     pub(super) fn commit_plans(&mut self, now: Time) -> usize {
-        self.plans.iter().rev().take(LAG).rev().for_each(|plan| self.prefetch_shared(plan));
+        self.plans.iter().rev().take(LAG).rev().for_each(|plan| self.prefetch_claim(plan.ask));
         self.plans.iter().rev().take(2 * LAG).rev().for_each(|plan| self.prefetch_stamps(plan));
         let mut granted = 0;
         while let Some(&Plan { app, ask, node }) = self.plans.get(granted) {
@@ -74,8 +74,8 @@ impl Shard {
 
     /// The second of three steps, each of which reads what the one before fetched.
     #[inline]
-    fn prefetch_shared(&self, plan: &Plan) {
-        let local = &self.asks[plan.ask];
+    pub(super) fn prefetch_claim(&self, ask: u32) {
+        let local = &self.asks[ask];
         local.shared.as_ref().inspect(|shared| prefetch_to_write(Arc::as_ptr(shared)));
         self.containers.prefetch(local.newest_container);
         self.shared.asks.prefetch(local.id);

@@ -6,6 +6,8 @@ use crate::ids::NONE;
 use crate::{Container, ContainerId, Error, Event, ReleaseReason};
 
 const BATCH: usize = 16;
+/// How many releases it takes for a cache line to arrive.
+const LAG: usize = 3;
 
 impl Shard {
     /// Releases a container of this shard's, without a trip through the inbox. Pass afterwards,
@@ -32,22 +34,26 @@ impl Shard {
     #[inline(never)]
     fn settle_batch(&mut self) {
         let mut batch = std::mem::take(&mut self.released);
-        for slot in batch.iter().map(|id| &self.containers[id.slot()]) {
-            self.tree.prefetch_app(slot.app);
-            self.asks.prefetch(slot.ask);
-        }
         self.nodes.prefetch(self.containers[batch[0].slot()].node);
-        batch.iter().for_each(|id| self.containers.prefetch_neighbours(id.slot()));
-        batch.iter().for_each(|id| self.tree.prefetch_leaf_of(self.containers[id.slot()].app));
-        let mut ids = batch.drain(..).peekable();
-        while let Some(id) = ids.next() {
+        batch.iter().take(LAG).for_each(|id| self.prefetch_release(id.slot()));
+        for (at, &id) in batch.iter().enumerate() {
+            batch.get(at + LAG).inspect(|later| self.prefetch_release(later.slot()));
             let node = self.remove_container(id, ReleaseReason::Requested);
-            if ids.peek().is_none_or(|next| self.containers[next.slot()].node != node) {
+            if batch.get(at + 1).is_none_or(|next| self.containers[next.slot()].node != node) {
                 self.nodes.room_changed(node);
             }
         }
-        drop(ids);
+        batch.clear();
         self.released = batch;
+    }
+
+    #[inline(always)]
+    fn prefetch_release(&self, container: u32) {
+        let slot = &self.containers[container];
+        self.asks.prefetch(slot.ask);
+        self.tree.prefetch_app(slot.app);
+        self.tree.prefetch_leaf_of(slot.app);
+        self.containers.prefetch_neighbours(container);
     }
 
     /// Releases a container that the host did not.
@@ -62,6 +68,8 @@ impl Shard {
     #[inline(always)]
     fn remove_container(&mut self, id: ContainerId, reason: ReleaseReason) -> u32 {
         let slot = self.containers[id.slot()];
+        // An ask that has just released is likely to be served next.
+        self.prefetch_claim(slot.ask);
         let local = &mut self.asks[slot.ask];
         self.news.note_change(slot.app);
         self.news.released += 1;

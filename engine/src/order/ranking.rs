@@ -169,13 +169,13 @@ impl Ranking {
 
     /// Sets every key at once, which is cheaper than one by one when many have changed.
     pub(super) fn set_all_keys(&mut self, key_of: impl Fn(u32) -> Key, ties: &impl Ties) {
+        if self.capacity == 0 {
+            return self.shortlist.set_all_keys(key_of);
+        }
         for seat in self.seats.iter_mut().filter(|seat| seat.member != NONE) {
             seat.key = key_of(seat.member);
-            self.shortlist.set_key(seat.place, seat.key);
         }
-        if self.capacity > 0 {
-            self.rebuild(ties);
-        }
+        self.rebuild(ties);
     }
 
     pub(super) fn set_classes(&mut self, place: u32, classes: u64, ties: &impl Ties) {
@@ -247,6 +247,7 @@ impl Ranking {
     /// Vacates a seat that waits for nothing. Tells whether the other members have moved.
     pub(super) fn remove(&mut self, place: u32, ties: &impl Ties) -> bool {
         self.seats[place as usize] = Seat { place, ..VACANT };
+        self.shortlist.vacate(place);
         self.vacancies += 1;
         let is_sparse = self.vacancies as usize > self.seats.len() / 2;
         if is_sparse {

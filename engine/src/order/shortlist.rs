@@ -5,6 +5,7 @@
 
 use std::hint::select_unpredictable;
 
+use super::NONE;
 use super::key::{INCOMPLETE, Key};
 use super::ranking::Ties;
 use crate::lockfree::bits;
@@ -21,29 +22,6 @@ pub(super) const FEW: usize = LANES * QUADS;
 struct Quad {
     tops: [f32; LANES],
     classes: [u32; LANES],
-}
-
-impl Quad {
-    /// Stores all four lanes: a search that reads them next would wait for a narrower store.
-    #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
-    fn set_top(&mut self, lane: usize, top: u32) {
-        use std::arch::x86_64::*;
-        const MASKS: [[i32; LANES]; LANES] =
-            [[-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0], [0, 0, 0, -1]];
-        let tops = self.tops.as_mut_ptr().cast::<__m128i>();
-        // SAFETY: every x86-64 has SSE2, each access is of a whole array, and `tops` is aligned.
-        unsafe {
-            let mask = _mm_loadu_si128(MASKS[lane].as_ptr().cast());
-            let new = _mm_and_si128(mask, _mm_set1_epi32(top as i32));
-            *tops = _mm_or_si128(new, _mm_andnot_si128(mask, *tops));
-        }
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    fn set_top(&mut self, lane: usize, top: u32) {
-        self.tops[lane] = f32::from_bits(top);
-    }
 }
 
 /// Follows up to `FEW` seats, and the first 32 classes.
@@ -80,8 +58,24 @@ impl Shortlist {
         }
         let place = place as usize % FEW;
         self.keys[place] = key;
-        self.quads[place / LANES].set_top(place % LANES, (key >> 97) as u32);
+        self.quads[place / LANES].tops[place % LANES] = f32::from_bits((key >> 97) as u32);
         true
+    }
+
+    pub(super) fn set_all_keys(&mut self, key_of: impl Fn(u32) -> Key) {
+        for place in 0..self.len {
+            let member = self.members[place as usize];
+            if member != NONE {
+                self.set_key(place, key_of(member));
+            }
+        }
+    }
+
+    /// For a seat that waits for nothing.
+    pub(super) fn vacate(&mut self, place: u32) {
+        if place < self.len {
+            self.members[place as usize] = NONE;
+        }
     }
 
     pub(super) fn set_classes(&mut self, place: u32, classes: u64) {

@@ -207,6 +207,8 @@ impl Tree {
             if group.holds_apps {
                 return Some((at, open));
             }
+            // For the charge that follows.
+            prefetch_at(&self.standings.queues, at);
         }
     }
 
@@ -265,17 +267,16 @@ impl Tree {
 
     #[inline(always)]
     fn change_path(&mut self, app: u32, change: impl Fn(&mut Standing)) {
-        let mut apply = |branch: Branch| {
-            let standing = self.standings.of_mut(branch);
+        let Standings { apps, queues, .. } = &mut self.standings;
+        let (mut standing, mut branch) = (&mut apps[app as usize], Branch::App(app));
+        loop {
             change(standing);
             if !std::mem::replace(&mut standing.is_stale, true) {
                 self.stale.push(branch);
             }
-            standing.parent
-        };
-        let mut queue = apply(Branch::App(app));
-        while queue != NONE {
-            queue = apply(Branch::Queue(queue));
+            let parent = standing.parent;
+            let Some(next) = queues.get_mut(parent as usize) else { return };
+            (standing, branch) = (next, Branch::Queue(parent));
         }
     }
 

@@ -1,5 +1,6 @@
 //! A set of indices that is read in ascending order, as the tables behind it are laid out.
 
+use crate::ids::put;
 use crate::lockfree::bits;
 
 #[derive(Default)]
@@ -9,16 +10,19 @@ pub(crate) struct Marks {
 }
 
 impl Marks {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mark(&mut self, index: u32) {
-        let at = index as usize / 64;
-        if self.words.len() <= at {
-            self.words.resize(at + 1, 0);
+        let (at, bit) = (index as usize / 64, 1 << (index % 64));
+        match self.words.get_mut(at) {
+            Some(word) if *word != 0 => *word |= bit,
+            _ => self.start_word(at, bit),
         }
-        if self.words[at] == 0 {
-            self.used_words.push(at as u32);
-        }
-        self.words[at] |= 1 << (index % 64);
+    }
+
+    #[inline(never)]
+    fn start_word(&mut self, at: usize, bit: u64) {
+        put(&mut self.words, at as u32, bit, u64::default);
+        self.used_words.push(at as u32);
     }
 
     /// Moves the indices to `out`.

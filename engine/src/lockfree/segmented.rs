@@ -27,7 +27,7 @@ impl<T> Segmented<T> {
 
 impl<T: Default> Segmented<T> {
     /// The row's first element, unless its segment has never been used.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Option<&T> {
         let (segment, offset) = locate(index);
         Some(&self.segments.get(segment)?.get()?[offset * self.width])

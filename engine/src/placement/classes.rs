@@ -13,10 +13,15 @@ pub(crate) type Class = u8;
 const MOST: usize = 64;
 /// So many are kept although no ask uses them, because defining one reopens the nodes.
 const KEPT: usize = 8;
+const ROW: usize = 4;
+/// Room for any size.
+const AMPLE: u64 = Resources::MAX_AMOUNT;
 
 #[derive(Default)]
 pub(crate) struct SizeClasses {
     floors: Vec<Resources>,
+    /// Their memory and CPU, four to a row and padded with what fits nowhere.
+    rows: Vec<[[u64; 2]; ROW]>,
     /// The floors again, for the asks to share.
     copies: Vec<Arc<Resources>>,
     members: Vec<u32>,
@@ -34,6 +39,7 @@ impl SizeClasses {
             self.floors.push(Resources::ZERO);
             self.copies.push(Arc::default());
             self.members.push(0);
+            self.rows.resize(class / ROW + 1, [[AMPLE + 1; 2]; ROW]);
         }
         if self.members[class] == 0 {
             self.mixed &= !(1 << class);
@@ -41,6 +47,7 @@ impl SizeClasses {
             self.mixed |= 1 << class;
         }
         self.members[class] += 1;
+        self.rows[class / ROW][class % ROW] = [floor.memory_mb(), floor.milli_cpu()];
         let has_changed = floor != self.floors[class];
         if has_changed {
             self.copies[class] = Arc::new(floor.clone());
@@ -89,10 +96,13 @@ impl SizeClasses {
     /// The classes whose floor fits in `room`.
     #[inline(always)]
     pub(crate) fn fitting(&self, room: &Resources) -> u64 {
-        let fitting = self.floors.iter().rev().fold(0, |mask, floor| {
-            let (memory, cpu) = (floor.memory_mb(), floor.milli_cpu());
-            mask * 2 + u64::from((memory <= room.memory_mb()) & (cpu <= room.milli_cpu()))
-        });
+        // Amounts stay within 63 bits, so a difference has its top bit set just if it is negative.
+        let [memory, cpu] = [room.memory_mb(), room.milli_cpu()].map(|it| it.min(AMPLE));
+        let refuse = |mask: u64, floor: &[u64; 2]| {
+            mask << 1 | (memory.wrapping_sub(floor[0]) | cpu.wrapping_sub(floor[1])) >> 63
+        };
+        let rows = self.rows.iter().rev();
+        let fitting = !rows.fold(u64::MAX, |mask, row| row.iter().rev().fold(mask, refuse));
         if fitting & self.custom == 0 { fitting } else { self.check_custom(fitting, room) }
     }
 

@@ -11,8 +11,9 @@ use crate::prefetch::prefetch_to_write;
 use crate::sync::Arc;
 
 const BATCH: usize = 16;
-/// How many plans it takes for a cache line to arrive.
-const LAG: usize = 2;
+/// How many plans after an ask's own entry its shared count is fetched, and its stamps.
+const CLAIM_LAG: usize = 1;
+const STAMPS_LAG: usize = 3;
 /// With fewer containers left than this, an ask would too often spoil a batch.
 const PLENTY: u32 = 4;
 
@@ -43,8 +44,8 @@ impl Shard {
                 self.tree.charge(app, self.nodes.classes.floor(class));
                 self.plans.push(Plan { app, ask, node });
                 let earlier = |lag| self.plans.iter().nth_back(lag);
-                earlier(LAG).inspect(|plan| self.prefetch_claim(plan.ask));
-                earlier(2 * LAG).inspect(|plan| self.prefetch_stamps(plan));
+                earlier(CLAIM_LAG).inspect(|plan| self.prefetch_claim(plan.ask));
+                earlier(STAMPS_LAG).inspect(|plan| self.prefetch_stamps(plan));
             }
         }
         None
@@ -53,8 +54,13 @@ impl Shard {
     /// Tells how many of the plans became grants.
     #[inline]
     pub(super) fn commit_plans(&mut self, now: Time) -> usize {
-        self.plans.iter().rev().take(LAG).rev().for_each(|plan| self.prefetch_claim(plan.ask));
-        self.plans.iter().rev().take(2 * LAG).rev().for_each(|plan| self.prefetch_stamps(plan));
+        self.plans
+            .iter()
+            .rev()
+            .take(CLAIM_LAG)
+            .rev()
+            .for_each(|plan| self.prefetch_claim(plan.ask));
+        self.plans.iter().rev().take(STAMPS_LAG).rev().for_each(|plan| self.prefetch_stamps(plan));
         let mut granted = 0;
         while let Some(&Plan { app, ask, node }) = self.plans.get(granted) {
             let left = self.claim(app, ask, node, now);
@@ -78,12 +84,13 @@ impl Shard {
         let local = &self.asks[ask];
         local.shared.as_ref().inspect(|shared| prefetch_to_write(Arc::as_ptr(shared)));
         self.containers.prefetch(local.newest_container);
-        self.shared.asks.prefetch(local.id);
     }
 
     #[inline]
     fn prefetch_stamps(&self, plan: &Plan) {
-        self.asks[plan.ask].shared.as_ref().inspect(|shared| shared.demand.prefetch_stamps());
+        let local = &self.asks[plan.ask];
+        local.shared.as_ref().inspect(|shared| shared.demand.prefetch_stamps());
+        self.shared.asks.prefetch(local.id);
     }
 
     #[cold]

@@ -41,6 +41,7 @@ impl Shard {
             let node = self.remove_container(id, ReleaseReason::Requested);
             if batch.get(at + 1).is_none_or(|next| self.containers[next.slot()].node != node) {
                 self.nodes.room_changed(node);
+                self.containers.prefetch(self.nodes[node].newest_container);
             }
         }
         batch.clear();

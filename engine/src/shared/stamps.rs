@@ -55,6 +55,29 @@ impl<'a> Ring<'a> {
     fn set_end(&self, position: u32, end: u32) {
         self.entry(position).label.store(u64::from(position) << 32 | u64::from(end), Relaxed);
     }
+
+    /// Drops what has been granted or withdrawn. Gives how many waiting tickets the rest cover.
+    #[inline]
+    fn trim(&self, span: &mut Span, tickets: Tickets) -> u32 {
+        let covered = |position: u32| tickets.pending_before(self.end(position));
+        while !span.is_empty() && covered(span.head) == 0 {
+            span.head = next(span.head);
+        }
+        while !span.is_empty() {
+            let last = previous(span.tail);
+            let sealed = covered(last);
+            if sealed <= tickets.pending() {
+                return sealed;
+            }
+            let start = if last == span.head { 0 } else { covered(previous(last)) };
+            if start < tickets.pending() {
+                self.set_end(last, tickets.asked());
+                return tickets.pending();
+            }
+            span.tail = last;
+        }
+        0
+    }
 }
 
 /// The positions of the entries in use, which count modulo 2^31 as tickets do.
@@ -79,6 +102,10 @@ impl Span {
 
     fn len(self) -> u32 {
         self.offset(self.tail)
+    }
+
+    fn is_empty(self) -> bool {
+        self.head == self.tail
     }
 }
 
@@ -146,14 +173,15 @@ impl Stamps {
         let newest = self.newest.load(Relaxed);
         let is_later = now.as_nanos() > newest;
 
-        let has_work = span.len() > 0 || (is_later && tickets.pending() > 0);
+        let has_work = !span.is_empty() || (is_later && tickets.pending() > 0);
         if has_work
             && word & SEALING == 0
             && self.span.compare_exchange(word, word | SEALING, Acquire, Relaxed).is_ok()
         {
-            let sealed = self.trim(&mut span, tickets);
+            let ring = self.ring();
+            let sealed = ring.map_or(0, |ring| ring.trim(&mut span, tickets));
             if is_later && sealed < tickets.pending() {
-                self.append(&mut span, tickets.asked(), newest);
+                self.append(ring, &mut span, tickets.asked(), newest);
             }
             // Releases the entries to `of_next_grant` and to the next sealer.
             self.span.store(span.pack(), Release);
@@ -164,32 +192,9 @@ impl Stamps {
         }
     }
 
-    /// Drops what has been granted or withdrawn. Gives how many waiting tickets the rest cover.
     #[inline]
-    fn trim(&self, span: &mut Span, tickets: Tickets) -> u32 {
-        let Some(ring) = self.ring() else { return 0 };
-        let covered = |position: u32| tickets.pending_before(ring.end(position));
-        while span.len() > 0 && covered(span.head) == 0 {
-            span.head = next(span.head);
-        }
-        while span.len() > 0 {
-            let last = previous(span.tail);
-            if covered(last) <= tickets.pending() {
-                return covered(last);
-            }
-            let start = if last == span.head { 0 } else { covered(previous(last)) };
-            if start < tickets.pending() {
-                ring.set_end(last, tickets.asked());
-                return tickets.pending();
-            }
-            span.tail = last;
-        }
-        0
-    }
-
-    #[inline]
-    fn append(&self, span: &mut Span, end: u32, time: u64) {
-        let ring = match self.ring() {
+    fn append(&self, ring: Option<Ring<'_>>, span: &mut Span, end: u32, time: u64) {
+        let ring = match ring {
             Some(ring) if (span.len() as usize) < ring.0.len() => ring,
             full => self.grow(full, *span),
         };

@@ -45,6 +45,14 @@ impl AuditedHandle {
         }
     }
 
+    /// As `observe`, but makes the event only if someone watches.
+    #[inline(always)]
+    pub fn observe_with(&self, event: impl FnOnce() -> Event) {
+        if let Some(mut auditor) = self.auditor() {
+            auditor.observe(&event());
+        }
+    }
+
     pub fn add_node(&self, size: &Resources, rack: &str, shard: ShardId) -> Result<NodeId, Error> {
         let spec = NodeSpec::new(size.clone()).rack(rack).shard(shard);
         self.run(|| self.handle.add_node(&spec), |auditor, node| auditor.add_node(node, size))
@@ -80,7 +88,10 @@ impl AuditedHandle {
 
     #[inline]
     pub fn add(&self, ask: AskId, count: u32, now: Time) -> Result<(), Error> {
-        self.run(|| self.handle.add(ask, count, now), |auditor, ()| auditor.add(ask, count))
+        self.run(
+            move || self.handle.add(ask, count, now),
+            move |auditor, ()| auditor.add(ask, count),
+        )
     }
 
     pub fn set(&self, ask: AskId, count: u32, now: Time) -> Result<u32, Error> {
@@ -100,7 +111,7 @@ impl AuditedHandle {
     /// Releases directly, on the shard's own thread.
     #[inline]
     pub fn release_on(&self, shard: &mut Shard, container: ContainerId) -> Result<(), Error> {
-        self.run(|| shard.release(container), |auditor, ()| auditor.release(container))
+        self.run(move || shard.release(container), move |auditor, ()| auditor.release(container))
     }
 
     #[inline(always)]
@@ -109,11 +120,19 @@ impl AuditedHandle {
         command: impl FnOnce() -> Result<T, Error>,
         tell: impl FnOnce(&mut Auditor, T),
     ) -> Result<T, Error> {
-        let auditor = self.auditor();
-        let answer = command()?;
-        if let Some(mut auditor) = auditor {
-            tell(&mut auditor, answer);
+        match self.auditor() {
+            None => command(),
+            Some(auditor) => Self::run_watched(auditor, command, tell),
         }
-        Ok(answer)
+    }
+
+    /// Out of line, so that a call that nobody watches costs one branch.
+    #[inline(never)]
+    fn run_watched<T: Copy>(
+        mut auditor: MutexGuard<'_, Auditor>,
+        command: impl FnOnce() -> Result<T, Error>,
+        tell: impl FnOnce(&mut Auditor, T),
+    ) -> Result<T, Error> {
+        command().inspect(|&answer| tell(&mut auditor, answer))
     }
 }

@@ -125,9 +125,10 @@ impl Driver {
     fn pass(&mut self, handle: &AuditedHandle, now: Time) -> anyhow::Result<bool> {
         let pass = self.shard.pass(now);
         for event in self.shard.events() {
-            handle.observe(&event);
+            // Not lending the event out keeps it in registers, and spares its drop.
             match event {
                 Event::Granted(container) => {
+                    handle.observe_with(|| Event::Granted(container));
                     self.tally.granted(&container);
                     if Tag(container.tag()).churns() {
                         let node = container.node().index() - self.first_node;
@@ -137,8 +138,14 @@ impl Driver {
                         handle.add(ask, 1, now)?;
                     }
                 }
-                Event::Released(container, _) => self.tally.released(&container),
-                other => expect_harmless(other)?,
+                Event::Released(container, reason) => {
+                    handle.observe_with(|| Event::Released(container, reason));
+                    self.tally.released(&container);
+                }
+                other => {
+                    handle.observe(&other);
+                    expect_harmless(other)?;
+                }
             }
         }
         Ok(pass.has_work() || pass.granted() > 0 || pass.is_backlogged())

@@ -31,7 +31,7 @@ impl Cluster {
 
     /// Submits an app that asks for `count` containers of `size`.
     pub fn submit(&self, queue: &str, size: Resources, count: u32) -> (AppId, AskId) {
-        let app = self.handle.submit(&AppSpec::new().queue(queue)).expect("a leaf");
+        let app = self.handle.submit(&AppSpec::new().queue(queue), Time::ZERO).expect("a leaf");
         let ask = self.handle.ask(app, &AskSpec::new(size).count(count), Time::ZERO);
         (app, ask.expect("a sound ask"))
     }

@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for _ in 0..8 {
         handle.add_node(&NodeSpec::new(Resources::new(8192, 8)))?;
     }
-    let app = handle.submit(&AppSpec::new())?;
+    let app = handle.submit(&AppSpec::new(), clock.now())?;
     handle.ask(app, &AskSpec::new(Resources::new(1024, 1)).count(TASKS), clock.now())?;
 
     let done = &AtomicU32::new(0);

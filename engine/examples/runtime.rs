@@ -20,7 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let submitters = QUEUES.map(|queue| {
         let handle = handle.clone();
         thread::spawn(move || {
-            let app = handle.submit(&AppSpec::new().queue(queue))?;
+            let app = handle.submit(&AppSpec::new().queue(queue), clock.now())?;
             handle.ask(app, &AskSpec::new(Resources::new(1024, 1)).count(TASKS), clock.now())
         })
     });

@@ -9,8 +9,8 @@ pub enum Error {
     /// The app has finished, or never was.
     #[error("{0} has finished or was never submitted")]
     UnknownApp(AppId),
-    /// The ask was cancelled, or its app has finished.
-    #[error("{0} is not open: it was cancelled, or its app has finished")]
+    /// The ask was cancelled, or its attempt or its app has ended.
+    #[error("{0} is not open: it was cancelled, or its attempt or its app has ended")]
     UnknownAsk(AskId),
     /// The node was removed, or never was.
     #[error("{0} was removed or was never added")]
@@ -27,6 +27,74 @@ pub enum Error {
     /// The queue holds other queues, so it cannot hold apps.
     #[error("queue {0:?} is a parent, and apps run only in leaves")]
     NotALeaf(String),
+    /// More than one capacity queue has this name.
+    #[error("several queues are named {0:?}: give the full path")]
+    AmbiguousQueue(String),
+    /// No queue can have this path.
+    #[error("a name in {0:?} is empty, or starts or ends with a space")]
+    BadQueueName(String),
+    /// The queue would have to be created beneath a leaf.
+    #[error("queue {queue:?} cannot be created, because {leaf:?} is a leaf")]
+    #[non_exhaustive]
+    BeneathALeaf {
+        /// The path that was wanted.
+        queue: String,
+        /// The leaf above it.
+        leaf: String,
+    },
+    /// The placement rules or the mappings give the app no queue.
+    #[error("no queue for an app of user {user:?}: {cause}")]
+    #[non_exhaustive]
+    NotPlaced {
+        /// The app's user.
+        user: String,
+        /// What was in the way.
+        cause: &'static str,
+    },
+    /// The user is on no ACL of the queue or of one above it.
+    #[error("user {user:?} may not submit to queue {queue:?}")]
+    #[non_exhaustive]
+    AccessDenied {
+        /// The app's user.
+        user: String,
+        /// The queue's path.
+        queue: String,
+    },
+    /// The capacity queue, or one above it, is stopped.
+    #[error("queue {0:?} is stopped")]
+    QueueStopped(String),
+    /// The capacity queue has as many apps as it takes, in all or from this user.
+    #[error("queue {queue:?} takes at most {most} apps{}", of_user(.user))]
+    #[non_exhaustive]
+    QueueFull {
+        /// The queue's path.
+        queue: String,
+        /// The user, if the limit is the one for each user.
+        user: Option<String>,
+        /// The limit.
+        most: u64,
+    },
+    /// The app would take its new queue, or one above it, past a limit.
+    #[error("the move would take queue {queue:?} past its maximum of {limit}")]
+    #[non_exhaustive]
+    MoveExceedsLimit {
+        /// The queue's path.
+        queue: String,
+        /// The limit, with its unit.
+        limit: String,
+    },
+    /// The configuration declares no such label.
+    #[error("label {0:?} is not declared")]
+    UnknownLabel(String),
+    /// The label is not among the queue's accessible ones.
+    #[error("queue {queue:?} has no access to label {label:?}")]
+    #[non_exhaustive]
+    LabelDenied {
+        /// The label.
+        label: String,
+        /// The queue's path.
+        queue: String,
+    },
     /// The size uses a type from another engine's configuration.
     #[error("resource type {} is not declared in this engine's configuration", .0.index())]
     UndeclaredType(ResourceType),
@@ -71,6 +139,10 @@ pub enum Error {
     /// Only a dead shard can be retired, and only once.
     #[error("{0} is alive or has already been retired")]
     NothingToRetire(ShardId),
+}
+
+fn of_user(user: &Option<String>) -> String {
+    user.as_ref().map(|user| format!(" of user {user:?}")).unwrap_or_default()
 }
 
 impl Error {

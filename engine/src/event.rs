@@ -41,7 +41,7 @@ pub struct Container {
     pub(crate) id: ContainerId,
     pub(crate) node: NodeId,
     pub(crate) app: AppId,
-    /// `NO_ASK` for an adopted container; an `Option` would make every event larger.
+    /// `NO_ASK` for an adopted container, and marked for a master, to keep events small.
     pub(crate) ask: AskId,
     pub(crate) tag: u64,
 }
@@ -68,10 +68,16 @@ impl Container {
         self.app
     }
 
-    /// The ask that it answers. An adopted container has none.
+    /// The ask that it answers. A master and an adopted container have none.
     #[inline]
     pub fn ask(&self) -> Option<AskId> {
-        (self.ask != NO_ASK).then_some(self.ask)
+        (self.ask != NO_ASK && !self.is_master()).then_some(self.ask)
+    }
+
+    /// Whether it is its app's application master.
+    #[inline]
+    pub fn is_master(&self) -> bool {
+        self.ask.is_marked_master()
     }
 
     /// The caller's tag, from the ask or the adoption.
@@ -91,6 +97,8 @@ pub enum ReleaseReason {
     Requested,
     /// Its app finished.
     AppFinished,
+    /// Its app started a new attempt, and it was the old master or was not kept.
+    AttemptEnded,
     /// Its node was removed.
     NodeLost,
 }

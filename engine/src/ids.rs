@@ -5,6 +5,8 @@ use std::fmt;
 pub(crate) const MAX_SHARDS: usize = 64;
 pub(crate) const MAX_NODES: u32 = 1 << 20;
 pub(crate) const MAX_APPS: u32 = 1 << 24;
+pub(crate) const MAX_QUEUES: u32 = 1 << 18;
+pub(crate) const MAX_PARTITIONS: usize = 64;
 pub(crate) const MAX_ASKS: u32 = 1 << 24;
 pub(crate) const MAX_CONTAINERS_PER_SHARD: usize = 1 << INDEX_BITS;
 
@@ -147,4 +149,18 @@ pub(crate) fn put<T>(table: &mut Vec<T>, index: u32, value: T, blank: impl FnMut
         table.resize_with(index as usize + 1, blank);
     }
     table[index as usize] = value;
+}
+
+/// An ask has no shard, so one of those bits is free to mark the id that a master carries.
+const MASTER: u64 = 1 << 31;
+
+impl AskId {
+    pub(crate) fn marked_master(self, is_master: bool) -> Self {
+        Self(self.0 & !MASTER | if is_master { MASTER } else { 0 })
+    }
+
+    #[inline]
+    pub(crate) fn is_marked_master(self) -> bool {
+        self.0 & MASTER != 0
+    }
 }

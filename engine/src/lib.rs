@@ -13,7 +13,7 @@
 //!
 //! let (handle, mut shards) = allotter::start(Config::new())?;
 //! handle.add_node(&NodeSpec::new(Resources::new(4096, 4)))?;
-//! let app = handle.submit(&AppSpec::new())?;
+//! let app = handle.submit(&AppSpec::new(), Time::ZERO)?;
 //! handle.ask(app, &AskSpec::new(Resources::new(1024, 1)).count(9), Time::ZERO)?;
 //!
 //! shards[0].pass(Time::ZERO);
@@ -25,11 +25,16 @@
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(any(loom, allotter_hooks), allow(missing_docs, missing_debug_implementations))]
 
+#[macro_use]
+mod figures;
+
 mod config;
 mod error;
 mod event;
+mod explain;
 mod handle;
 mod ids;
+mod lanes;
 mod local;
 mod lockfree;
 mod metrics;
@@ -38,6 +43,7 @@ mod placement;
 mod prefetch;
 mod resources;
 mod roster;
+mod rules;
 mod runtime;
 mod shard;
 mod shared;
@@ -45,16 +51,23 @@ mod spec;
 mod sync;
 mod time;
 
-pub use config::{Config, ConfigError, Limit, Placement, Policy, QueueConfig};
+pub use config::{
+    Acl, AppOrder, Calculator, Capacity, Config, ConfigError, ConfigWarning, Fallback, Limit,
+    Placement, PlacementRule, Policy, QueueConfig, QueueMapping, QueueOrder,
+};
 pub use error::Error;
 pub use event::{Command, Container, Event, ReleaseReason};
-pub use handle::{Handle, Retired};
+pub use explain::{Reason, Shortfall};
+pub use handle::{AppStatus, Handle, Retired};
 pub use ids::{AppId, AskId, ContainerId, NodeId, ShardId};
-pub use metrics::{Latency, LatencyReader, LatencyRecorder, Metrics};
+pub use metrics::{
+    AppCounts, Latency, LatencyReader, LatencyRecorder, Metrics, QueueMetrics, QueueUserMetrics,
+    UserMetrics,
+};
 pub use resources::{ResourceType, Resources};
 pub use runtime::{Events, Runtime, RuntimeBuilder, StartError};
 pub use shard::{Pass, Shard};
-pub use spec::{AppSpec, AskSpec, NodeSpec, RunningContainer};
+pub use spec::{AppSpec, AskSpec, NodeSpec, RunningContainer, Workers};
 pub use time::{Clock, Time};
 
 /// Builds an engine whose shards the host drives, and returns them in the order of their ids.

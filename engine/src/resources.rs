@@ -210,6 +210,12 @@ impl Resources {
         self.apply(other, |mine, theirs| mine - theirs);
     }
 
+    pub(crate) fn plus(&self, other: &Self) -> Self {
+        let mut sum = self.clone();
+        sum.combine(other, u64::saturating_add);
+        sum
+    }
+
     /// What is left after `other`, floored at 0.
     #[inline]
     pub(crate) fn less(&self, other: &Self) -> Self {

@@ -3,23 +3,105 @@
 use crate::{AppId, Resources, ShardId};
 
 /// An app to submit.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct AppSpec {
     pub(crate) queue: Option<String>,
+    pub(crate) user: String,
+    pub(crate) groups: Vec<String>,
+    pub(crate) name: String,
+    pub(crate) master: Option<Resources>,
+    pub(crate) priority: Option<i32>,
+    pub(crate) label: Option<String>,
+    pub(crate) is_recovered: bool,
+}
+
+impl Default for AppSpec {
+    fn default() -> Self {
+        Self {
+            queue: None,
+            user: "default".into(),
+            groups: Vec::new(),
+            name: String::new(),
+            master: None,
+            priority: None,
+            label: None,
+            is_recovered: false,
+        }
+    }
 }
 
 impl AppSpec {
-    /// An app for `root.default`.
+    /// An app of the user `default`, for the queue `default`, whose master is not managed.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The leaf queue that it asks for, with or without the leading `root.`.
+    /// The leaf queue that it asks for, with or without the leading `root.`. Placement rules or
+    /// mappings may choose another.
     pub fn queue(mut self, path: impl Into<String>) -> Self {
         self.queue = Some(path.into());
         self
     }
+
+    /// Who submits it. The engine takes the host's word.
+    pub fn user(mut self, name: impl Into<String>) -> Self {
+        self.user = name.into();
+        self
+    }
+
+    /// The user's groups, the primary one first.
+    pub fn groups(mut self, groups: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.groups = groups.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// A name for [`QueueMapping::app`](crate::QueueMapping::app) to match.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Gives it a managed application master. The engine asks for that container, under the
+    /// limits on masters, and the app's own asks wait until it is granted.
+    pub fn master(mut self, size: Resources) -> Self {
+        self.master = Some(size);
+        self
+    }
+
+    /// Its priority in a capacity queue: the higher goes first. Fair queues ignore it.
+    pub fn priority(mut self, priority: i32) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// The node label of its master, and of its asks that name none. The default is its queue's.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
+        self
+    }
+
+    /// Marks it as an app that ran before the host restarted. It goes to the queue that it names
+    /// without rules, ACLs or refusals for too many apps. No master is asked for: that comes with
+    /// its node, as a [`RunningContainer::master`], or else with a new attempt.
+    pub fn recovered(mut self) -> Self {
+        self.is_recovered = true;
+        self
+    }
+
+    /// The queue that it asks for, unless that is just `default`.
+    pub(crate) fn named_queue(&self) -> Option<&str> {
+        self.queue.as_deref().filter(|&queue| queue != "default")
+    }
+}
+
+/// What becomes of an app's other containers when it starts a new attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Workers {
+    /// They run on, for the new master to take over.
+    Keep,
+    /// They are released.
+    Release,
 }
 
 /// A request for containers of one size.
@@ -30,12 +112,13 @@ pub struct AskSpec {
     pub(crate) count: u32,
     pub(crate) priority: i32,
     pub(crate) tag: u64,
+    pub(crate) label: Option<String>,
 }
 
 impl AskSpec {
     /// One container of `size`, at priority 0 and with tag 0.
     pub fn new(size: Resources) -> Self {
-        Self { size, count: 1, priority: 0, tag: 0 }
+        Self { size, count: 1, priority: 0, tag: 0, label: None }
     }
 
     /// How many containers, for a start. It may be 0.
@@ -47,6 +130,12 @@ impl AskSpec {
     /// Of an app's asks that fit, the lowest number is served first, and then the oldest.
     pub fn priority(mut self, priority: i32) -> Self {
         self.priority = priority;
+        self
+    }
+
+    /// The label of the nodes that it needs, or `""` for nodes with none. The default is its app's.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
         self
     }
 
@@ -63,6 +152,7 @@ impl AskSpec {
 pub struct NodeSpec {
     pub(crate) size: Resources,
     pub(crate) rack: Option<String>,
+    pub(crate) label: String,
     pub(crate) shard: Option<ShardId>,
     pub(crate) running: Vec<RunningContainer>,
 }
@@ -70,12 +160,18 @@ pub struct NodeSpec {
 impl NodeSpec {
     /// An empty node of `size`, in no rack.
     pub fn new(size: Resources) -> Self {
-        Self { size, rack: None, shard: None, running: Vec::new() }
+        Self { size, rack: None, label: String::new(), shard: None, running: Vec::new() }
     }
 
     /// Its rack. A rack's nodes go to one shard, and racks take turns among the shards.
     pub fn rack(mut self, name: impl Into<String>) -> Self {
         self.rack = Some(name.into());
+        self
+    }
+
+    /// Its label. It then serves only the asks that name it.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = label.into();
         self
     }
 
@@ -100,12 +196,19 @@ pub struct RunningContainer {
     pub(crate) app: AppId,
     pub(crate) size: Resources,
     pub(crate) tag: u64,
+    pub(crate) is_master: bool,
 }
 
 impl RunningContainer {
     /// A container of `size` that belongs to `app`.
     pub fn new(app: AppId, size: Resources) -> Self {
-        Self { app, size, tag: 0 }
+        Self { app, size, tag: 0, is_master: false }
+    }
+
+    /// Marks it as its app's master.
+    pub fn master(mut self) -> Self {
+        self.is_master = true;
+        self
     }
 
     /// Any value of the caller's, by which to know it in [`Event::Adopted`](crate::Event::Adopted).

@@ -33,7 +33,7 @@ pub fn start<const SHARDS: usize>(
 
 /// Submits an app with one ask.
 pub fn submit(handle: &Handle, queue: &str, count: u32) -> (AppId, AskId) {
-    let app = handle.submit(&AppSpec::new().queue(queue)).unwrap();
+    let app = handle.submit(&AppSpec::new().queue(queue), Time::ZERO).unwrap();
     (app, handle.ask(app, &AskSpec::new(slots(1)).count(count), Time::ZERO).unwrap())
 }
 

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use super::{Config, QueueConfig};
-use crate::ResourceType;
-use crate::ids::MAX_SHARDS;
+use super::{Config, Limit, PlacementRule, Portion, QueueConfig, Source, is_well_formed};
+use crate::ids::{MAX_PARTITIONS, MAX_QUEUES, MAX_SHARDS};
 use crate::resources::MAX_TYPES;
+use crate::rules::mappings::VARIABLES;
+use crate::{ResourceType, Resources};
 
 /// The range that keeps every share within what a key can hold.
 const WEIGHTS: RangeInclusive<f64> = 1e-12..=1e12;
@@ -39,57 +40,237 @@ impl ConfigError {
     }
 }
 
-impl Config {
-    pub(crate) fn check(&self) -> Result<(), ConfigError> {
-        for (place, value, most) in
-            [("shards", self.shards, MAX_SHARDS), ("resource types", self.types.len(), MAX_TYPES)]
-        {
-            if !(1..=most).contains(&value) {
-                return Err(ConfigError::new(place, format!("{value} is not from 1 to {most}")));
-            }
-        }
-        for (place, value) in
-            [("inbox_capacity", self.inbox_capacity), ("event_capacity", self.event_capacity)]
-        {
-            if value == 0 {
-                return Err(ConfigError::new(place, "must be at least 1"));
-            }
-        }
-        if let Some(name) = self.types.names().find(|name| !is_type_name(name)) {
-            return Err(ConfigError::new(
-                format!("resource type {name:?}"),
-                "a name is a letter and then letters, digits, '.', '_' or '-', after an optional 'domain/'",
-            ));
-        }
-        self.check_types(self.max_container.types())
-            .map_err(|cause| ConfigError::new("max_container", cause))?;
+/// A setting that is accepted, but does not do all that it does in YARN.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigWarning(ConfigError);
 
+impl ConfigWarning {
+    /// The setting or the queue that it is about.
+    pub fn place(&self) -> &str {
+        self.0.place()
+    }
+
+    /// What happens instead.
+    pub fn cause(&self) -> &str {
+        self.0.cause()
+    }
+}
+
+type Check = Result<(), String>;
+
+fn ensure(holds: bool, cause: impl Into<String>) -> Check {
+    if holds { Ok(()) } else { Err(cause.into()) }
+}
+
+fn within(what: &str, value: f64, range: RangeInclusive<f64>) -> Check {
+    let (least, most) = (range.start(), range.end());
+    ensure(range.contains(&value), format!("{what} {value} is not from {least} to {most}"))
+}
+
+fn check_weight(weight: f64) -> Check {
+    let cause = format!("weight {weight} is neither 0 nor from 1e-12 to 1e12");
+    ensure(weight == 0.0 || WEIGHTS.contains(&weight), cause)
+}
+
+impl Config {
+    /// The settings that are accepted, but do not do all that they do in YARN.
+    pub fn warnings(&self) -> Vec<ConfigWarning> {
+        let shared = self.capacity.labels.iter().filter(|(_, is_exclusive)| !**is_exclusive);
+        let cause = "it is treated as exclusive: its idle nodes are not lent to other asks";
+        let warnings = shared.map(|(label, _)| ConfigError::new(format!("label {label:?}"), cause));
+        warnings.map(ConfigWarning).collect()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), ConfigError> {
+        let at = |place: &str, check: Check| check.map_err(|cause| ConfigError::new(place, cause));
+        for (place, value, most) in [
+            ("shards", self.shards, MAX_SHARDS),
+            ("resource types", self.types.len(), MAX_TYPES),
+            ("partitions", self.labels().count(), MAX_PARTITIONS),
+        ] {
+            at(
+                place,
+                ensure((1..=most).contains(&value), format!("{value} is not from 1 to {most}")),
+            )?;
+        }
+        at("inbox_capacity", ensure(self.inbox_capacity > 0, "must be at least 1"))?;
+        at("event_capacity", ensure(self.event_capacity > 0, "must be at least 1"))?;
+        for name in self.types.names() {
+            let form = "a name is a letter and then letters, digits, '.', '_' or '-', \
+                after an optional 'domain/'";
+            at(&format!("resource type {name:?}"), ensure(is_type_name(name), form))?;
+        }
+        for label in self.capacity.labels.keys() {
+            let is_name = !label.is_empty() && label != "*";
+            at(&format!("label {label:?}"), ensure(is_name, "a label is neither empty nor '*'"))?;
+        }
+        at("max_container", self.check_max_container(&self.max_container))?;
+        at("min_container", self.check_min_container())?;
+        at("increment", self.increment.iter().try_for_each(|step| self.check_amounts(step)))?;
+        at("default_max", self.fair.default_max.iter().try_for_each(|it| self.check_limit(it)))?;
+        at("default_max_am_share", check_am_share(self.default_max_am_share))?;
+        at("configuration", self.check_kind(&self.fair, &self.capacity))?;
+        self.check_rules()?;
+        self.check_queues()
+    }
+
+    /// Checks that `self` may replace `running`.
+    pub(crate) fn check_reload(&self, running: &Self) -> Result<(), ConfigError> {
+        let fixed = [
+            ("shards", self.shards == running.shards),
+            ("resource types", self.types == running.types),
+            ("the kind of queues", self.calculator == running.calculator),
+            ("labels", self.labels().eq(running.labels())),
+            ("placement", self.placement == running.placement),
+            ("inbox_capacity", self.inbox_capacity == running.inbox_capacity),
+            ("event_capacity", self.event_capacity == running.event_capacity),
+        ];
+        match fixed.into_iter().find(|&(_, is_same)| !is_same) {
+            Some((place, _)) => Err(ConfigError::new(place, "cannot change while the engine runs")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_queues(&self) -> Result<(), ConfigError> {
         let mut paths = HashSet::new();
         for queue in &self.queues {
-            if !paths.insert(&queue.path) {
-                return Err(ConfigError::in_queue(&queue.path, "is declared twice"));
+            ensure(paths.insert(&queue.path), "is declared twice")
+                .and_then(|()| self.check_queue(queue))
+                .map_err(|cause| ConfigError::in_queue(&queue.path, cause))?;
+        }
+        let outline = self.outline();
+        if outline.len() > MAX_QUEUES as usize {
+            return Err(ConfigError::new("queues", format!("there can be at most {MAX_QUEUES}")));
+        }
+        for (path, (queue, is_leaf)) in &outline {
+            if !is_leaf && queue.is_some_and(|queue| queue.max_am_share.is_some()) {
+                return Err(ConfigError::in_queue(path, "only a leaf has a max_am_share"));
             }
-            self.check_queue(queue).map_err(|cause| ConfigError::in_queue(&queue.path, cause))?;
         }
-        Ok(())
+        if self.is_capacity() && !self.capacity.allows_mixed {
+            self.check_capacities()
+        } else {
+            Ok(())
+        }
     }
 
-    fn check_queue(&self, queue: &QueueConfig) -> Result<(), String> {
-        if queue.path.split('.').any(|name| name.is_empty() || name.trim() != name) {
-            return Err("a name in its path is empty, or starts or ends with a space".into());
+    fn check_queue(&self, queue: &QueueConfig) -> Check {
+        let cause = "a name in its path is empty, or starts or ends with a space";
+        ensure(is_well_formed(&queue.path), cause)?;
+        self.check_kind(&queue.fair, &queue.capacity)?;
+        check_weight(queue.fair.weight())?;
+        check_am_share(queue.max_am_share.flatten())?;
+        self.check_types(queue.fair.min.amounts().map(|(kind, _)| kind))?;
+        queue.max_container.iter().try_for_each(|limit| self.check_max_container(limit))?;
+        let maxima = queue.max.iter().chain(&queue.fair.max_child);
+        maxima
+            .chain(queue.capacity.label_maxima.values())
+            .try_for_each(|it| self.check_limit(it))?;
+
+        let settings = &queue.capacity;
+        for capacity in settings.capacities.values() {
+            self.check_types(capacity.types())?;
+            capacity.portions().try_for_each(|portion| match portion {
+                Portion::Percent(percent) => within("capacity", percent, 0.0..=100.0),
+                Portion::Weight(weight) => check_weight(weight),
+                Portion::Amount(_) => Ok(()),
+            })?;
         }
-        if queue.weight != 0.0 && !WEIGHTS.contains(&queue.weight) {
-            return Err(format!("weight {} is neither 0 nor from 1e-12 to 1e12", queue.weight));
+        let accessible = settings.accessible_labels.iter().flatten().filter(|it| *it != "*");
+        let labels = settings.capacities.keys().chain(settings.label_maxima.keys());
+        for label in labels.chain(accessible).chain(&settings.default_label) {
+            self.partition_of(label).map_err(|error| error.to_string())?;
         }
-        self.check_types(queue.min.amounts().map(|(kind, _)| kind).chain(queue.max.types()))
+        within("min_user_limit_percent", settings.min_user_fraction() * 100.0, 0.0..=100.0)?;
+        within("user_limit_factor", settings.user_limit_factor().unwrap_or(0.0), 0.0..=1e12)?;
+        settings.user_weights.values().try_for_each(|&weight| check_weight(weight))?;
+        settings
+            .template
+            .iter()
+            .try_for_each(|it| self.check_queue(it).map_err(|it| format!("its template: {it}")))
     }
 
-    fn check_types(&self, mut used: impl Iterator<Item = ResourceType>) -> Result<(), String> {
+    /// A configuration is wholly fair or wholly capacity.
+    fn check_kind<F, C>(&self, fair: &F, capacity: &C) -> Check
+    where
+        F: Default + PartialEq,
+        C: Default + PartialEq,
+    {
+        if self.is_capacity() {
+            ensure(*fair == F::default(), "has a setting of fair queues, among capacity queues")
+        } else {
+            ensure(*capacity == C::default(), "has a setting of capacity queues, among fair queues")
+        }
+    }
+
+    fn check_rules(&self) -> Result<(), ConfigError> {
+        let rules = &self.fair.placement_rules;
+        rules.iter().enumerate().try_for_each(|(at, rule)| {
+            let order = match (rule.always_decides(), at + 1 == rules.len()) {
+                (true, false) => {
+                    Err("always decides, so the rules after it are never reached".into())
+                }
+                (false, true) => Err("is the last, and does not always decide".into()),
+                _ => Ok(()),
+            };
+            let place = format!("placement rule {}", at + 1);
+            check_rule(rule).and(order).map_err(|cause| ConfigError::new(place, cause))
+        })?;
+        self.capacity.mappings.iter().enumerate().try_for_each(|(at, mapping)| {
+            let is_known = |part: &str| !part.starts_with('%') || VARIABLES.contains(&part);
+            let is_path =
+                is_well_formed(&mapping.target) && mapping.target.split('.').all(is_known);
+            let cause = format!("{:?} has an empty name or an unknown variable", mapping.target);
+            ensure(is_path, cause).map_err(|it| ConfigError::new(format!("mapping {}", at + 1), it))
+        })
+    }
+
+    fn check_limit(&self, limit: &Limit) -> Check {
+        self.check_types(limit.types())?;
+        limit.percentages().try_for_each(|percent| within("percentage", percent, 0.0..=100.0))
+    }
+
+    fn check_max_container(&self, limit: &Limit) -> Check {
+        ensure(limit.percentages().next().is_none(), "a container's maximum is no percentage")?;
+        self.check_types(limit.types())
+    }
+
+    fn check_min_container(&self) -> Check {
+        let min = &self.min_container;
+        self.types
+            .check(min, |kind| self.max_container.of(kind, 0))
+            .map_err(|it| it.to_string())?;
+        ensure(!self.is_capacity() || min.memory_mb() > 0, "capacity queues need at least 1 MB")
+    }
+
+    fn check_amounts(&self, amounts: &Resources) -> Check {
+        self.types.check(amounts, |_| u64::MAX).map_err(|error| error.to_string())
+    }
+
+    fn check_types(&self, mut used: impl Iterator<Item = ResourceType>) -> Check {
         match used.find(|kind| kind.index() >= self.types.len()) {
             Some(kind) => Err(format!("resource type {} is not declared", kind.index())),
             None => Ok(()),
         }
     }
+}
+
+fn check_am_share(fraction: Option<f64>) -> Check {
+    fraction.into_iter().try_for_each(|fraction| within("max_am_share", fraction, 0.0..=1.0))
+}
+
+fn check_rule(rule: &PlacementRule) -> Check {
+    if let Source::Queue(path) = &rule.source {
+        ensure(is_well_formed(path), format!("{path:?} is no queue's path"))?;
+    }
+    let Some(parent) = &rule.parent else { return Ok(()) };
+    let takes_parent =
+        matches!(rule.source, Source::User | Source::PrimaryGroup | Source::SecondaryGroup);
+    ensure(takes_parent, "only a user's or a group's rule goes under another")?;
+    let is_simple = parent.parent.is_none() && parent.source != Source::Reject;
+    ensure(is_simple, "the rule that it is under neither rejects nor is under a third")?;
+    check_rule(parent)
 }
 
 fn is_type_name(name: &str) -> bool {

@@ -2,13 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use crate::rules::rounding::floor;
 use crate::{ResourceType, Resources};
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Bound {
+    Amount(u64),
+    Percent(f64),
+}
+
 /// An upper bound on some resource types. The others are unlimited.
+///
+/// A percentage is of the whole cluster for a fair queue, and of the parent's maximum for a
+/// capacity queue. It is rounded down, and follows the cluster as nodes come and go.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Limit {
-    amounts: BTreeMap<ResourceType, u64>,
+    by_type: BTreeMap<ResourceType, Bound>,
+    /// For the types that are not named.
+    percent: Option<f64>,
 }
 
 impl Limit {
@@ -17,23 +29,76 @@ impl Limit {
         Self::default()
     }
 
+    /// The same percentage, from 0 to 100, of every type.
+    pub fn percent(percent: f64) -> Self {
+        Self { percent: Some(percent), ..Self::default() }
+    }
+
     /// Bounds one type. CPU is given in thousandths of a core.
     pub fn with(mut self, kind: ResourceType, amount: u64) -> Self {
-        self.amounts.insert(kind, amount);
+        self.by_type.insert(kind, Bound::Amount(amount));
         self
     }
 
-    pub(crate) fn is_unlimited(&self) -> bool {
-        self.amounts.is_empty()
+    /// Bounds one type by a percentage, from 0 to 100.
+    pub fn with_percent(mut self, kind: ResourceType, percent: f64) -> Self {
+        self.by_type.insert(kind, Bound::Percent(percent));
+        self
+    }
+
+    /// The bound on one type, if it is an amount.
+    pub fn amount(&self, kind: ResourceType) -> Option<u64> {
+        match self.bound(kind)? {
+            Bound::Amount(amount) => Some(amount),
+            Bound::Percent(_) => None,
+        }
+    }
+
+    /// Whether it bounds no type.
+    pub fn is_unlimited(&self) -> bool {
+        self.by_type.is_empty() && self.percent.is_none()
+    }
+
+    /// `u64::MAX` stands for no bound.
+    pub(crate) fn from_ceiling(ceiling: &Resources, types: usize) -> Self {
+        let bounded = ResourceType::first(types).filter(|&kind| ceiling.get(kind) != u64::MAX);
+        bounded.fold(Self::unlimited(), |limit, kind| limit.with(kind, ceiling.get(kind)))
+    }
+
+    fn bound(&self, kind: ResourceType) -> Option<Bound> {
+        self.by_type.get(&kind).copied().or(self.percent.map(Bound::Percent))
     }
 
     pub(crate) fn types(&self) -> impl Iterator<Item = ResourceType> {
-        self.amounts.keys().copied()
+        self.by_type.keys().copied()
     }
 
-    /// `u64::MAX` where there is no bound.
-    pub(crate) fn get(&self, kind: ResourceType) -> u64 {
-        self.amounts.get(&kind).copied().unwrap_or(u64::MAX)
+    pub(crate) fn percentages(&self) -> impl Iterator<Item = f64> {
+        let named = self.by_type.values().filter_map(|bound| match bound {
+            Bound::Percent(percent) => Some(*percent),
+            Bound::Amount(_) => None,
+        });
+        named.chain(self.percent)
+    }
+
+    /// Whether it is below 100% in some type.
+    pub(crate) fn binds(&self) -> bool {
+        self.types().any(|kind| self.amount(kind).is_some())
+            || self.percentages().any(|it| it < 100.0)
+    }
+
+    /// Whether it allows none of the type, however large the cluster.
+    pub(crate) fn forbids(&self, kind: ResourceType) -> bool {
+        matches!(self.bound(kind), Some(Bound::Amount(0) | Bound::Percent(0.0)))
+    }
+
+    /// The bound where 100% is `whole`, or `u64::MAX` if there is none.
+    pub(crate) fn of(&self, kind: ResourceType, whole: u64) -> u64 {
+        match self.bound(kind) {
+            Some(Bound::Amount(amount)) => amount,
+            Some(Bound::Percent(percent)) => floor(whole as f64 * percent / 100.0).min(whole),
+            None => u64::MAX,
+        }
     }
 }
 

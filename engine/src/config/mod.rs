@@ -1,17 +1,35 @@
 //! The configuration: builders, and the checks that they must pass.
 
+mod acl;
+mod capacity;
 mod check;
+mod check_capacities;
+mod fair;
 mod limit;
+mod mapping;
+mod placement_rule;
+mod portion;
 mod queue;
 mod types;
 
-pub use check::ConfigError;
+use std::collections::BTreeMap;
+
+pub use acl::Acl;
+pub use capacity::{AppOrder, Calculator, QueueOrder};
+pub use check::{ConfigError, ConfigWarning};
+pub use fair::Policy;
 pub use limit::Limit;
-pub(crate) use queue::{DEFAULT_QUEUE, ROOT, full_path, parent_path};
-pub use queue::{Policy, QueueConfig};
+pub(crate) use mapping::Subject;
+pub use mapping::{Fallback, QueueMapping};
+pub use placement_rule::PlacementRule;
+pub(crate) use placement_rule::Source;
+pub use portion::Capacity;
+pub(crate) use portion::Portion;
+pub use queue::QueueConfig;
+pub(crate) use queue::{DEFAULT_QUEUE, ROOT, ancestors, full_path, is_well_formed, parent_path};
 pub(crate) use types::TypeNames;
 
-use crate::ResourceType;
+use crate::{ResourceType, Resources};
 
 /// Which node gets a container, of those on a shard where it fits. Ties go to the node that
 /// joined first.
@@ -43,11 +61,20 @@ pub struct Config {
     pub(crate) shards: usize,
     pub(crate) types: TypeNames,
     pub(crate) queues: Vec<QueueConfig>,
-    pub(crate) default_policy: Policy,
     pub(crate) placement: Placement,
     pub(crate) max_container: Limit,
     pub(crate) inbox_capacity: usize,
     pub(crate) event_capacity: usize,
+    pub(crate) min_container: Resources,
+    pub(crate) increment: Option<Resources>,
+    pub(crate) default_max_running_apps: Option<u32>,
+    pub(crate) default_max_am_share: Option<f64>,
+    pub(crate) user_max_running_apps: BTreeMap<String, u32>,
+    pub(crate) default_user_max_running_apps: Option<u32>,
+    /// Set for capacity queues, and only for them.
+    pub(crate) calculator: Option<Calculator>,
+    pub(crate) fair: fair::FairConfig,
+    pub(crate) capacity: capacity::CapacityConfig,
 }
 
 impl Default for Config {
@@ -56,17 +83,25 @@ impl Default for Config {
             shards: 1,
             types: TypeNames::default(),
             queues: Vec::new(),
-            default_policy: Policy::default(),
             placement: Placement::default(),
             max_container: Limit::unlimited(),
             inbox_capacity: 65_536,
             event_capacity: 65_536,
+            min_container: Resources::ZERO,
+            increment: None,
+            default_max_running_apps: None,
+            default_max_am_share: Some(0.5),
+            user_max_running_apps: BTreeMap::new(),
+            default_user_max_running_apps: None,
+            calculator: None,
+            fair: fair::FairConfig::default(),
+            capacity: capacity::CapacityConfig::default(),
         }
     }
 }
 
 impl Config {
-    /// One shard, memory and CPU, and, until a queue is declared, the leaf `root.default`.
+    /// Fair queues on one shard, with memory and CPU and, until a queue is declared, the leaf `root.default`.
     pub fn new() -> Self {
         Self::default()
     }
@@ -89,12 +124,6 @@ impl Config {
         self
     }
 
-    /// The policy of each queue that sets none. The default is [`Policy::Fair`].
-    pub fn default_policy(mut self, policy: Policy) -> Self {
-        self.default_policy = policy;
-        self
-    }
-
     /// How nodes are chosen. The default is [`Placement::Pack`].
     pub fn placement(mut self, placement: Placement) -> Self {
         self.placement = placement;
@@ -104,6 +133,44 @@ impl Config {
     /// The largest container that may be asked for. The default is no limit.
     pub fn max_container(mut self, limit: impl Into<Limit>) -> Self {
         self.max_container = limit.into();
+        self
+    }
+
+    /// A smaller ask is raised to this. For fair queues the default is 0.
+    pub fn min_container(mut self, size: Resources) -> Self {
+        self.min_container = size;
+        self
+    }
+
+    /// An ask is rounded up to a multiple of this, in each type where it is not 0. The default
+    /// is 0 for fair queues, and the `min_container` for capacity queues.
+    pub fn increment(mut self, step: Resources) -> Self {
+        self.increment = Some(step);
+        self
+    }
+
+    /// The running-app limit of each queue that sets none, parents and the root included.
+    pub fn default_max_running_apps(mut self, apps: u32) -> Self {
+        self.default_max_running_apps = Some(apps);
+        self
+    }
+
+    /// The [`max_am_share`](QueueConfig::max_am_share) of each leaf that sets none. The default
+    /// is 0.5 for fair queues and 0.1 for capacity queues.
+    pub fn default_max_am_share(mut self, fraction: impl Into<Option<f64>>) -> Self {
+        self.default_max_am_share = fraction.into();
+        self
+    }
+
+    /// How many of one user's apps may run at once, in all queues together.
+    pub fn user_max_running_apps(mut self, user: impl Into<String>, apps: u32) -> Self {
+        self.user_max_running_apps.insert(user.into(), apps);
+        self
+    }
+
+    /// The running-app limit of each user who has none of their own.
+    pub fn default_user_max_running_apps(mut self, apps: u32) -> Self {
+        self.default_user_max_running_apps = Some(apps);
         self
     }
 
@@ -117,5 +184,63 @@ impl Config {
     pub fn event_capacity(mut self, events: usize) -> Self {
         self.event_capacity = events;
         self
+    }
+}
+
+impl Config {
+    pub(crate) fn is_capacity(&self) -> bool {
+        self.calculator.is_some()
+    }
+
+    /// How many of the types, from the first, limit nodes and queues.
+    pub(crate) fn enforced_types(&self) -> usize {
+        if self.calculator == Some(Calculator::Memory) { 1 } else { self.types.len() }
+    }
+
+    /// The partitions' labels, by index. The default partition's is empty.
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
+        [""].into_iter().chain(self.capacity.labels.keys().map(String::as_str))
+    }
+
+    pub(crate) fn label_of(&self, partition: usize) -> &str {
+        self.labels().nth(partition).unwrap_or_default()
+    }
+
+    pub(crate) fn partition_of(&self, label: &str) -> Result<usize, crate::Error> {
+        let partition = self.labels().position(|known| known == label);
+        partition.ok_or_else(|| crate::Error::UnknownLabel(label.into()))
+    }
+
+    pub(crate) fn max_running_apps_of(&self, user: &str) -> Option<u32> {
+        self.user_max_running_apps.get(user).copied().or(self.default_user_max_running_apps)
+    }
+
+    /// Whether some queue's guarantee or maximum depends on the cluster's size.
+    pub(crate) fn follows_cluster(&self) -> bool {
+        let own = self.queues.iter().flat_map(|queue| [&queue.max, &queue.fair.max_child]);
+        let mut maxima = own.chain([&self.fair.default_max]).flatten();
+        self.is_capacity() || maxima.any(|max| max.percentages().next().is_some())
+    }
+
+    /// Every queue that it declares or implies, and whether each is a leaf. They are sorted by
+    /// path, so a parent comes before its children.
+    pub(crate) fn outline(&self) -> BTreeMap<&str, (Option<&QueueConfig>, bool)> {
+        let declared = self.queues.iter().map(|it| (it.path.as_str(), (Some(it), !it.is_parent)));
+        let mut outline: BTreeMap<_, _> = declared.collect();
+        let has_no_way_in = self.fair.placement_rules.is_empty()
+            && self.queues.iter().all(|it| it.path == ROOT && it.capacity.template.is_none());
+        if has_no_way_in {
+            outline.insert(DEFAULT_QUEUE, (None, true));
+        }
+        for path in outline.clone().into_keys() {
+            for ancestor in ancestors(path) {
+                let (_, is_leaf) = outline.entry(ancestor).or_insert((None, true));
+                if !std::mem::take(is_leaf) {
+                    break;
+                }
+            }
+        }
+        outline.entry(ROOT).or_default().1 = false;
+        outline
     }
 }

@@ -1,38 +1,27 @@
-//! One queue's settings, and queue paths.
+//! The settings that every queue has, and queue paths.
 
-use crate::{Limit, Resources};
+use super::capacity::CapacityQueue;
+use super::fair::FairQueue;
+use crate::{Acl, Config, Limit};
 
 pub(crate) const ROOT: &str = "root";
 pub(crate) const DEFAULT_QUEUE: &str = "root.default";
 
-/// The order in which a queue serves its children, or a leaf its apps.
-///
-/// Each is a total order. The last tie-break is the order of submission for apps, and the name
-/// for queues.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Policy {
-    /// By memory alone: those that want some first, then those under their minimum, then the
-    /// least memory for their weight. A weight of 0 comes last.
-    #[default]
-    Fair,
-    /// Dominant resource fairness: those under their minimum in the type of which they hold the
-    /// largest share first, then the lowest such share for their weight, then the next share.
-    /// A weight of 0 comes last.
-    Drf,
-    /// By the tie-break alone. A later one is served when an earlier one has nothing that fits.
-    Fifo,
-}
-
-/// A queue's settings.
+/// A queue's settings. Some are for fair queues alone and some for capacity queues alone, and a
+/// configuration of the other kind refuses them.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct QueueConfig {
     pub(crate) path: String,
-    pub(crate) weight: f64,
-    pub(crate) min: Resources,
-    pub(crate) max: Limit,
-    pub(crate) policy: Option<Policy>,
+    pub(crate) is_parent: bool,
+    pub(crate) max: Option<Limit>,
+    pub(crate) max_container: Option<Limit>,
+    pub(crate) max_running_apps: Option<u32>,
+    pub(crate) max_am_share: Option<Option<f64>>,
+    pub(crate) acl_submit: Option<Acl>,
+    pub(crate) acl_administer: Option<Acl>,
+    pub(crate) fair: FairQueue,
+    pub(crate) capacity: CapacityQueue,
 }
 
 impl QueueConfig {
@@ -40,35 +29,84 @@ impl QueueConfig {
     pub fn new(path: impl AsRef<str>) -> Self {
         Self {
             path: full_path(path.as_ref()),
-            weight: 1.0,
-            min: Resources::ZERO,
-            max: Limit::unlimited(),
-            policy: None,
+            is_parent: false,
+            max: None,
+            max_container: None,
+            max_running_apps: None,
+            max_am_share: None,
+            acl_submit: None,
+            acl_administer: None,
+            fair: FairQueue::default(),
+            capacity: CapacityQueue::default(),
         }
     }
 
-    /// Its weight among its siblings: 0, or from 10^-12 to 10^12. The default is 1.
-    pub fn weight(mut self, weight: f64) -> Self {
-        self.weight = weight;
+    /// Makes it a parent although no child is declared, so that it can hold dynamic queues.
+    pub fn parent(mut self) -> Self {
+        self.is_parent = true;
         self
     }
 
-    /// While it holds less than this, it is served before siblings that have their minimum.
-    pub fn min(mut self, min: Resources) -> Self {
-        self.min = min;
-        self
-    }
-
-    /// No grant takes it past this. A maximum below the minimum is raised to it.
+    /// No grant takes it past this. A fair queue's maximum is raised to its minimum; a capacity
+    /// queue's is capped by its parent's.
     pub fn max(mut self, max: impl Into<Limit>) -> Self {
-        self.max = max.into();
+        self.max = Some(max.into());
         self
     }
 
-    /// The order of its children or apps. Its children do not inherit it.
-    pub fn policy(mut self, policy: Policy) -> Self {
-        self.policy = Some(policy);
+    /// The largest container that its apps may ask for, within [`Config::max_container`].
+    /// Its children inherit it.
+    pub fn max_container(mut self, limit: impl Into<Limit>) -> Self {
+        self.max_container = Some(limit.into());
         self
+    }
+
+    /// How many apps beneath it may run at once. Later ones wait, and get nothing meanwhile.
+    pub fn max_running_apps(mut self, apps: u32) -> Self {
+        self.max_running_apps = Some(apps);
+        self
+    }
+
+    /// The fraction of a leaf, from 0 to 1, that its application masters may hold. It is of a
+    /// fair queue's fair share, or of what a capacity queue could grow to. `None` is no limit.
+    pub fn max_am_share(mut self, fraction: impl Into<Option<f64>>) -> Self {
+        self.max_am_share = Some(fraction.into());
+        self
+    }
+
+    /// Who may submit to it and to the queues beneath it. The default is everyone for the root
+    /// and nobody for the others, so a list restricts only once the root's two are narrowed.
+    pub fn acl_submit(mut self, acl: Acl) -> Self {
+        self.acl_submit = Some(acl);
+        self
+    }
+
+    /// Who administers it, and so may submit too. The defaults are those of `acl_submit`.
+    pub fn acl_administer(mut self, acl: Acl) -> Self {
+        self.acl_administer = Some(acl);
+        self
+    }
+
+    /// Fills in what is unset, from the parent's resolved settings and the defaults.
+    pub(crate) fn resolved(mut self, parent: Option<&Self>, config: &Config) -> Self {
+        self.max = self.max.or_else(|| config.fair.default_max.clone());
+        self.max_container = self.max_container.or_else(|| parent?.max_container.clone());
+        self.max_running_apps = self.max_running_apps.or(config.default_max_running_apps);
+        self.max_am_share = self.max_am_share.or(Some(config.default_max_am_share));
+        if parent.is_none() {
+            self.acl_submit.get_or_insert_with(Acl::everyone);
+            self.acl_administer.get_or_insert_with(Acl::everyone);
+        }
+        self.fair.policy.get_or_insert(config.fair.default_policy);
+        if let Some(parent) = parent {
+            self.capacity.inherit(&parent.capacity);
+        }
+        self
+    }
+
+    /// The maximum in one partition.
+    pub(crate) fn max_in(&self, label: &str) -> Option<&Limit> {
+        if label.is_empty() { self.max.as_ref() } else { self.capacity.label_maxima.get(label) }
     }
 }
 
@@ -81,4 +119,13 @@ pub(crate) fn full_path(path: &str) -> String {
 
 pub(crate) fn parent_path(path: &str) -> Option<&str> {
     path.rsplit_once('.').map(|(parent, _)| parent)
+}
+
+/// The paths above `path`, nearest first.
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(parent_path(path), |path| parent_path(path))
+}
+
+pub(crate) fn is_well_formed(path: &str) -> bool {
+    path.split('.').all(|name| !name.is_empty() && name.trim() == name)
 }

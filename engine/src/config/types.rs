@@ -31,6 +31,10 @@ impl TypeNames {
         self.0.iter().map(String::as_str)
     }
 
+    pub(crate) fn name(&self, kind: ResourceType) -> &str {
+        &self.0[kind.index()]
+    }
+
     /// The name to print beside a raw amount.
     pub(crate) fn unit(&self, kind: ResourceType) -> &str {
         match kind {

@@ -2,17 +2,20 @@
 
 use super::Handle;
 use crate::ids::MAX_APPS;
-use crate::roster::Roster;
-use crate::shared::signal;
-use crate::{AppId, AppSpec, Error};
+use crate::roster::{App, Record, Roster};
+use crate::shared::{Ask, Demand};
+use crate::{AppId, AppSpec, Error, Time, Workers};
 
 impl Handle {
-    /// Puts an app in its queue.
-    pub fn submit(&self, spec: &AppSpec) -> Result<AppId, Error> {
-        let ids = &self.shared.app_ids;
-        let (slot, generation) = ids.take().ok_or(Error::too_many("apps", MAX_APPS))?;
+    /// Puts an app in its queue. Its master, if it has one, is timed from `now`.
+    ///
+    /// An app that a running-app limit or an application-master limit holds is no error: it waits.
+    pub fn submit(&self, spec: &AppSpec, now: Time) -> Result<AppId, Error> {
+        let (ids, lanes) = (&self.shared.app_ids, self.shared.lanes);
+        let too_many = || Error::too_many("apps", lanes.slots_within(MAX_APPS));
+        let (slot, generation) = ids.take().ok_or_else(too_many)?;
         let app = AppId::new(slot, generation);
-        self.update_roster(|roster| roster.submit(app, spec))
+        self.start_attempt(spec.master.is_some(), now, |roster| roster.submit(app, spec))
             .inspect_err(|_| ids.give_back(slot))?;
         Ok(app)
     }
@@ -22,18 +25,69 @@ impl Handle {
     /// A pass that is under way may still grant it a container, which that shard's next pass
     /// releases like the others.
     pub fn finish(&self, app: AppId) -> Result<(), Error> {
-        self.update_roster(|roster| roster.finish(app))?;
-        self.shared.apps.mark_finished(app);
+        self.shared.update_roster(|roster| roster.finish(app))?;
+        self.shared.apps.end_attempts(app, u32::MAX);
         self.shared.app_ids.give_back(app.slot());
         Ok(())
     }
 
-    pub(super) fn update_roster<R, E>(
+    /// Starts the app again after its master has failed, and returns the attempt's number.
+    ///
+    /// Its asks are cancelled, the old master is released if it still runs, and a new one is
+    /// asked for. The app keeps its id, its queue and its place in every order.
+    pub fn new_attempt(&self, app: AppId, workers: Workers, now: Time) -> Result<u32, Error> {
+        let is_managed =
+            self.shared.roster.peek(|roster| roster.app(app).map(|it| it.master.is_some()))?;
+        let keeps_others = workers == Workers::Keep;
+        self.start_attempt(is_managed, now, |roster| roster.new_attempt(app, keeps_others))
+    }
+
+    /// Moves an app, with its containers and its asks, to an existing leaf.
+    ///
+    /// It is refused if the leaf would refuse the app, or if the move would take a queue past its
+    /// running-app limit or, by the usage that the shards have published, its maximum.
+    pub fn move_app(&self, app: AppId, queue: &str) -> Result<(), Error> {
+        self.shared.update_roster(|roster| {
+            roster.app(app)?;
+            let lanes = self.shared.lanes.all_of(app.slot());
+            let usage: Vec<_> = lanes.map(|lane| self.shared.apps.usage(lane).read()).collect();
+            roster.move_app(app, queue, &usage)
+        })
+    }
+
+    /// Changes an app's [priority](AppSpec::priority), whether it runs or waits.
+    pub fn set_priority(&self, app: AppId, priority: i32) -> Result<(), Error> {
+        self.shared.update_roster(|roster| roster.set_priority(app, priority))
+    }
+
+    fn start_attempt(
         &self,
-        change: impl FnMut(&mut Roster) -> Result<R, E>,
-    ) -> Result<R, E> {
-        let result = self.shared.roster.update(change)?;
-        self.shared.ring(self.shared.all_shards(), signal::ROSTER);
-        Ok(result)
+        is_managed: bool,
+        now: Time,
+        change: impl FnMut(&mut Roster) -> Result<Record<App>, Error>,
+    ) -> Result<u32, Error> {
+        let shared = &*self.shared;
+        let reserved = is_managed.then(|| shared.asks.reserve()).transpose()?;
+        let unreserve = || reserved.into_iter().for_each(|id| shared.asks.unreserve(id));
+        let app = shared.update_roster(change).inspect_err(|_| unreserve())?;
+        if app.attempt > 1 {
+            shared.apps.end_attempts(app.id, app.attempt - 1);
+        }
+        match (reserved, &app.master) {
+            (Some(id), Some(size)) if !app.is_recovered => shared.open_ask(Ask {
+                id,
+                app: app.id,
+                attempt: app.attempt,
+                partition: app.partition as u8,
+                is_master: true,
+                demand: Demand::new(1, now, shared.all_shards()).expect("1 is not too many"),
+                size: size.clone(),
+                priority: i32::MIN,
+                arrival: app.state.next_ask_arrival(),
+                tag: 0,
+            }),
+            _ => unreserve(),
+        }
+        Ok(app.attempt)
     }
 }

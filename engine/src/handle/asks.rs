@@ -1,33 +1,47 @@
 //! Calls on asks.
 
 use super::Handle;
+use crate::rules::normalisation::normalise;
 use crate::shared::{Ask, Demand, MAX_PENDING, Refusal, signal};
-use crate::{AppId, AskId, AskSpec, Error, Time};
+use crate::{AppId, AskId, AskSpec, Error, Resources, Time};
 
 impl Handle {
     /// Opens an ask. Its containers are timed from `now`.
     ///
     /// An ask that no present node could hold is no error: it waits. It stays open at a count of
-    /// 0, ready for [`add`](Self::add), until it is cancelled or its app finishes.
+    /// 0, ready for [`add`](Self::add), until it is cancelled or its app's attempt ends.
     pub fn ask(&self, app: AppId, spec: &AskSpec, now: Time) -> Result<AskId, Error> {
         let shared = &*self.shared;
-        let arrival = shared.roster.peek(|roster| {
-            let app = roster.app(app)?;
-            roster.check_ask(app, &spec.size).map(|()| app.state.next_ask_arrival())
-        })?;
         // Every shard counts as a watcher until it has seen the ask.
         let demand = Demand::new(spec.count, now, shared.all_shards()).map_err(|_| too_many())?;
-        let ask = shared.asks.insert(|id| Ask {
-            demand,
-            id,
-            app,
-            size: spec.size.clone(),
-            priority: spec.priority,
-            arrival,
-            tag: spec.tag,
+        let ask = shared.roster.peek(|roster| {
+            let app = roster.app(app)?;
+            let partition = match &spec.label {
+                Some(label) => roster.partition_for(app.leaf, label)?,
+                None => app.partition,
+            };
+            let size = normalise(roster, app.leaf, partition, &spec.size)?;
+            Ok(Ask {
+                id: shared.asks.reserve()?,
+                app: app.id,
+                attempt: app.attempt,
+                partition: partition as u8,
+                is_master: false,
+                demand,
+                size,
+                priority: spec.priority,
+                arrival: app.state.next_ask_arrival(),
+                tag: spec.tag,
+            })
         })?;
-        shared.tell_of_ask(shared.all_shards(), &ask, signal::ASK_GREW);
-        Ok(ask.id)
+        let id = ask.id;
+        shared.open_ask(ask);
+        Ok(id)
+    }
+
+    /// The size of the ask's containers, once it was raised to the minimum and rounded up.
+    pub fn size_of(&self, ask: AskId) -> Result<Resources, Error> {
+        self.shared.with_ask(ask, |open| Ok(open.size.clone()))
     }
 
     /// Asks for `count` more containers, which are timed from `now`.

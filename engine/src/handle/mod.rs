@@ -4,14 +4,16 @@ mod apps;
 mod asks;
 mod nodes;
 mod retire;
+mod status;
 
 use std::fmt;
 
 pub use retire::Retired;
+pub use status::AppStatus;
 
 use crate::shared::Shared;
 use crate::sync::Arc;
-use crate::{Metrics, ShardId};
+use crate::{Config, ConfigError, Metrics, ShardId};
 
 /// Gives commands to an engine. Clone it for as many threads as you like.
 ///
@@ -33,7 +35,20 @@ impl Handle {
         self.shared.shard_ids()
     }
 
-    /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks.
+    /// Replaces the configuration, whole or not at all. The shards, the resource types, the
+    /// labels, the kind of queues, the placement and the capacities of inboxes and events are fixed.
+    ///
+    /// A lower limit kills nothing, and a higher one lets in what waits. A fair queue that is
+    /// removed keeps its apps, with default settings, until it is empty. A capacity queue that
+    /// has apps cannot be removed. Each shard applies the new settings from its next pass.
+    pub fn reload(&self, config: Config) -> Result<(), ConfigError> {
+        config.check()?;
+        let config = Arc::new(config);
+        self.shared.update_roster(|roster| roster.reload(&config, self.shared.cluster()))
+    }
+
+    /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,
+    /// apps and queues.
     pub fn metrics(&self) -> Metrics {
         Metrics::read(&self.shared)
     }

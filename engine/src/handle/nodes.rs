@@ -56,6 +56,7 @@ impl Handle {
         self.shared.roster.peek(|roster| {
             let check = |size: &Resources| roster.config.types.check(size, |_| u64::MAX);
             check(&spec.size)?;
+            roster.config.partition_of(&spec.label)?;
             let mut used = Resources::ZERO;
             for container in &spec.running {
                 roster.app(container.app)?;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::Handle;
 use crate::lockfree::bits;
 use crate::shared::{Ledger, signal};
-use crate::sync::Relaxed;
-use crate::{ContainerId, Error, Event, NodeId, Resources, ShardId, Time};
+use crate::sync::{Relaxed, Release};
+use crate::{Container, ContainerId, Error, Event, NodeId, Resources, ShardId, Time};
 
 /// What the host must know of a shard that it has retired.
 #[derive(Clone, Debug)]
@@ -54,14 +54,18 @@ impl Handle {
         let ledger = link.ledger.swap(None).ok_or(Error::NothingToRetire(shard))?;
 
         let totals = &link.totals;
-        totals.size.write(&Resources::ZERO);
-        totals.used.write(&Resources::ZERO);
+        totals.size.iter().chain(&totals.used).for_each(|tally| tally.write(&Resources::ZERO));
         for gauge in [&totals.nodes, &totals.live, &totals.backlogged] {
             gauge.store(0, Relaxed);
         }
         self.return_usage(&ledger);
-        shared.ring(shared.all_shards(), signal::CLUSTER_RESIZED | signal::USAGE);
-        for node in &ledger.nodes {
+        // Release pairs with `Shard::note_if_ahead`.
+        link.transfers.store(u64::MAX, Release);
+        shared.resize_roster();
+        shared
+            .ring(shared.all_shards(), signal::CLUSTER_RESIZED | signal::USAGE | signal::CAUGHT_UP);
+        for &node in &ledger.nodes {
+            shared.nodes.close(node);
             shared.node_ids.give_back(node.slot());
         }
         Ok(Retired {
@@ -77,9 +81,8 @@ impl Handle {
             shared.links.iter().for_each(|link| link.changed_apps.mark(*app as usize));
         }
         // Even where it held nothing: it may have died owing the waiters a wake-up.
-        for (queue, held) in &ledger.held_under_limits {
-            shared.tell_of_room(queue.quota.give_back(held, &mut held.clone()), queue);
-        }
+        ledger.holdings.iter().for_each(|holding| shared.give_back(&mut holding.clone()));
+        ledger.reports.iter().for_each(|report| report.write(&Resources::ZERO));
     }
 
     fn return_unread_grants(&self, events: &[Event], now: Time) -> Vec<Event> {
@@ -92,8 +95,17 @@ impl Handle {
             .collect();
         let goes_back = |event: &Event| {
             matches!(event, Event::Granted(container)
-                if !released.contains(&container.id) && self.add(container.ask, 1, now).is_ok())
+                if !released.contains(&container.id) && self.ask_again(container, now).is_ok())
         };
         events.iter().filter(|event| !goes_back(event)).cloned().collect()
+    }
+
+    fn ask_again(&self, container: &Container, now: Time) -> Result<(), Error> {
+        let ask = container.ask.marked_master(false);
+        if container.is_master() {
+            let attempt = self.shared.with_ask(ask, |open| Ok(open.attempt))?;
+            self.shared.roster.load().app(container.app)?.state.take_back_master(attempt);
+        }
+        self.add(ask, 1, now)
     }
 }

@@ -19,8 +19,10 @@ use crate::{AppId, AskId, Resources, RunningContainer};
 pub(crate) enum Obstacle {
     /// A node with room.
     Room,
-    /// Room under the maximum of this queue.
+    /// Room under this stake's limit.
     Limit(u32),
+    /// Its app's admission, or the start of its master.
+    Gate,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,7 +46,7 @@ pub(crate) struct LocalAsk {
     pub(crate) shared: Option<Arc<Ask>>,
     /// The head of the chain of its containers on this shard.
     pub(crate) newest_container: u32,
-    /// The nearest queue above its app that has a maximum, or `NONE`.
+    /// The first stake that its containers are claimed under, or `NONE`.
     pub(crate) first_limit: u32,
     pub(crate) cursor: u32,
     pub(crate) class: Class,
@@ -58,6 +60,9 @@ pub(crate) struct Waiting {
     pub(crate) state: AskState,
     /// What it adds to the pending memory of its app and queues.
     pub(crate) pending_memory: u64,
+    /// The lane of its app.
+    pub(crate) app: u32,
+    pub(crate) attempt: u32,
     place_in_app: u32,
     priority: i32,
     arrival: u64,
@@ -67,12 +72,22 @@ impl LocalAsk {
     pub(crate) fn new(ask: Arc<Ask>, class: Class, size: Arc<Resources>) -> Self {
         let mut local = Self::closed(ask.app, size, ask.tag);
         (local.waiting.priority, local.waiting.arrival) = (ask.priority, ask.arrival);
-        Self { id: ask.id, class, is_watched: true, shared: Some(ask), ..local }
+        local.waiting.attempt = ask.attempt;
+        Self {
+            id: ask.id.marked_master(ask.is_master),
+            class,
+            is_watched: true,
+            shared: Some(ask),
+            ..local
+        }
     }
 
     /// Stands for the ask that an adopted container never had.
-    pub(crate) fn for_adopted(container: &RunningContainer) -> Self {
-        Self::closed(container.app, Arc::new(container.size.clone()), container.tag)
+    pub(crate) fn for_adopted(container: &RunningContainer, attempt: u32) -> Self {
+        let mut local =
+            Self::closed(container.app, Arc::new(container.size.clone()), container.tag);
+        local.waiting.attempt = attempt;
+        Self { id: NO_ASK.marked_master(container.is_master), ..local }
     }
 
     fn closed(app: AppId, size: Arc<Resources>, tag: u64) -> Self {
@@ -91,6 +106,11 @@ impl LocalAsk {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_master(&self) -> bool {
+        self.id.is_marked_master()
+    }
+
     pub(crate) fn turn(&self, ask: u32) -> Turn {
         let Waiting { priority, arrival, .. } = *self.waiting;
         Turn { class: self.class, priority, arrival, ask }
@@ -106,10 +126,9 @@ pub(crate) struct Asks {
 }
 
 impl Asks {
-    pub(crate) fn insert(&mut self, mut local: LocalAsk, apps: &mut Apps) -> u32 {
-        let owner = &mut apps[local.app.slot()];
-        (local.waiting.place_in_app, local.first_limit) =
-            (owner.asks.len() as u32, owner.first_limit);
+    pub(crate) fn insert(&mut self, mut local: LocalAsk, app: u32, apps: &mut Apps) -> u32 {
+        let owner = &mut apps[app];
+        (local.waiting.place_in_app, local.waiting.app) = (owner.asks.len() as u32, app);
         let ask = self.entries.insert(local);
         owner.asks.push(ask);
         ask
@@ -118,7 +137,7 @@ impl Asks {
     pub(crate) fn remove_if_unused(&mut self, ask: u32, apps: &mut Apps) {
         if self[ask].newest_container == NONE && self[ask].shared.is_none() {
             let place = self[ask].waiting.place_in_app;
-            let siblings = &mut apps[self[ask].app.slot()].asks;
+            let siblings = &mut apps[self[ask].waiting.app].asks;
             siblings.swap_remove(place as usize);
             if let Some(&moved) = siblings.get(place as usize) {
                 self[moved].waiting.place_in_app = place;
@@ -130,6 +149,10 @@ impl Asks {
     #[inline]
     pub(crate) fn prefetch(&self, ask: u32) {
         self.entries.prefetch(ask);
+    }
+
+    pub(crate) fn contains(&self, ask: u32) -> bool {
+        self.entries.get(ask).is_some()
     }
 
     pub(crate) fn parked_by(&self, obstacle: Obstacle) -> Vec<u32> {

@@ -58,6 +58,12 @@ impl Containers {
         ContainerId::new(self.shard, container, self[container].generation)
     }
 
+    /// Its app and its node.
+    #[inline]
+    pub(crate) fn whereabouts(&self, container: u32) -> (u32, u32) {
+        (self[container].app, self[container].node)
+    }
+
     /// Makes the id stale, if it is good, ahead of `remove`.
     #[inline]
     pub(crate) fn revoke(&mut self, id: ContainerId) -> bool {

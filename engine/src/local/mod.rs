@@ -7,6 +7,7 @@ mod marks;
 mod outbox;
 mod queues;
 mod ready;
+mod stakes;
 mod table;
 
 pub(crate) use apps::{Apps, LocalApp};
@@ -14,5 +15,6 @@ pub(crate) use asks::{AskState, Asks, LocalAsk, Obstacle};
 pub(crate) use containers::Containers;
 pub(crate) use marks::Marks;
 pub(crate) use outbox::Outbox;
-pub(crate) use queues::Queues;
-pub(crate) use table::Slab;
+pub(crate) use queues::{LocalQueue, Queues};
+pub(crate) use stakes::{Bound, Stake, Stakes};
+pub(crate) use table::{Slab, Table};

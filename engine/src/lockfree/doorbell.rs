@@ -6,8 +6,9 @@
 use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed};
 
 const ASLEEP: u64 = 1 << 63;
+const LIGHTLY: u64 = 1 << 62;
 
-/// Up to 63 flags that any thread raises and their one owner takes. Wait-free.
+/// Up to 62 flags that any thread raises and their one owner takes. Wait-free.
 #[derive(Default)]
 pub struct Doorbell(AtomicU64);
 
@@ -22,6 +23,12 @@ impl Doorbell {
         self.0.fetch_or(reasons, AcqRel) & ASLEEP != 0
     }
 
+    /// As `ring`, for reasons that wake only an owner who dozes lightly.
+    #[must_use]
+    pub fn whisper(&self, reasons: u64) -> bool {
+        self.0.fetch_or(reasons, AcqRel) & LIGHTLY != 0
+    }
+
     /// Takes the reasons, and marks the owner as awake.
     #[inline]
     pub fn answer(&self) -> u64 {
@@ -30,7 +37,7 @@ impl Doorbell {
             return 0;
         }
         // Acquire pairs with `ring`.
-        self.0.swap(0, Acquire) & !ASLEEP
+        self.0.swap(0, Acquire) & !(ASLEEP | LIGHTLY)
     }
 
     /// Marks the owner as asleep. It may sleep only if this returns true, which it does when
@@ -39,5 +46,12 @@ impl Doorbell {
     pub fn doze(&self, urgent: u64) -> bool {
         // Pairs with `ring`.
         self.0.fetch_or(ASLEEP, AcqRel) & urgent == 0
+    }
+
+    /// As `doze`, but every reason is urgent, and a whisper wakes the owner too.
+    #[must_use]
+    pub fn doze_lightly(&self) -> bool {
+        // Pairs with `ring` and `whisper`.
+        self.0.fetch_or(ASLEEP | LIGHTLY, AcqRel) & !(ASLEEP | LIGHTLY) == 0
     }
 }

@@ -1,9 +1,17 @@
 //! Figures that any thread can read without stalling a shard.
 
+mod census;
 mod latency;
+mod queues;
 mod recorder;
 mod snapshot;
+mod timings;
+mod users;
 
+pub(crate) use census::Census;
 pub use latency::Latency;
+pub use queues::{QueueMetrics, QueueUserMetrics};
 pub use recorder::{LatencyReader, LatencyRecorder};
 pub use snapshot::Metrics;
+pub(crate) use timings::Timings;
+pub use users::{AppCounts, UserMetrics};

@@ -110,6 +110,11 @@ impl LatencyReader {
         Self(Arc::new(Buckets::new(2, if cfg!(loom) { 1 } else { 7 })))
     }
 
+    /// To within 7%, in an eighth of the memory.
+    pub(super) fn coarse() -> Self {
+        Self(Arc::new(Buckets::new(1, if cfg!(loom) { 1 } else { 4 })))
+    }
+
     /// Every sample so far. Wait-free.
     pub fn read(&self) -> Latency {
         let buckets = &*self.0;

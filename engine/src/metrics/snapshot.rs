@@ -1,27 +1,55 @@
 //! The figures of the whole engine.
 
-use super::Latency;
-use crate::Resources;
+use super::census::Census;
+use super::queues::QueueReader;
+use super::{Latency, QueueMetrics, UserMetrics, users};
+use crate::config::full_path;
 use crate::shared::{Shared, Tally, Totals};
 use crate::sync::{AtomicU64, Relaxed};
+use crate::{ResourceType, Resources};
 
-/// An engine's figures.
-///
-/// They are exact once every shard has passed until it has no work. While shards are busy, each
-/// figure is recent but they are not all from the same instant.
-#[derive(Clone, Debug)]
-pub struct Metrics {
-    granted: u64,
-    released: u64,
-    live_containers: u64,
-    pending_containers: u64,
-    apps: u64,
-    nodes: u64,
-    backlogged_shards: u64,
-    dead_shards: u64,
-    used: Resources,
-    total: Resources,
-    latency: Latency,
+figures! {
+    /// An engine's figures.
+    ///
+    /// They are exact once every shard has passed until it has no work. While shards are busy,
+    /// each figure is recent but they are not all from the same instant.
+    pub struct Metrics {
+        by value {
+            /// Containers granted since the start.
+            granted: u64,
+            /// Containers adopted since the start.
+            adopted: u64,
+            /// Containers released since the start, for any reason.
+            released: u64,
+            /// Containers that run, adopted ones included.
+            live_containers: u64,
+            /// Containers that are asked for and not yet granted.
+            pending_containers: u64,
+            /// Apps that are submitted and not finished.
+            apps: u64,
+            /// Nodes in the cluster, draining ones included.
+            nodes: u64,
+            /// Shards that have stopped granting until their events are read.
+            backlogged_shards: u64,
+            /// Shards that have died, retired or not.
+            dead_shards: u64,
+        }
+        by reference {
+            /// What the live containers hold.
+            used: Resources as Resources,
+            /// The sum of the nodes' sizes.
+            total: Resources as Resources,
+            /// For each container granted, the time from the increase that asked for it to its
+            /// grant, to within 1%.
+            latency: Latency as Latency,
+            /// Every queue in every partition, by label and then by path.
+            queues: Vec<QueueMetrics> as [QueueMetrics],
+            /// By name, every user who has apps, and the last 1,024 who had.
+            users: Vec<UserMetrics> as [UserMetrics],
+            /// Every resource type, with its name.
+            resource_types: Vec<(ResourceType, String)> as [(ResourceType, String)],
+        }
+    }
 }
 
 impl Metrics {
@@ -29,77 +57,48 @@ impl Metrics {
         let totals = || shared.links.iter().map(|link| &*link.totals);
         let sum =
             |figure: fn(&Totals) -> &AtomicU64| totals().map(|it| figure(it).load(Relaxed)).sum();
-        let mut pending_containers = 0;
-        shared.for_each_pending(|_, count| pending_containers += u64::from(count));
         let mut latency = Latency::default();
         shared.links.iter().for_each(|link| latency.merge(&link.latency.read()));
+
+        let roster = shared.roster.load();
+        let census = Census::take(shared, &roster);
+        let mut reader = QueueReader::new(shared, &census);
+        let queues = reader.read_all();
+        let users = users::read_all(shared, &census, &mut reader.shares);
+        let names = roster.config.types.names().map(String::from);
         Self {
             granted: sum(|it| &it.granted),
+            adopted: sum(|it| &it.adopted),
             released: sum(|it| &it.released),
             live_containers: sum(|it| &it.live),
-            pending_containers,
-            apps: shared.roster.peek(|roster| roster.apps.len() as u64),
+            pending_containers: users.iter().map(UserMetrics::pending_containers).sum(),
+            apps: roster.apps.len() as u64,
             nodes: sum(|it| &it.nodes),
             backlogged_shards: sum(|it| &it.backlogged),
             dead_shards: shared.dead_shards().count_ones().into(),
-            used: Tally::sum(totals().map(|it| &it.used)),
-            total: shared.cluster_total(),
+            used: Tally::sum(totals().flat_map(|it| &it.used)),
+            total: Tally::sum(totals().flat_map(|it| &it.size)),
             latency,
+            queues,
+            users,
+            resource_types: ResourceType::first(shared.types).zip(names).collect(),
         }
     }
 
-    /// Containers granted since the start.
-    pub fn granted(&self) -> u64 {
-        self.granted
+    /// A queue's figures on the nodes that have no label. The leading `root.` is optional.
+    pub fn queue(&self, path: &str) -> Option<&QueueMetrics> {
+        self.labelled_queue(path, "")
     }
 
-    /// Containers released since the start, for any reason.
-    pub fn released(&self) -> u64 {
-        self.released
+    /// A queue's figures in a label's partition.
+    pub fn labelled_queue(&self, path: &str, label: &str) -> Option<&QueueMetrics> {
+        let path = full_path(path);
+        let at = self.queues.binary_search_by(|it| (it.label(), it.path()).cmp(&(label, &path)));
+        at.ok().map(|at| &self.queues[at])
     }
 
-    /// Containers that run, adopted ones included.
-    pub fn live_containers(&self) -> u64 {
-        self.live_containers
-    }
-
-    /// Containers that are asked for and not yet granted.
-    pub fn pending_containers(&self) -> u64 {
-        self.pending_containers
-    }
-
-    /// Apps that are submitted and not finished.
-    pub fn apps(&self) -> u64 {
-        self.apps
-    }
-
-    /// Nodes in the cluster, draining ones included.
-    pub fn nodes(&self) -> u64 {
-        self.nodes
-    }
-
-    /// Shards that have stopped granting until their events are read.
-    pub fn backlogged_shards(&self) -> u64 {
-        self.backlogged_shards
-    }
-
-    /// Shards that have died, retired or not.
-    pub fn dead_shards(&self) -> u64 {
-        self.dead_shards
-    }
-
-    /// What the live containers hold.
-    pub fn used(&self) -> &Resources {
-        &self.used
-    }
-
-    /// The sum of the nodes' sizes.
-    pub fn total(&self) -> &Resources {
-        &self.total
-    }
-
-    /// For each container granted, the time from the increase that asked for it to its grant.
-    pub fn latency(&self) -> &Latency {
-        &self.latency
+    /// A user's figures.
+    pub fn user(&self, name: &str) -> Option<&UserMetrics> {
+        self.users.binary_search_by(|it| it.name().cmp(name)).ok().map(|at| &self.users[at])
     }
 }

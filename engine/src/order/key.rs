@@ -73,7 +73,7 @@ impl Divisors {
 
 /// Sums stay within 63 bits, and the signed conversion is one instruction.
 #[inline]
-fn real(amount: u64) -> f64 {
+pub(super) fn real(amount: u64) -> f64 {
     amount as i64 as f64
 }
 
@@ -95,13 +95,13 @@ fn divide(dividends: [f64; 2], divisors: [f64; 2]) -> [f64; 2] {
 /// Maps 0, infinity and the ratios from 2^-255 to 2^256 onto 61 bits, keeping their order and
 /// every digit. The bounds on weights and amounts keep ratios well inside.
 #[inline]
-fn squeeze(ratio: f64) -> u64 {
+pub(super) fn squeeze(ratio: f64) -> u64 {
     const SMALLEST: u64 = (1023 - 255) << 52;
     ratio.to_bits().saturating_sub(SMALLEST).min((1 << 61) - 1)
 }
 
 #[inline]
-fn pack(tier: u64, first: f64, low: u64) -> Key {
+pub(super) fn pack(tier: u64, first: f64, low: u64) -> Key {
     Key::from(tier << 61 | squeeze(first)) << 64 | Key::from(low)
 }
 

@@ -1,14 +1,17 @@
 //! What each queue and app holds and wants, from which its key is made.
 
-use std::sync::Arc;
-
-use super::NONE;
 use super::key::{Attributes, Divisors, Key};
 use super::ranking::Ties;
+use super::terms::{Order, Terms};
+use super::{NONE, capacity_key};
+use crate::Resources;
 use crate::placement::Class;
-use crate::{Policy, Resources};
+use crate::rules::fair_share::weight_by_size;
 
-/// An app by the index of its id, or a queue by the shard's own index.
+/// In place of a weight: one that follows the memory that the app holds and wants.
+pub(super) const BY_SIZE: f64 = -1.0;
+
+/// An app or a queue, by its lane.
 #[derive(Clone, Copy)]
 pub(super) enum Branch {
     App(u32),
@@ -19,6 +22,11 @@ impl Branch {
     #[inline]
     pub(super) fn new(is_app: bool, index: u32) -> Self {
         if is_app { Self::App(index) } else { Self::Queue(index) }
+    }
+
+    fn index(self) -> usize {
+        let (Self::App(index) | Self::Queue(index)) = self;
+        index as usize
     }
 }
 
@@ -57,23 +65,12 @@ impl Default for Standing {
     }
 }
 
-/// The settings of a queue that bear on the order.
-#[derive(Clone, Default)]
-pub(crate) struct Terms {
-    pub(crate) path: Arc<str>,
-    pub(crate) is_leaf: bool,
-    pub(crate) policy: Policy,
-    pub(crate) weight: f64,
-    pub(crate) min: Resources,
-    pub(crate) max_memory: u64,
-    /// Whether it or a queue beneath it has a maximum of no memory. The tree works this out.
-    pub(crate) has_memoryless_queue: bool,
-}
-
 pub(super) struct Standings {
     pub(super) apps: Vec<Standing>,
     pub(super) queues: Vec<Standing>,
     pub(super) terms: Vec<Terms>,
+    /// For each app.
+    pub(super) priorities: Vec<i32>,
     /// For each queue, the queues in it.
     pub(super) children: Vec<Vec<u32>>,
     pub(super) cluster: Divisors,
@@ -85,6 +82,7 @@ impl Standings {
             apps: Vec::new(),
             queues: Vec::new(),
             terms: Vec::new(),
+            priorities: Vec::new(),
             children: Vec::new(),
             cluster: Divisors::new(&Resources::ZERO),
         }
@@ -113,27 +111,39 @@ impl Standings {
             Branch::Queue(queue) if standing.has_min => Some(&self.terms[queue as usize].min),
             _ => None,
         };
-        Attributes { usage: &standing.usage, weight: standing.weight, min }
+        let weight = match standing.weight {
+            BY_SIZE => {
+                weight_by_size(standing.usage.memory_mb().saturating_add(standing.pending_memory))
+            }
+            weight => weight,
+        };
+        Attributes { usage: &standing.usage, weight, min }
     }
 
-    /// Its key under the policy of its parent.
+    /// Its key under the order of its parent.
     #[inline(always)]
-    pub(super) fn key(&self, branch: Branch, policy: Policy) -> Key {
+    pub(super) fn key(&self, branch: Branch, order: Order) -> Key {
         let standing = self.of(branch);
         if standing.is_simple_drf && standing.usage.is_built_in() {
             self.cluster.simple_drf_key(&standing.usage, standing.weight)
         } else {
-            self.general_key(branch, policy)
+            self.general_key(branch, order)
         }
     }
 
     #[inline(never)]
-    fn general_key(&self, branch: Branch, policy: Policy) -> Key {
+    fn general_key(&self, branch: Branch, order: Order) -> Key {
         let attributes = self.attributes(branch);
-        match policy {
-            Policy::Drf => attributes.drf_key(&self.cluster),
-            Policy::Fair => attributes.fair_key(self.demand_for_key(branch, &attributes)),
-            Policy::Fifo => 0,
+        match order {
+            Order::Drf => attributes.drf_key(&self.cluster),
+            Order::Fair => attributes.fair_key(self.demand_for_key(branch, &attributes)),
+            Order::Fifo | Order::Accounts => 0,
+            Order::Utilization | Order::PriorityUtilization => {
+                let terms = &self.terms[branch.index()];
+                capacity_key::of_queue(attributes.usage, terms, order == Order::PriorityUtilization)
+            }
+            Order::AppPriority => capacity_key::of_app_by_priority(self.priorities[branch.index()]),
+            Order::AppUsage => capacity_key::of_app_by_usage(attributes.usage, attributes.weight),
         }
     }
 
@@ -155,7 +165,7 @@ impl Standings {
     /// Memory demand, capped at the maximum of each queue on the way up.
     fn capped_demand(&self, queue: u32) -> u64 {
         let (standing, terms) = (&self.queues[queue as usize], &self.terms[queue as usize]);
-        let demand = if terms.is_leaf {
+        let demand = if terms.holds_apps {
             standing.usage.memory_mb().saturating_add(standing.pending_memory)
         } else {
             let children = self.children[queue as usize].iter();

@@ -6,13 +6,13 @@
 use super::NONE;
 use super::key::Divisors;
 use super::ranking::Ranking;
-use super::standings::{Branch, Standing, Standings, Terms};
+use super::standings::{BY_SIZE, Branch, Standing, Standings};
+use super::terms::{Order, Terms};
+use crate::Resources;
 use crate::ids::put;
 use crate::placement::Class;
 use crate::prefetch::{prefetch_all, prefetch_at};
-use crate::{Policy, Resources};
 
-const ROOT: u32 = 0;
 /// How much of a `Group` a search of ten seats reads.
 const SEARCHED_BYTES: usize = 384;
 
@@ -20,9 +20,9 @@ const SEARCHED_BYTES: usize = 384;
 #[derive(Default)]
 #[repr(C, align(64))]
 struct Group {
-    /// The size classes for which its maximum has no room.
+    /// The size classes for which its limits have no room.
     refused: u64,
-    policy: Policy,
+    order: Order,
     holds_apps: bool,
     ranking: Ranking,
 }
@@ -58,48 +58,90 @@ impl Tree {
         }
     }
 
-    /// The root comes first, at index 0, with `NONE` for a parent.
+    /// A root has `NONE` for a parent, and its partition for a lane.
     pub(crate) fn add_queue(&mut self, queue: u32, parent: u32, terms: Terms) {
-        let standing = Standing {
-            weight: terms.weight,
-            has_min: !terms.min.is_zero(),
-            is_simple_drf: self.is_drf(parent) && terms.weight > 0.0 && terms.min.is_zero(),
-            parent,
-            ..Standing::default()
-        };
-        let group = Group { policy: terms.policy, holds_apps: terms.is_leaf, ..Group::default() };
-        put(&mut self.groups, queue, group, Group::default);
+        let standing = Standing { parent, ..Standing::default() };
+        put(&mut self.groups, queue, Group::default(), Group::default);
         put(&mut self.standings.queues, queue, standing, Standing::default);
-        put(&mut self.standings.terms, queue, terms, Terms::default);
+        put(&mut self.standings.terms, queue, Terms::default(), Terms::default);
         put(&mut self.standings.children, queue, Vec::new(), Vec::new);
-        let mut above =
-            if self.standings.terms[queue as usize].max_memory == 0 { queue } else { NONE };
-        while above != NONE {
-            self.standings.terms[above as usize].has_memoryless_queue = true;
-            self.mark_stale(Branch::Queue(above));
-            above = self.standings.queues[above as usize].parent;
-        }
+        self.set_terms(queue, terms);
         if parent != NONE {
             self.standings.children[parent as usize].push(queue);
-            let path = |queue: u32| &self.standings.terms[queue as usize].path;
-            let precede = |sibling| path(sibling) < path(queue);
+            let name = |queue: u32| &self.standings.terms[queue as usize].name;
+            let precede = |sibling| name(sibling) < name(queue);
             let ranking = &mut self.groups[parent as usize].ranking;
             let moved = ranking.insert(queue, precede, &self.standings.ties(false));
             self.note_seats(parent, moved);
-            self.mark_stale(Branch::Queue(queue));
         }
     }
 
-    pub(crate) fn add_app(&mut self, app: u32, leaf: u32, arrival: u64) {
-        let standing =
-            Standing { parent: leaf, is_simple_drf: self.is_drf(leaf), ..Standing::default() };
+    pub(crate) fn set_terms(&mut self, queue: u32, mut terms: Terms) {
+        let (group, old) =
+            (&mut self.groups[queue as usize], &self.standings.terms[queue as usize]);
+        let reorders =
+            (old.order, old.weighs_apps_by_size) != (terms.order, terms.weighs_apps_by_size);
+        (group.order, group.holds_apps) = (terms.order, terms.holds_apps);
+        terms.has_memoryless_queue = old.has_memoryless_queue;
+        let is_memoryless = terms.max_memory == 0;
+        self.standings.terms[queue as usize] = terms;
+        self.apply_terms(Branch::Queue(queue));
+        if reorders {
+            let group = &self.groups[queue as usize];
+            let members =
+                group.ranking.members_from(0).map(|(_, it)| Branch::new(group.holds_apps, it));
+            members.collect::<Vec<_>>().into_iter().for_each(|member| self.apply_terms(member));
+        }
+        // Its maximum caps the demand of every queue above it.
+        let mut above = queue;
+        while above != NONE {
+            self.standings.terms[above as usize].has_memoryless_queue |= is_memoryless;
+            self.mark_stale(Branch::Queue(above));
+            above = self.standings.queues[above as usize].parent;
+        }
+    }
+
+    /// Copies into a standing what its key needs of its own terms and its parent's.
+    fn apply_terms(&mut self, branch: Branch) {
+        let above = self.standings.terms.get(self.standings.of(branch).parent as usize);
+        let (weight, has_min) = match branch {
+            Branch::App(_) if above.is_some_and(|it| it.weighs_apps_by_size) => (BY_SIZE, false),
+            Branch::App(_) => (1.0, false),
+            Branch::Queue(queue) => {
+                let terms = &self.standings.terms[queue as usize];
+                (terms.weight, !terms.min.is_zero())
+            }
+        };
+        let is_under_drf = above.is_some_and(|it| it.order == Order::Drf);
+        let standing = self.standings.of_mut(branch);
+        (standing.weight, standing.has_min) = (weight, has_min);
+        standing.is_simple_drf = is_under_drf && weight > 0.0 && !has_min;
+        self.mark_stale(branch);
+    }
+
+    /// It must be empty.
+    pub(crate) fn remove_queue(&mut self, queue: u32) {
+        let parent = self.standings.queues[queue as usize].parent;
+        self.standings.children[parent as usize].retain(|&child| child != queue);
+        self.groups[queue as usize] = Group::default();
+        self.unseat(Branch::Queue(queue));
+    }
+
+    pub(crate) fn add_app(&mut self, app: u32, leaf: u32, arrival: u64, priority: i32) {
+        let standing = Standing { parent: leaf, ..Standing::default() };
         put(&mut self.standings.apps, app, standing, Standing::default);
+        put(&mut self.standings.priorities, app, priority, i32::default);
         put(&mut self.arrivals, app, arrival, u64::default);
         put(&mut self.leaves, app, leaf, u32::default);
         let precede = |other: u32| self.arrivals[other as usize] < arrival;
         let ranking = &mut self.groups[leaf as usize].ranking;
         let moved = ranking.insert(app, precede, &self.standings.ties(true));
         self.note_seats(leaf, moved);
+        self.apply_terms(Branch::App(app));
+    }
+
+    pub(crate) fn set_priority(&mut self, app: u32, priority: i32) {
+        self.standings.priorities[app as usize] = priority;
         self.mark_stale(Branch::App(app));
     }
 
@@ -128,10 +170,6 @@ impl Tree {
         }
     }
 
-    fn is_drf(&self, queue: u32) -> bool {
-        self.groups.get(queue as usize).is_some_and(|group| group.policy == Policy::Drf)
-    }
-
     fn len(&self) -> usize {
         self.standings.apps.len() + self.standings.queues.len()
     }
@@ -147,13 +185,23 @@ impl Tree {
         let cluster = Divisors::new(total);
         if cluster != self.standings.cluster {
             self.standings.cluster = cluster;
-            self.is_all_stale |= self.groups.iter().any(|group| group.policy == Policy::Drf);
+            self.is_all_stale |= self.groups.iter().any(|group| group.order == Order::Drf);
         }
     }
 
     #[inline]
     pub(crate) fn usage_of_app(&self, app: u32) -> &Resources {
         &self.standings.apps[app as usize].usage
+    }
+
+    pub(crate) fn usage_of_queue(&self, queue: u32) -> &Resources {
+        &self.standings.queues[queue as usize].usage
+    }
+
+    /// The leaf or the account that an app is in.
+    #[inline]
+    pub(crate) fn home_of(&self, app: u32) -> u32 {
+        self.leaves[app as usize]
     }
 
     #[inline]
@@ -188,21 +236,24 @@ impl Tree {
 
     /// The size classes that any app waits for and its queues have room for.
     #[inline]
-    pub(crate) fn waiting(&self) -> u64 {
-        self.groups.first().map_or(0, Group::waiting)
+    pub(crate) fn waiting(&self, partition: usize) -> u64 {
+        self.groups.get(partition).map_or(0, Group::waiting)
     }
 
     /// The first app that waits for a class in `open`, and those of the classes that its queues
     /// have room for.
     #[inline]
-    pub(crate) fn first(&mut self, mut open: u64) -> Option<(u32, u64)> {
+    pub(crate) fn first(&mut self, partition: usize, mut open: u64) -> Option<(u32, u64)> {
         if self.is_all_stale || !self.stale.is_empty() {
             self.rebuild_keys();
         }
-        let mut at = ROOT;
+        let mut at = partition as u32;
         loop {
             let group = &self.groups[at as usize];
             open &= !group.refused;
+            if group.order == Order::Accounts {
+                return self.first_of_accounts(at, open);
+            }
             at = group.ranking.first(open, || self.standings.ties(group.holds_apps))?;
             if group.holds_apps {
                 return Some((at, open));
@@ -210,6 +261,23 @@ impl Tree {
             // For the charge that follows.
             prefetch_at(&self.standings.queues, at);
         }
+    }
+
+    /// Takes time in the number of the leaf's users.
+    #[inline(never)]
+    fn first_of_accounts(&self, leaf: u32, open: u64) -> Option<(u32, u64)> {
+        let accounts =
+            self.standings.children[leaf as usize].iter().map(|&it| &self.groups[it as usize]);
+        let firsts =
+            accounts.filter(|account| account.waiting() & open != 0).filter_map(|account| {
+                let app = account.ranking.first(open, || self.standings.ties(true))?;
+                Some((
+                    self.standings.key(Branch::App(app), account.order),
+                    self.arrivals[app as usize],
+                    app,
+                ))
+            });
+        firsts.min().map(|(.., app)| (app, open))
     }
 
     /// Adds a container to the app and its queues.
@@ -290,7 +358,7 @@ impl Tree {
     fn rekey(&mut self, branch: Branch) {
         let &Standing { parent, seat, .. } = self.standings.of(branch);
         if let Some(group) = self.groups.get_mut(parent as usize) {
-            let key = self.standings.key(branch, group.policy);
+            let key = self.standings.key(branch, group.order);
             group.ranking.set_key(seat, key, &self.standings.ties(group.holds_apps));
         }
     }
@@ -309,8 +377,8 @@ impl Tree {
     fn rebuild_all_keys(&mut self) {
         let standings = &mut self.standings;
         standings.apps.iter_mut().chain(&mut standings.queues).for_each(|it| it.is_stale = false);
-        for Group { ranking, policy, holds_apps, .. } in &mut self.groups {
-            let key_of = |member| standings.key(Branch::new(*holds_apps, member), *policy);
+        for Group { ranking, order, holds_apps, .. } in &mut self.groups {
+            let key_of = |member| standings.key(Branch::new(*holds_apps, member), *order);
             ranking.set_all_keys(key_of, &standings.ties(*holds_apps));
         }
         self.stale.clear();
@@ -322,7 +390,7 @@ impl Tree {
         self.pass_up(Branch::App(app), classes);
     }
 
-    /// Sets the size classes for which the queue's maximum has no room.
+    /// Sets the size classes for which the queue's limits have no room.
     pub(crate) fn set_refused(&mut self, queue: u32, classes: u64) {
         let group = &mut self.groups[queue as usize];
         group.refused = classes;

@@ -27,14 +27,17 @@ pub(crate) struct SizeClasses {
     members: Vec<u32>,
     /// The classes whose members may be larger than the floor.
     mixed: u64,
+    /// The classes of application masters alone, which a limit on masters can refuse as a whole.
+    masters: u64,
     /// The classes whose floor has more than memory and CPU.
     custom: u64,
 }
 
 impl SizeClasses {
-    /// Gives the class for `size`, and whether its floor has changed.
-    pub(crate) fn join(&mut self, size: &Resources) -> (Class, bool) {
-        let (class, floor) = self.choose(size);
+    /// Gives the class for `size`, and whether its floor or its kind has changed.
+    pub(crate) fn join(&mut self, size: &Resources, is_master: bool) -> (Class, bool) {
+        let (class, floor) = self.choose(size, is_master);
+        let masters = self.masters;
         if class == self.floors.len() {
             self.floors.push(Resources::ZERO);
             self.copies.push(Arc::default());
@@ -43,10 +46,12 @@ impl SizeClasses {
         }
         if self.members[class] == 0 {
             self.mixed &= !(1 << class);
+            self.masters |= 1 << class;
         } else if *size != self.floors[class] {
             self.mixed |= 1 << class;
         }
         self.members[class] += 1;
+        self.masters &= !(u64::from(!is_master) << class);
         self.rows[class / ROW][class % ROW] = [floor.memory_mb(), floor.milli_cpu()];
         let has_changed = floor != self.floors[class];
         if has_changed {
@@ -54,19 +59,21 @@ impl SizeClasses {
             self.custom = self.custom & !(1 << class) | u64::from(!floor.is_built_in()) << class;
             self.floors[class] = floor;
         }
-        (class as Class, has_changed)
+        (class as Class, has_changed || masters != self.masters)
     }
 
-    fn choose(&self, size: &Resources) -> (usize, Resources) {
+    fn choose(&self, size: &Resources, is_master: bool) -> (usize, Resources) {
         let count = self.floors.len();
         let unused = || self.members.iter().position(|&members| members == 0);
-        let own = (self.floors.iter().position(|floor| floor == size))
+        let is_alien = |class: usize| (self.masters >> class & 1 == 1) != is_master;
+        let own = ((0..count).find(|&class| self.floors[class] == *size && !is_alien(class)))
             .or_else(|| unused().filter(|_| count >= KEPT))
             .or((count < MOST).then_some(count));
         if let Some(class) = own {
             return (class, size.clone());
         }
-        let nearest = (0..count).min_by_key(|&class| distance(&self.floors[class], size));
+        let nearest =
+            (0..count).min_by_key(|&class| (is_alien(class), distance(&self.floors[class], size)));
         let class = nearest.expect("there are 64 classes");
         let mut floor = self.floors[class].clone();
         floor.combine(size, u64::min);
@@ -76,6 +83,10 @@ impl SizeClasses {
     pub(crate) fn shared_size(&self, class: Class, size: &Resources) -> Arc<Resources> {
         let floor = &self.copies[usize::from(class)];
         if **floor == *size { floor.clone() } else { Arc::new(size.clone()) }
+    }
+
+    pub(crate) fn masters(&self) -> u64 {
+        self.masters
     }
 
     pub(crate) fn leave(&mut self, class: Class) {

@@ -22,7 +22,8 @@ enum Spot {
 
 pub(crate) struct Node {
     pub(crate) id: NodeId,
-    pub(crate) size: Resources,
+    /// With the most that there can be of each type that is not enforced.
+    size: Resources,
     used: Resources,
     /// The head of the chain of its containers.
     pub(crate) newest_container: u32,
@@ -30,6 +31,8 @@ pub(crate) struct Node {
     spot: Spot,
     /// Whether `Nodes::shelf` names it. It is not struck off when it leaves the shelf.
     is_listed: bool,
+    /// Whether `Nodes::changed` names it.
+    has_changed: bool,
 }
 
 impl Node {
@@ -62,11 +65,12 @@ pub(crate) struct Nodes {
     /// The classes for which the index may have room.
     fits_in_index: u64,
     shelf: Vec<u32>,
+    /// With those at hand, the nodes whose usage has changed since it was reported.
+    changed: Vec<u32>,
     /// All ones where more free space ranks first.
     flip: u64,
     arrivals: u64,
     pub(crate) classes: SizeClasses,
-    pub(crate) size: Resources,
     pub(crate) used: Resources,
 }
 
@@ -81,10 +85,10 @@ impl Nodes {
             index: Index::new(),
             fits_in_index: 0,
             shelf: Vec::new(),
+            changed: Vec::new(),
             flip: if placement == Placement::Spread { u64::MAX } else { 0 },
             arrivals: 0,
             classes: SizeClasses::default(),
-            size: Resources::ZERO,
             used: Resources::ZERO,
         }
     }
@@ -108,7 +112,6 @@ impl Nodes {
     }
 
     pub(crate) fn add(&mut self, id: NodeId, size: Resources) -> u32 {
-        self.size.add(&size);
         self.arrivals += 1;
         let node = self.nodes.insert(Node {
             id,
@@ -118,6 +121,7 @@ impl Nodes {
             arrival: self.arrivals,
             spot: Spot::Shelved,
             is_listed: false,
+            has_changed: false,
         });
         put(&mut self.by_id, id.slot(), node, || NONE);
         self.room_changed(node);
@@ -125,8 +129,6 @@ impl Nodes {
     }
 
     pub(crate) fn resize(&mut self, node: u32, size: &Resources) {
-        self.size.add(size);
-        self.size.subtract(&self.nodes[node].size);
         self[node].size.assign(size);
         self.room_changed(node);
     }
@@ -144,7 +146,7 @@ impl Nodes {
 
     /// The node must be drained and empty.
     pub(crate) fn remove(&mut self, node: u32) {
-        self.size.subtract(&self.nodes.remove(node).size);
+        self.nodes.remove(node);
         if self.shelf.len() > 2 * self.nodes.len() {
             self.clear_shelf();
         }
@@ -191,6 +193,9 @@ impl Nodes {
         let AtHand { node, arrival, ref free, fits } = self.at_hand[hand];
         let rank = self.rank(free, arrival);
         let Some(entry) = self.nodes.get_mut(node) else { return };
+        if !std::mem::replace(&mut entry.has_changed, true) {
+            self.changed.push(node);
+        }
         if fits == 0 {
             entry.spot = Spot::Shelved;
             if !std::mem::replace(&mut entry.is_listed, true) {
@@ -226,6 +231,16 @@ impl Nodes {
                 entry.spot = Spot::Indexed;
                 entry.write_free(&mut free);
                 self.index.insert(node, self.rank(&free, self[node].arrival), &free);
+            }
+        }
+    }
+
+    /// Visits each node whose usage may have changed since the last call.
+    pub(crate) fn report(&mut self, mut visit: impl FnMut(NodeId, &Resources)) {
+        for node in self.changed.drain(..).chain(self.at_hand.iter().map(|hand| hand.node)) {
+            if let Some(entry) = self.nodes.get_mut(node) {
+                entry.has_changed = false;
+                visit(entry.id, &entry.used);
             }
         }
     }

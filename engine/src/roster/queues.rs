@@ -1,100 +1,158 @@
 //! The queue tree.
 
-use std::collections::BTreeMap;
-
-use super::{Record, Roster};
-use crate::config::{DEFAULT_QUEUE, ROOT, parent_path};
-use crate::shared::Quota;
+use super::{Allotment, Load, Record, Roster};
+use crate::ids::NONE;
+use crate::shared::QueueState;
 use crate::sync::Arc;
-use crate::{Limit, Policy, QueueConfig, ResourceType, Resources};
+use crate::{Error, QueueConfig};
 
-/// Names a queue for as long as it exists, and no other after. A parent's is below its children's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct QueueKey(u64);
+pub(crate) const ROOT_SLOT: u32 = 0;
 
-/// A queue, with its settings resolved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Parent,
+    Leaf,
+    /// One user's apps in a capacity leaf. It has the leaf's path and settings.
+    Account,
+}
+
+#[derive(Clone)]
 pub(crate) struct Queue {
-    pub(crate) key: QueueKey,
-    pub(crate) parent: Option<QueueKey>,
+    pub(crate) slot: u32,
+    /// `NONE` for the root.
+    pub(crate) parent: u32,
     pub(crate) path: Arc<str>,
-    pub(crate) is_leaf: bool,
-    pub(crate) policy: Policy,
-    pub(crate) weight: f64,
-    pub(crate) min: Resources,
-    pub(crate) max: Limit,
+    /// What tells it from its siblings: its path, or an account's user.
+    pub(crate) name: Arc<str>,
+    pub(crate) kind: Kind,
+    /// Whether it goes when it is empty.
+    pub(crate) is_dynamic: bool,
+    /// With the inherited settings and the defaults filled in.
+    pub(crate) settings: Arc<QueueConfig>,
+    /// By partition.
+    pub(crate) allotments: Box<[Allotment]>,
+    /// The same for as long as the queue exists, and so its identity.
     pub(crate) state: Arc<QueueState>,
 }
 
-/// The part of a queue that the shards write.
-pub(crate) struct QueueState {
-    /// A dense index, by which shards tell each other of this queue.
-    pub(crate) slot: u32,
-    /// Its usage, counted only while it has a maximum.
-    pub(crate) quota: Quota,
-}
-
 impl Queue {
-    /// The maximum in force: `u64::MAX` where there is none, and never below the minimum.
-    pub(crate) fn maximum(&self, kind: ResourceType) -> u64 {
-        self.max.get(kind).max(self.min.get(kind))
+    /// For an account.
+    pub(crate) fn user_weight(&self) -> f64 {
+        self.settings.capacity.user_weight(&self.name)
+    }
+
+    /// Less for a parent than for any queue beneath it.
+    pub(crate) fn depth_rank(&self) -> (usize, bool) {
+        (self.path.len(), self.kind == Kind::Account)
     }
 }
 
 impl Roster {
-    pub(crate) fn queue(&self, key: QueueKey) -> &Record<Queue> {
-        &self.queues[&key]
+    pub(crate) fn queue(&self, slot: u32) -> &Queue {
+        &self.queues[&slot]
     }
 
-    pub(crate) fn queue_at(&self, path: &str) -> Option<&Record<Queue>> {
-        self.paths.get(path).map(|&key| self.queue(key))
+    pub(crate) fn queue_at(&self, path: &str) -> Option<&Queue> {
+        self.paths.get(path).map(|&slot| self.queue(slot))
+    }
+
+    pub(crate) fn leaf_at(&self, path: &str) -> Result<u32, Error> {
+        match self.queue_at(path) {
+            Some(queue) if queue.kind == Kind::Leaf => Ok(queue.slot),
+            Some(_) => Err(Error::NotALeaf(path.into())),
+            None => Err(Error::UnknownQueue(path.into())),
+        }
+    }
+
+    /// In order, so a parent comes before its children.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.paths.keys()
     }
 
     /// The queue and its ancestors, up to the root.
-    pub(crate) fn lineage(&self, key: QueueKey) -> impl Iterator<Item = &Record<Queue>> {
-        std::iter::successors(Some(self.queue(key)), |queue| Some(self.queue(queue.parent?)))
+    pub(crate) fn lineage(&self, slot: u32) -> impl Iterator<Item = &Queue> {
+        let parent = |queue: &&Queue| self.queues.get(&queue.parent).map(|parent| &**parent);
+        std::iter::successors(Some(self.queue(slot)), parent)
     }
 
-    pub(super) fn declare_queues(&mut self) {
-        let config = self.config.clone();
-        let declared: BTreeMap<&str, &QueueConfig> =
-            config.queues.iter().map(|queue| (queue.path.as_str(), queue)).collect();
+    /// A parent's queues or a leaf's accounts, by name.
+    pub(crate) fn children(&self, slot: u32) -> impl Iterator<Item = &Queue> {
+        let family = self.children.range((slot, Arc::from(""))..(slot + 1, Arc::from("")));
+        family.map(|(_, &child)| self.queue(child))
+    }
 
-        // Sorted by path, so each parent is made before its children.
-        let mut is_leaf: BTreeMap<&str, bool> = declared.keys().map(|&path| (path, true)).collect();
-        if is_leaf.keys().all(|&path| path == ROOT) {
-            is_leaf.insert(DEFAULT_QUEUE, true);
+    pub(crate) fn load(&self, slot: u32) -> Load {
+        self.loads.get(&slot).copied().unwrap_or_default()
+    }
+
+    pub(super) fn check_access(
+        &self,
+        leaf: u32,
+        user: &str,
+        groups: &[String],
+    ) -> Result<(), Error> {
+        let mut lists = self
+            .lineage(leaf)
+            .flat_map(|it| [&it.settings.acl_submit, &it.settings.acl_administer]);
+        if lists.any(|acl| acl.as_ref().is_some_and(|acl| acl.admits(user, groups))) {
+            return Ok(());
         }
-        for path in is_leaf.clone().into_keys() {
-            for ancestor in std::iter::successors(parent_path(path), |path| parent_path(path)) {
-                if is_leaf.insert(ancestor, false) == Some(false) {
-                    break;
-                }
-            }
+        Err(Error::AccessDenied { user: user.into(), queue: self.queue(leaf).path.to_string() })
+    }
+
+    pub(super) fn resolve(&self, settings: QueueConfig, parent: u32) -> Arc<QueueConfig> {
+        let above = self.queues.get(&parent).map(|parent| &*parent.settings);
+        Arc::new(settings.resolved(above, &self.config))
+    }
+
+    /// A capacity queue has no allotment until the next `reallot`.
+    pub(super) fn add_queue(
+        &mut self,
+        parent: u32,
+        name: Arc<str>,
+        kind: Kind,
+        is_dynamic: bool,
+        settings: Arc<QueueConfig>,
+    ) -> u32 {
+        let slot = self.free_slots.remove_min().unwrap_or(self.queues.len() as u32);
+        let path =
+            if kind == Kind::Account { self.queue(parent).path.clone() } else { name.clone() };
+        if kind != Kind::Account {
+            self.paths.insert(path.clone(), slot);
         }
-        for (path, is_leaf) in is_leaf {
-            let implied = QueueConfig::new(path);
-            self.add_queue(declared.get(path).copied().unwrap_or(&implied), is_leaf);
+        if parent != NONE {
+            self.children.insert((parent, name.clone()), slot);
+        }
+        let allotments = self.first_allotments(&settings);
+        let state = Arc::new(QueueState::new(&self.config));
+        let queue =
+            Queue { slot, parent, path, name, kind, is_dynamic, settings, allotments, state };
+        self.queues.insert(slot, Record::new(queue));
+        slot
+    }
+
+    /// It must have no apps and no children.
+    pub(super) fn remove_queue(&mut self, slot: u32) {
+        let queue = self.queues.remove(&slot).expect("it is removed once");
+        self.children.remove(&(queue.parent, queue.name.clone()));
+        self.loads.remove(&slot);
+        self.free_slots.insert(slot);
+        for partition in 0..self.cluster.len() {
+            self.am_used.remove(&(slot, partition));
+            self.am_limits.remove(&(slot, partition));
+        }
+        if queue.kind != Kind::Account {
+            self.paths.remove(&queue.path);
+            let mut latency = queue.state.timings.read();
+            let bequests = [self.bequests.remove(&slot), self.bequests.remove(&queue.parent)];
+            bequests.iter().flatten().for_each(|earlier| latency.merge(earlier));
+            self.bequests.insert(queue.parent, Arc::new(latency));
         }
     }
 
-    fn add_queue(&mut self, settings: &QueueConfig, is_leaf: bool) {
-        let key = QueueKey(self.queues_made);
-        self.queues_made += 1;
-        let queue = Queue {
-            key,
-            parent: parent_path(&settings.path).map(|parent| self.paths[parent]),
-            path: settings.path.as_str().into(),
-            is_leaf,
-            policy: settings.policy.unwrap_or(self.config.default_policy),
-            weight: settings.weight,
-            min: settings.min.clone(),
-            max: settings.max.clone(),
-            state: Arc::new(QueueState {
-                slot: self.queues.len() as u32,
-                quota: Quota::new(self.config.types.len()),
-            }),
-        };
-        self.paths.insert(queue.path.clone(), key);
-        self.queues.insert(key, Record::new(queue));
+    pub(super) fn change_queue(&mut self, slot: u32, change: impl FnOnce(&mut Queue)) {
+        let mut queue = self.queue(slot).clone();
+        change(&mut queue);
+        self.queues.insert(slot, Record::new(queue));
     }
 }

@@ -4,7 +4,8 @@
 //! claim finds it empty, so raising its count tells nobody.
 
 use super::Shard;
-use crate::local::{AskState, LocalAsk, Obstacle};
+use crate::AppId;
+use crate::local::{AskState, Bound, LocalAsk, Obstacle};
 use crate::shared::Ask;
 use crate::sync::Arc;
 
@@ -29,29 +30,53 @@ impl Shard {
     }
 
     fn open_ask(&mut self, ask: Arc<Ask>) {
-        if !self.apps.knows(ask.app) {
+        let app = self.lanes.lane(ask.app.slot(), ask.partition.into());
+        if self.attempt_of(ask.app) < Some(ask.attempt) {
             self.follow_roster();
         }
-        if !self.apps.knows(ask.app) {
-            // Its app finished before this shard saw it.
+        if self.attempt_of(ask.app) != Some(ask.attempt) {
+            // Its attempt ended before this shard saw it.
             self.shared.close_ask(&ask);
             return;
         }
-        let (class, is_redefined) = self.nodes.classes.join(&ask.size);
+        let nodes = self.nodes_for(app);
+        let (class, is_redefined) = nodes.classes.join(&ask.size, ask.is_master);
+        let (slot, size) = (ask.id.slot(), nodes.classes.shared_size(class, &ask.size));
         if is_redefined {
-            self.nodes.reopen(class);
+            nodes.reopen(class);
             self.forget_refusals();
         }
-        let (slot, size) = (ask.id.slot(), self.nodes.classes.shared_size(class, &ask.size));
-        let local = self.asks.insert(LocalAsk::new(ask, class, size), &mut self.apps);
+        let local = self.insert_ask(LocalAsk::new(ask, class, size), app);
         self.asks.open.insert(slot, local);
-        self.recount(local);
+        if !self.drop_if_needless_master(local) {
+            self.recount(local);
+        }
+    }
+
+    /// The app's attempt, if this shard knows the app.
+    pub(super) fn attempt_of(&self, app: AppId) -> Option<u32> {
+        let record = &self.apps.get(self.lanes.lane(app.slot(), 0))?.record;
+        (record.id == app).then_some(record.attempt)
+    }
+
+    pub(super) fn insert_ask(&mut self, local: LocalAsk, app: u32) -> u32 {
+        let ask = self.asks.insert(local, app, &mut self.apps);
+        self.link_to_limits(ask);
+        ask
+    }
+
+    pub(super) fn link_to_limits(&mut self, ask: u32) {
+        let local = &mut self.asks[ask];
+        let home = self.tree.home_of(local.waiting.app);
+        let masters = Some(Bound::Masters.of(home)).filter(|&it| self.stakes.get(it).is_some());
+        local.first_limit =
+            masters.filter(|_| local.is_master()).unwrap_or(self.queues[home].first_limit);
     }
 
     /// Reads the ask's count again, and tells whether it is still open.
     pub(super) fn recount(&mut self, ask: u32) -> bool {
         let local = &mut self.asks[ask];
-        let is_exact = self.apps[local.app.slot()].needs_exact_demand;
+        let is_exact = self.apps[local.waiting.app].needs_exact_demand;
         let demand = &local.shared.as_ref().expect("only open asks are counted").demand;
 
         let mut count = demand.pending();
@@ -76,18 +101,21 @@ impl Shard {
         let memory = local.size.memory_mb().saturating_mul(count.into()).min(MOST_PENDING_MEMORY);
         let before = std::mem::replace(&mut local.waiting.pending_memory, memory);
         if before != memory {
-            self.tree.replace_pending(local.app.slot(), before, memory);
+            self.tree.replace_pending(local.waiting.app, before, memory);
         }
-        match (count, local.waiting.state) {
-            (1.., AskState::Idle) => self.set_ask_state(ask, AskState::Ready),
-            (0, AskState::Ready | AskState::Parked(_)) => self.set_ask_state(ask, AskState::Idle),
-            _ => {}
+        let (app, wants) = (local.waiting.app, count > 0);
+        if wants == (local.waiting.state == AskState::Idle) {
+            self.set_ask_state(ask, if wants { AskState::Ready } else { AskState::Idle });
+            let owner = &mut self.apps[app];
+            owner.wanting_asks =
+                if wants { owner.wanting_asks + 1 } else { owner.wanting_asks - 1 };
+            self.note_wanting(app, self.roster.config.is_capacity());
         }
     }
 
     pub(super) fn set_ask_state(&mut self, ask: u32, state: AskState) {
         let local = &mut self.asks[ask];
-        let (app, turn) = (local.app.slot(), local.turn(ask));
+        let (app, turn) = (local.waiting.app, local.turn(ask));
         self.tree.set_plain_ask(app, None);
         let ready = &mut self.apps[app].ready;
         let classes = ready.classes();
@@ -114,7 +142,9 @@ impl Shard {
 
     pub(super) fn unpark_what_fits(&mut self) {
         for ask in self.asks.parked_by(Obstacle::Room) {
-            if self.nodes.choose(&self.asks[ask].size, self.asks[ask].class).is_some() {
+            let local = &self.asks[ask];
+            let nodes = &mut self.nodes[self.lanes.partition(local.waiting.app)];
+            if nodes.choose(&local.size, local.class).is_some() {
                 self.set_ask_state(ask, AskState::Ready);
             }
         }
@@ -125,7 +155,7 @@ impl Shard {
         self.set_count(ask, 0);
         let local = &mut self.asks[ask];
         local.shared = None;
-        self.nodes.classes.leave(local.class);
+        self.nodes[self.lanes.partition(local.waiting.app)].classes.leave(local.class);
         let slot = local.id.slot();
         self.asks.open.remove(slot);
         self.asks.remove_if_unused(ask, &mut self.apps);

@@ -4,45 +4,75 @@ use super::Shard;
 use crate::ids::{MAX_CONTAINERS_PER_SHARD, NONE};
 use crate::local::LocalAsk;
 use crate::shared::signal;
-use crate::{Command, Error, Event, NodeId, NodeSpec, ReleaseReason, Resources, RunningContainer};
+use crate::{
+    Command, Error, Event, NodeId, NodeSpec, ReleaseReason, ResourceType, Resources,
+    RunningContainer,
+};
+
+/// A node, by its partition and its index there.
+type Place = (usize, u32);
 
 impl Shard {
     pub(super) fn take_commands(&mut self) {
         self.shared.link(self.id).inbox.receive(&mut self.commands);
         self.commands.reverse();
-        let size_before = self.nodes.size.clone();
+        let mut is_resized = false;
         while let Some(next) = self.commands.last() {
-            if matches!(next, Command::AddNode(_, spec) if !spec.running.is_empty()) {
+            let adopts = matches!(next, Command::AddNode(_, spec) if !spec.running.is_empty());
+            if !matches!(next, Command::Release(_)) {
+                is_resized |= !matches!(next, Command::DrainNode(_));
                 self.settle_releases();
+                self.news.note_other_change();
+            }
+            if adopts {
                 self.follow_roster();
             }
             let command = self.commands.pop().expect("it was just seen");
-            if !matches!(command, Command::Release(_)) {
-                self.settle_releases();
-            }
             if let Err(error) = self.carry_out(&command) {
                 self.settle_releases();
                 self.events.push(Event::Refused(Box::new(command), Box::new(error)));
             }
         }
         self.settle_releases();
-        if self.nodes.size != size_before {
-            self.link().totals.size.write(&self.nodes.size);
-            self.shared.ring(self.others(), signal::CLUSTER_RESIZED);
-            self.signals |= signal::CLUSTER_RESIZED;
+        if is_resized {
+            self.publish_size();
         }
     }
 
+    fn publish_size(&mut self) {
+        self.link().totals.size.iter().zip(&self.sizes).for_each(|(tally, size)| tally.write(size));
+        if self.roster.follows_cluster {
+            self.shared.resize_roster();
+            self.signals |= signal::ROSTER;
+        }
+        self.shared.ring(self.others(), signal::CLUSTER_RESIZED);
+        self.signals |= signal::CLUSTER_RESIZED;
+    }
+
     fn carry_out(&mut self, command: &Command) -> Result<(), Error> {
-        let find = |id: &NodeId| self.nodes.find(*id).ok_or(Error::UnknownNode(*id));
-        match command {
-            Command::Release(container) => self.release(*container)?,
-            Command::AddNode(id, spec) => self.add_node(*id, spec)?,
-            Command::ResizeNode(id, size) => self.resize_node(find(id)?, size),
-            Command::DrainNode(id) => self.drain_node(find(id)?),
-            Command::RemoveNode(id) => self.remove_node(find(id)?),
+        let find = |id: NodeId| {
+            let mut partitions = self.nodes.iter().enumerate();
+            partitions
+                .find_map(|(at, nodes)| Some((at, nodes.find(id)?)))
+                .ok_or(Error::UnknownNode(id))
+        };
+        match *command {
+            Command::Release(container) => self.release(container)?,
+            Command::AddNode(id, ref spec) => self.add_node(id, spec)?,
+            Command::ResizeNode(id, ref size) => self.resize_node(id, find(id)?, size),
+            Command::DrainNode(id) => self.drain_node(id, find(id)?),
+            Command::RemoveNode(id) => self.remove_node(id, find(id)?),
         }
         Ok(())
+    }
+
+    /// What a node of this size has room for.
+    fn room_in(&self, size: &Resources) -> Resources {
+        let enforced = self.roster.config.enforced_types();
+        let room = |kind: ResourceType| {
+            if kind.index() < enforced { size.get(kind) } else { Resources::MAX_AMOUNT }
+        };
+        Resources::from_fn(self.shared.types, room)
     }
 
     fn add_node(&mut self, id: NodeId, spec: &NodeSpec) -> Result<(), Error> {
@@ -50,47 +80,62 @@ impl Shard {
             self.shared.node_ids.give_back(id.slot());
             return Err(Error::too_many("containers on a shard", MAX_CONTAINERS_PER_SHARD as u32));
         }
-        let node = self.nodes.add(id, spec.size.clone());
+        let partition = self.roster.config.partition_of(&spec.label).expect("the labels are fixed");
+        let room = self.room_in(&spec.size);
+        let node = self.nodes[partition].add(id, room);
+        self.sizes[partition].add(&spec.size);
         self.has_gained_room = true;
         self.events.push(Event::NodeAdded(id));
-        spec.running.iter().for_each(|container| self.adopt(node, container));
+        self.shared.nodes.size(id).write(&spec.size);
+        self.shared.nodes.open(id, partition);
+        spec.running.iter().for_each(|container| self.adopt(id, (partition, node), container));
         Ok(())
     }
 
-    fn adopt(&mut self, node: u32, running: &RunningContainer) {
-        if !self.apps.knows(running.app) {
-            let event = Event::NotAdopted(self.nodes[node].id, running.app, running.tag);
-            return self.events.push(event);
-        }
-        self.impose_on_limits(self.apps[running.app.slot()].first_limit, &running.size);
-        let ask = self.asks.insert(LocalAsk::for_adopted(running), &mut self.apps);
-        self.charge(running.app.slot(), ask, node);
-        let container = self.enter(running.app.slot(), ask, node);
+    fn adopt(&mut self, id: NodeId, (partition, node): Place, running: &RunningContainer) {
+        let Some(attempt) = self.attempt_of(running.app) else {
+            return self.events.push(Event::NotAdopted(id, running.app, running.tag));
+        };
+        let app = self.lanes.lane(running.app.slot(), partition);
+        let ask = self.insert_ask(LocalAsk::for_adopted(running, attempt), app);
+        self.impose_on_limits(self.asks[ask].first_limit, NONE, &running.size);
+        self.charge(app, ask, node);
+        let container = self.enter(app, ask, node);
         self.events.push(Event::Adopted(container));
+        self.news.adopted += 1;
+        self.touch_user_limits(app);
+        if running.is_master {
+            self.announce_master(app);
+        }
     }
 
-    fn resize_node(&mut self, node: u32, size: &Resources) {
-        self.nodes.resize(node, size);
+    fn resize_node(&mut self, id: NodeId, (partition, node): Place, size: &Resources) {
+        let room = self.room_in(size);
+        self.nodes[partition].resize(node, &room);
+        self.sizes[partition].add(size);
+        self.sizes[partition].subtract(&self.shared.nodes.size(id).read());
+        self.shared.nodes.size(id).write(size);
         self.has_gained_room = true;
-        self.events.push(Event::NodeResized(self.nodes[node].id, Box::new(size.clone())));
+        self.events.push(Event::NodeResized(id, Box::new(size.clone())));
     }
 
-    fn drain_node(&mut self, node: u32) {
-        self.nodes.drain(node);
-        let id = self.nodes[node].id;
+    fn drain_node(&mut self, id: NodeId, (partition, node): Place) {
+        self.nodes[partition].drain(node);
         self.events.push(Event::NodeDraining(id));
-        if self.nodes[node].newest_container == NONE {
+        if self.nodes[partition][node].newest_container == NONE {
             self.events.push(Event::NodeDrained(id));
         }
+        self.shared.nodes.close(id);
     }
 
-    fn remove_node(&mut self, node: u32) {
-        self.nodes.drain(node);
-        while self.nodes[node].newest_container != NONE {
-            self.evict(self.nodes[node].newest_container, ReleaseReason::NodeLost);
+    fn remove_node(&mut self, id: NodeId, (partition, node): Place) {
+        self.nodes[partition].drain(node);
+        self.shared.nodes.close(id);
+        while self.nodes[partition][node].newest_container != NONE {
+            self.evict(self.nodes[partition][node].newest_container, ReleaseReason::NodeLost);
         }
-        let id = self.nodes[node].id;
-        self.nodes.remove(node);
+        self.sizes[partition].subtract(&self.shared.nodes.size(id).read());
+        self.nodes[partition].remove(node);
         self.events.push(Event::NodeRemoved(id));
         self.shared.node_ids.give_back(id.slot());
     }

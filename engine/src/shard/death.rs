@@ -38,13 +38,12 @@ impl Shard {
 
     fn ledger(&mut self) -> Ledger {
         let joining = self.refuse_commands();
-        let limited = self.queues.iter().filter(|(queue, entry)| entry.first_limit == *queue);
+        let holdings = self.stakes.iter().map(|(_, stake)| &stake.holding).chain(&self.debts);
         Ledger {
             published: self.news.published().collect(),
-            held_under_limits: limited
-                .map(|(_, entry)| (entry.record.state.clone(), entry.held.clone()))
-                .collect(),
-            nodes: self.nodes.ids().chain(joining).collect(),
+            reports: self.queues.iter().map(|(_, queue)| queue.report.clone()).collect(),
+            holdings: holdings.cloned().collect(),
+            nodes: self.nodes.iter().flat_map(|nodes| nodes.ids()).chain(joining).collect(),
             events: self.events.by_ref().collect(),
         }
     }
@@ -57,6 +56,7 @@ impl Drop for Shard {
             return;
         }
         self.publish_totals();
+        self.samples.file();
         let ledger = self.ledger();
         self.link().ledger.swap(Some(Arc::new(ledger)));
         // Release pairs with `Shared::dead_shards` and `announce_deaths`.

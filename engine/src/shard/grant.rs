@@ -11,9 +11,17 @@ impl Shard {
     #[inline]
     pub(super) fn grant(&mut self, most: usize, now: Time) -> usize {
         let most = most.min(self.containers.spare());
+        let partitions = self.lanes.partitions();
+        partitions
+            .fold(0, |granted, partition| granted + self.grant_in(partition, most - granted, now))
+    }
+
+    #[inline]
+    fn grant_in(&mut self, partition: usize, most: usize, now: Time) -> usize {
         let mut granted = 0;
         while granted < most {
-            let next = self.plan(most - granted);
+            self.review_user_limits();
+            let next = self.plan(partition, most - granted);
             if !self.plans.is_empty() {
                 granted += self.commit_plans(now);
             } else if let Some((app, open)) = next {
@@ -28,16 +36,22 @@ impl Shard {
 
     /// The app to serve next, and the classes that it may have.
     #[inline]
-    pub(super) fn next_app(&mut self) -> Option<(u32, u64)> {
-        let open = self.nodes.open_classes() & self.tree.waiting();
-        (open != 0).then(|| self.tree.first(open).expect("the root waits for what an app does"))
+    pub(super) fn next_app(&mut self, partition: usize) -> Option<(u32, u64)> {
+        let open = self.nodes[partition].open_classes() & self.tree.waiting(partition);
+        (open != 0)
+            .then(|| self.tree.first(partition, open).expect("the root waits for what an app does"))
     }
 
     /// If it fails, it has set aside what was in the way, so the next descent goes elsewhere.
+    #[inline(never)]
     fn try_to_grant(&mut self, app: u32, ask: u32, now: Time) -> bool {
-        let local = &self.asks[ask];
-        let Some(node) = self.nodes.choose(&local.size, local.class) else {
-            if self.nodes.open_classes() >> local.class & 1 != 0 {
+        let is_master = self.asks[ask].is_master();
+        if (is_master || self.apps[app].is_gated) && !self.pass_gate(app, ask) {
+            return false;
+        }
+        let (local, nodes) = (&self.asks[ask], &mut self.nodes[self.lanes.partition(app)]);
+        let Some(node) = nodes.choose(&local.size, local.class) else {
+            if nodes.open_classes() >> local.class & 1 != 0 {
                 self.set_ask_state(ask, AskState::Parked(Obstacle::Room));
             }
             return false;
@@ -53,10 +67,14 @@ impl Shard {
             return false;
         };
         self.charge(app, ask, node);
+        self.touch_user_limits(app);
         if left == 0 || self.apps[app].needs_exact_demand {
             self.note_shrinking(ask);
         } else if first_limit == NONE {
             self.note_if_plain(app, ask, left);
+        }
+        if is_master {
+            self.announce_master(app);
         }
         true
     }
@@ -72,7 +90,9 @@ impl Shard {
         let container = self.enter(app, ask, node);
         self.events.push_grant(container);
         self.news.granted += 1;
-        self.latency.record(now.as_nanos().saturating_sub(claim.asked_at.as_nanos()));
+        let nanos = now.as_nanos().saturating_sub(claim.asked_at.as_nanos());
+        self.latency.record(nanos);
+        self.samples.push(app, nanos);
         Some(claim.left)
     }
 
@@ -86,14 +106,14 @@ impl Shard {
 
     /// Counts one of the ask's containers against the node, the app and its queues.
     pub(super) fn charge(&mut self, app: u32, ask: u32, node: u32) {
-        self.nodes.charge(node, &self.asks[ask].size);
+        self.nodes[self.lanes.partition(app)].charge(node, &self.asks[ask].size);
         self.tree.charge(app, &self.asks[ask].size);
     }
 
     /// Gives a container its id.
     #[inline(always)]
     pub(super) fn enter(&mut self, app: u32, ask: u32, node: u32) -> Container {
-        let (local, host) = (&mut self.asks[ask], &mut self.nodes[node]);
+        let (local, host) = (&mut self.asks[ask], &mut self.nodes[self.lanes.partition(app)][node]);
         let heads = [&mut host.newest_container, &mut local.newest_container];
         let container = self.containers.insert(app, ask, node, heads);
         self.news.note_change(app);

@@ -1,116 +1,208 @@
-//! Queue maxima: claiming room under them, giving it back, and waiting for it.
+//! Hard limits: claiming room under them, giving it back, and waiting for it.
 
 use super::Shard;
 use crate::Resources;
 use crate::ids::NONE;
-use crate::local::{AskState, Obstacle};
+use crate::local::{AskState, Bound, Obstacle};
+use crate::shared::Holding;
+use crate::sync::Acquire;
 
 impl Shard {
-    /// Claims one container's size under `first` and each maximum above it, or under none.
+    /// Claims one container's size under `first` and each stake after it, or under none.
     pub(super) fn claim_limits(&mut self, first: u32, ask: u32) -> bool {
         // Looking first spares the other shards a claim that would only be given back.
-        let mut queue = first;
-        while queue != NONE {
-            let entry = &self.queues[queue];
-            if !entry.record.state.quota.admits(&self.asks[ask].size, &entry.max) {
-                self.await_room(queue, ask);
+        let mut stake = first;
+        while stake != NONE {
+            if !self.has_room_under(stake, ask) {
+                self.await_room(stake, ask);
                 return false;
             }
-            queue = entry.next_limit;
+            stake = self.stakes[stake].next;
         }
 
-        let mut queue = first;
-        while queue != NONE {
-            let entry = &mut self.queues[queue];
-            let quota = &entry.record.state.quota;
-            if let Err(taken) = quota.claim(&self.asks[ask].size, &entry.max, &mut entry.held) {
-                let waiters = quota.give_back(&taken, &mut entry.held);
-                self.tell_waiters(queue, waiters);
-                self.return_to_limits(first, queue, ask);
-                self.await_room(queue, ask);
+        let mut stake = first;
+        while stake != NONE {
+            if let Err(taken) = self.claim_under(stake, ask) {
+                self.give_back(stake, &taken);
+                self.return_to_limits(first, stake, ask);
+                self.await_room(stake, ask);
                 return false;
             }
-            queue = entry.next_limit;
+            stake = self.stakes[stake].next;
         }
         true
     }
 
-    /// Gives one container's size back to the maxima from `first` up to, but not with, `end`.
+    /// A limit that moves is worked out again first.
+    fn has_room_under(&mut self, stake: u32, ask: u32) -> bool {
+        let entry = &self.stakes[stake];
+        let queue = entry.holding.queue;
+        match entry.bound {
+            Bound::Maximum if !self.is_ahead => {
+                return entry.holding.quota.admits(&self.asks[ask].size, &entry.max);
+            }
+            Bound::Maximum => {}
+            Bound::Masters => self.stakes[stake].max = self.am_limit_of(queue),
+            Bound::User => self.stakes[stake].max = self.user_limit_of(queue),
+        }
+        self.admits(stake, &self.used_under(stake), &self.asks[ask].size)
+    }
+
+    fn used_under(&self, stake: u32) -> Resources {
+        let stake = &self.stakes[stake];
+        let mut used = stake.holding.quota.used();
+        // The quota lacks the part of a shard that is behind, but the tree has what it published.
+        if self.is_ahead && stake.bound != Bound::Masters {
+            used.combine(self.tree.usage_of_queue(stake.holding.queue), u64::max);
+        }
+        used
+    }
+
+    fn admits(&self, stake: u32, used: &Resources, size: &Resources) -> bool {
+        let stake = &self.stakes[stake];
+        match stake.bound {
+            // A user's last container may pass the limit.
+            Bound::User => self.measure_for(stake.holding.queue).compare(used, &stake.max).is_le(),
+            Bound::Maximum | Bound::Masters => used.plus(size).fits_in(&stake.max),
+        }
+    }
+
+    /// If refused, gives what it took, which must be given back.
+    fn claim_under(&mut self, stake: u32, ask: u32) -> Result<(), Resources> {
+        let (entry, size) = (&mut self.stakes[stake], &*self.asks[ask].size);
+        let Holding { quota, amount, .. } = &mut entry.holding;
+        if entry.bound != Bound::User {
+            return quota.claim(size, &entry.max, amount);
+        }
+        let before = quota.take(size, amount);
+        if self.admits(stake, &before, size) { Ok(()) } else { Err(size.clone()) }
+    }
+
+    /// Gives one container's size back to the stakes from `first` up to, but not with, `end`.
+    #[inline(never)]
     pub(super) fn return_to_limits(&mut self, first: u32, end: u32, ask: u32) {
-        let mut queue = first;
-        while queue != end {
-            let entry = &mut self.queues[queue];
-            let waiters = entry.record.state.quota.give_back(&self.asks[ask].size, &mut entry.held);
-            let next = entry.next_limit;
-            self.tell_waiters(queue, waiters);
-            queue = next;
+        let (size, mut stake) = (self.asks[ask].size.clone(), first);
+        while stake != end {
+            self.give_back(stake, &size);
+            stake = self.stakes[stake].next;
         }
     }
 
-    /// Counts what already runs under `first` and each maximum above it, room or not.
-    pub(super) fn impose_on_limits(&mut self, first: u32, size: &Resources) {
-        let mut queue = first;
-        while queue != NONE {
-            let entry = &mut self.queues[queue];
-            entry.record.state.quota.impose(size, &mut entry.held);
-            queue = entry.next_limit;
-        }
-    }
-
-    #[inline]
-    fn tell_waiters(&mut self, queue: u32, waiters: u64) {
+    fn give_back(&mut self, stake: u32, size: &Resources) {
+        let Holding { quota, queue, amount } = &mut self.stakes[stake].holding;
+        let (waiters, queue) = (quota.give_back(size, amount), *queue);
         if waiters != 0 {
-            self.shared.tell_of_room(waiters & self.others(), &self.queues[queue].record.state);
-            self.stop_awaiting(queue);
+            self.shared.tell_of_room(waiters & self.others(), queue);
+            self.stop_awaiting(stake);
         }
     }
 
-    /// Sets aside what the queue has no room for, until some is given back.
-    fn await_room(&mut self, queue: u32, ask: u32) {
-        let entry = &mut self.queues[queue];
-        let quota = &entry.record.state.quota;
+    /// Counts what already runs under the stakes from `first` up to `end`, room or not.
+    pub(super) fn impose_on_limits(&mut self, first: u32, end: u32, size: &Resources) {
+        let mut stake = first;
+        while stake != end {
+            let entry = &mut self.stakes[stake];
+            entry.holding.quota.impose(size, &mut entry.holding.amount);
+            stake = entry.next;
+        }
+    }
+
+    /// Takes what already runs out of the stakes from `first` up to `end`. The quotas keep it
+    /// until `pay_debts`, so that none is ever seen to hold less than it does.
+    pub(super) fn owe_to_limits(&mut self, first: u32, end: u32, size: &Resources) {
+        let mut stake = first;
+        while stake != end {
+            let entry = &mut self.stakes[stake];
+            entry.holding.amount.subtract(size);
+            self.debts.push(Holding { amount: size.clone(), ..entry.holding.clone() });
+            stake = entry.next;
+        }
+    }
+
+    pub(super) fn pay_debts(&mut self) {
+        while let Some(debt) = self.debts.last_mut() {
+            self.shared.give_back(debt);
+            self.debts.pop();
+        }
+    }
+
+    /// Sets aside what the stake has no room for, until that may have changed.
+    fn await_room(&mut self, stake: u32, ask: u32) {
+        let entry = &mut self.stakes[stake];
+        let (bound, queue) = (entry.bound, entry.holding.queue);
         if !std::mem::replace(&mut entry.is_awaited, true) {
-            quota.wait(self.id.bit());
+            entry.holding.quota.wait(self.id.bit());
             if !std::mem::replace(&mut entry.is_listed, true) {
-                self.awaited.push(queue);
+                self.awaited.push(stake);
+            }
+            match bound {
+                Bound::Maximum => {}
+                Bound::Masters => self.await_am_share(stake),
+                Bound::User => self.count_blocked(queue, 1),
             }
         }
         // Read after signing up: any room that this misses is told of.
-        let used = quota.used();
-        let room = used.fits_in(&entry.max).then(|| entry.max.less(&used));
-        let fitting = room.as_ref().map_or(0, |room| self.nodes.classes.fitting(room));
-        self.tree.set_refused(queue, !fitting);
-
-        let local = &self.asks[ask];
-        if fitting >> local.class & 1 != 0 && room.is_some_and(|room| !local.size.fits_in(&room)) {
-            self.set_ask_state(ask, AskState::Parked(Obstacle::Limit(queue)));
+        let (used, local) = (self.used_under(stake), &self.asks[ask]);
+        if self.admits(stake, &used, &local.size) {
+            return self.stop_awaiting(stake);
         }
+        let (max, classes) =
+            (&self.stakes[stake].max, &self.nodes[self.lanes.partition(queue)].classes);
+        let fitting = if used.fits_in(max) { classes.fitting(&max.less(&used)) } else { 0 };
+        let refused = match bound {
+            Bound::Maximum => !fitting,
+            Bound::Masters => !fitting & classes.masters(),
+            Bound::User => u64::MAX,
+        };
+        if refused >> local.class & 1 == 0 {
+            self.set_ask_state(ask, AskState::Parked(Obstacle::Limit(stake)));
+        }
+        self.set_refused(stake, refused);
     }
 
-    fn stop_awaiting(&mut self, queue: u32) {
-        let entry = &mut self.queues[queue];
-        if std::mem::take(&mut entry.is_awaited) {
-            entry.record.state.quota.stop_waiting(self.id.bit());
-            self.tree.set_refused(queue, 0);
-            self.unpark(Obstacle::Limit(queue));
-        }
+    fn set_refused(&mut self, stake: u32, classes: u64) {
+        self.stakes[stake].refused = classes;
+        let queue = self.stakes[stake].holding.queue;
+        let both = [Bound::Maximum, Bound::Masters].map(|bound| self.stakes.get(bound.of(queue)));
+        self.tree
+            .set_refused(queue, both.into_iter().flatten().fold(0, |all, it| all | it.refused));
     }
 
-    /// Tries every maximum again.
+    /// It may name a stake that is gone.
+    pub(super) fn stop_awaiting(&mut self, stake: u32) {
+        let Some(entry) = self.stakes.get_mut(stake).filter(|entry| entry.is_awaited) else {
+            return;
+        };
+        entry.is_awaited = false;
+        entry.holding.quota.stop_waiting(self.id.bit());
+        if entry.bound == Bound::User {
+            let account = entry.holding.queue;
+            self.count_blocked(account, -1);
+        }
+        self.set_refused(stake, 0);
+        self.unpark(Obstacle::Limit(stake));
+    }
+
+    /// Tries every limit again.
     pub(super) fn forget_refusals(&mut self) {
-        while let Some(queue) = self.awaited.pop() {
-            self.queues[queue].is_listed = false;
-            self.stop_awaiting(queue);
+        while let Some(stake) = self.awaited.pop() {
+            self.stakes.get_mut(stake).into_iter().for_each(|entry| entry.is_listed = false);
+            self.stop_awaiting(stake);
         }
     }
 
     /// Takes the news of room that other shards have given back.
     pub(super) fn follow_limits(&mut self) {
         self.shared.link(self.id).eased_queues.drain(&mut self.scratch);
-        while let Some(slot) = self.scratch.pop() {
-            if let Some(&queue) = self.queues.by_slot.get(slot) {
-                self.stop_awaiting(queue);
-            }
+        while let Some(queue) = self.scratch.pop() {
+            self.stop_awaiting(Bound::Maximum.of(queue));
+            self.stop_awaiting(Bound::Masters.of(queue));
         }
+    }
+
+    pub(super) fn note_if_ahead(&mut self) {
+        // Acquire pairs with `follow_roster` and `retire`, and shows what that shard has counted.
+        let mut counted = self.shared.links.iter().map(|link| link.transfers.load(Acquire));
+        self.is_ahead = counted.any(|transfers| transfers < self.roster.transfers);
     }
 }

@@ -1,8 +1,10 @@
 //! A shard and its pass. Each file here is one step of the pass, or one rule that it applies.
 
+mod am_share;
 mod asks;
 mod commands;
 mod death;
+mod gate;
 mod grant;
 mod limits;
 mod mirror;
@@ -10,18 +12,21 @@ mod pass;
 mod plan;
 mod publish;
 mod release;
+mod samples;
+mod user_limits;
 
 use std::fmt;
 
 pub use pass::Pass;
 
-use crate::local::{Apps, Asks, Containers, Outbox, Queues};
+use crate::lanes::Lanes;
+use crate::local::{Apps, Asks, Containers, Outbox, Queues, Stakes};
 use crate::order::Tree;
 use crate::placement::Nodes;
 use crate::roster::Roster;
-use crate::shared::{Link, Shared, signal};
+use crate::shared::{Holding, Link, Shared, signal};
 use crate::sync::Arc;
-use crate::{Command, ContainerId, Event, LatencyRecorder, ShardId};
+use crate::{Command, ContainerId, Event, LatencyRecorder, Resources, ShardId};
 
 /// The owner of some of the nodes, which decides what runs on them.
 ///
@@ -36,9 +41,13 @@ pub struct Shard {
     /// The version that the tables below follow.
     roster: Arc<Roster>,
 
+    lanes: Lanes,
     tree: Tree,
-    nodes: Nodes,
+    /// By partition, as is `sizes`.
+    nodes: Box<[Nodes]>,
+    sizes: Box<[Resources]>,
     queues: Queues,
+    stakes: Stakes,
     apps: Apps,
     asks: Asks,
     containers: Containers,
@@ -50,8 +59,15 @@ pub struct Shard {
     /// Containers whose release is not settled yet.
     released: Vec<ContainerId>,
     plans: Vec<plan::Plan>,
-    /// The queues whose maximum has refused this shard. Some may have eased since.
+    /// The stakes that have refused this shard. Some may have eased since.
     awaited: Vec<u32>,
+    /// Usage that has left a limit, and is given back once it is counted under its new ones.
+    debts: Vec<Holding>,
+    /// Whether another shard has yet to count its usage under the limits that this one applies.
+    is_ahead: bool,
+    am_share: am_share::AmShare,
+    user_limits: user_limits::UserLimits,
+    samples: samples::Samples,
     has_gained_room: bool,
     news: publish::News,
     events: Outbox,
@@ -68,7 +84,10 @@ impl Shard {
         Self {
             id,
             tree: Tree::new(),
-            nodes: Nodes::new(config.placement),
+            lanes: shared.lanes,
+            nodes: config.labels().map(|_| Nodes::new(config.placement)).collect(),
+            sizes: config.labels().map(|_| Resources::ZERO).collect(),
+            stakes: Stakes::default(),
             queues: Queues::default(),
             apps: Apps::default(),
             asks: Asks::default(),
@@ -78,6 +97,11 @@ impl Shard {
             signals: signal::ROSTER,
             commands: Vec::new(),
             awaited: Vec::new(),
+            debts: Vec::new(),
+            is_ahead: false,
+            am_share: am_share::AmShare::default(),
+            user_limits: user_limits::UserLimits::default(),
+            samples: samples::Samples::default(),
             has_gained_room: false,
             news: publish::News::default(),
             events: Outbox::default(),
@@ -122,6 +146,16 @@ impl Shard {
         self.shared.link(self.id)
     }
 
+    fn node_count(&self) -> usize {
+        self.nodes.iter().map(Nodes::len).sum()
+    }
+
+    /// The nodes of the partition that an app's or a queue's lane is in.
+    #[inline]
+    fn nodes_for(&mut self, lane: u32) -> &mut Nodes {
+        &mut self.nodes[self.lanes.partition(lane)]
+    }
+
     /// A bit for each shard but this one.
     #[inline]
     fn others(&self) -> u64 {
@@ -133,7 +167,7 @@ impl fmt::Debug for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Shard")
             .field("id", &self.id)
-            .field("nodes", &self.nodes.len())
+            .field("nodes", &self.node_count())
             .field("containers", &self.containers.len())
             .finish_non_exhaustive()
     }

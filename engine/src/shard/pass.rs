@@ -49,8 +49,11 @@ impl Shard {
             if self.signals != 0 {
                 self.take_changes();
             }
-            if std::mem::take(&mut self.has_gained_room) && !self.asks.parked.is_empty() {
-                self.unpark_what_fits();
+            if std::mem::take(&mut self.has_gained_room) {
+                if !self.asks.parked.is_empty() {
+                    self.unpark_what_fits();
+                }
+                self.review_am_shares();
             }
             let most = MOST_GRANTS.min(self.event_capacity.saturating_sub(self.events.len()));
             granted = self.grant(most, now);
@@ -63,7 +66,7 @@ impl Shard {
             || self.is_backlogged
             || self.signals != 0
             || self.news.is_waiting()
-            || !self.link().bell.doze(signal::URGENT);
+            || !self.doze();
         Pass { granted, has_work, is_backlogged: self.is_backlogged, deadline: None }
     }
 
@@ -76,19 +79,42 @@ impl Shard {
             self.follow_roster();
         }
         if self.take_signal(signal::CLUSTER_RESIZED) {
-            self.tree.set_cluster(&self.shared.cluster_total());
+            self.tree.set_cluster(&self.shared.size_of(0));
+            self.forget_shares();
         }
         if self.take_signal(signal::ASK_GREW | signal::ASK_SHRANK) {
             self.follow_asks();
         }
         if self.take_signal(signal::USAGE) {
             self.follow_usage();
+            self.review_am_shares();
+            if self.is_ahead {
+                self.forget_refusals();
+            }
+        }
+        if self.take_signal(signal::MASTER_STARTED) {
+            self.follow_masters();
+        }
+        if self.take_signal(signal::CAUGHT_UP) && self.is_ahead {
+            self.note_if_ahead();
+            self.forget_refusals();
         }
         if self.take_signal(signal::LIMIT_EASED) {
             self.follow_limits();
         }
         if self.take_signal(signal::DEATH) {
             self.announce_deaths();
+        }
+    }
+
+    /// Tells whether the shard may sleep.
+    fn doze(&self) -> bool {
+        let bell = &self.link().bell;
+        // These limits move with what other shards hold, and with who still wants containers.
+        if self.am_share.awaits_free_space() || self.user_limits.blocks_any() || self.is_ahead {
+            bell.doze_lightly()
+        } else {
+            bell.doze(signal::URGENT)
         }
     }
 

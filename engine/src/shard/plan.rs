@@ -34,14 +34,15 @@ impl Shard {
 
     /// Plans up to `most` grants. Gives the app that it stopped at, if that is not plain.
     #[inline]
-    pub(super) fn plan(&mut self, most: usize) -> Option<(u32, u64)> {
+    pub(super) fn plan(&mut self, partition: usize, most: usize) -> Option<(u32, u64)> {
         while self.plans.len() < most.min(BATCH) {
-            let (app, open) = self.next_app()?;
-            let plain = self.tree.plain_ask(app).filter(|it| self.nodes.classes.is_uniform(it.1));
+            let (app, open) = self.next_app(partition)?;
+            let nodes = &mut self.nodes[partition];
+            let plain = self.tree.plain_ask(app).filter(|it| nodes.classes.is_uniform(it.1));
             let Some((ask, class)) = plain else { return Some((app, open)) };
             self.asks.prefetch(ask);
-            if let Some(node) = self.nodes.charge_floor(class) {
-                self.tree.charge(app, self.nodes.classes.floor(class));
+            if let Some(node) = nodes.charge_floor(class) {
+                self.tree.charge(app, nodes.classes.floor(class));
                 self.plans.push(Plan { app, ask, node });
                 let earlier = |lag| self.plans.iter().nth_back(lag);
                 earlier(CLAIM_LAG).inspect(|plan| self.prefetch_claim(plan.ask));
@@ -96,8 +97,9 @@ impl Shard {
     #[cold]
     fn undo_plans(&mut self, kept: usize) {
         for Plan { app, ask, node } in self.plans.drain(kept..) {
-            self.nodes.credit(node, &self.asks[ask].size);
-            self.nodes.room_changed(node);
+            let nodes = &mut self.nodes[self.lanes.partition(app)];
+            nodes.credit(node, &self.asks[ask].size);
+            nodes.room_changed(node);
             self.tree.credit(app, &self.asks[ask].size);
         }
     }

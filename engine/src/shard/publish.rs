@@ -1,7 +1,10 @@
 //! Telling the other shards and the metrics what this shard holds, and hearing what they do.
 
+use std::mem::take;
+
 use super::Shard;
 use crate::Resources;
+use crate::ids::NONE;
 use crate::local::Marks;
 use crate::prefetch::prefetch_at;
 use crate::shared::signal;
@@ -10,8 +13,8 @@ use crate::sync::Relaxed;
 /// A busy shard publishes once its grants and releases reach this fraction of its containers.
 /// That bounds how far the others' view can be off.
 const BATCH_DIVISOR: usize = 64;
-/// The same for a shard that has no others, whose usage only the metrics read.
-const LONE_BATCH_DIVISOR: usize = 8;
+/// The same for what only the metrics read: queues' and nodes' usage, and a lone shard's apps'.
+const REPORT_DIVISOR: usize = 8;
 
 const LOOK_AHEAD: usize = 16;
 
@@ -28,10 +31,15 @@ struct Parts {
 pub(super) struct News {
     pub(super) granted: u64,
     pub(super) released: u64,
+    pub(super) adopted: u64,
     parts: Vec<Parts>,
     changed_apps: Marks,
+    changed_queues: Marks,
+    /// How many changes there have been, and how many there had been at each of these.
     changes: usize,
-    changes_at_last_pass: usize,
+    at_last_pass: usize,
+    at_last_batch: usize,
+    at_last_report: usize,
 }
 
 impl News {
@@ -41,9 +49,17 @@ impl News {
         self.changed_apps.mark(app);
     }
 
+    pub(super) fn note_other_change(&mut self) {
+        self.changes += 1;
+    }
+
     #[inline]
     pub(super) fn is_waiting(&self) -> bool {
-        self.changes > 0
+        self.changes != self.at_last_report
+    }
+
+    pub(super) fn published_here(&self, app: u32) -> &Resources {
+        &self.parts[app as usize].here
     }
 
     /// This shard's part of each app's shared tally.
@@ -56,11 +72,14 @@ impl Shard {
     #[inline]
     pub(super) fn publish(&mut self) {
         self.publish_totals();
-        let divisor = if self.others() == 0 { LONE_BATCH_DIVISOR } else { BATCH_DIVISOR };
-        let news = &mut self.news;
-        let is_idle = news.changes == news.changes_at_last_pass;
-        news.changes_at_last_pass = news.changes;
-        if news.is_waiting() && (is_idle || news.changes * divisor >= self.containers.len()) {
+        self.samples.file_if_many();
+        let (changes, live) = (self.news.changes, self.containers.len());
+        let is_idle = changes == std::mem::replace(&mut self.news.at_last_pass, changes);
+        let is_due =
+            |since: usize, divisor| changes != since && (changes - since) * divisor >= live;
+        if (is_idle && self.news.is_waiting()) || is_due(self.news.at_last_report, REPORT_DIVISOR) {
+            self.report();
+        } else if self.others() != 0 && is_due(self.news.at_last_batch, BATCH_DIVISOR) {
             self.publish_usage();
         }
     }
@@ -68,37 +87,72 @@ impl Shard {
     #[inline]
     pub(super) fn publish_totals(&self) {
         let totals = &self.link().totals;
-        totals.used.write(&self.nodes.used);
-        totals.nodes.store(self.nodes.len() as u64, Relaxed);
+        totals.used.iter().zip(&self.nodes).for_each(|(tally, nodes)| tally.write(&nodes.used));
+        totals.nodes.store(self.node_count() as u64, Relaxed);
         totals.granted.store(self.news.granted, Relaxed);
+        totals.adopted.store(self.news.adopted, Relaxed);
         totals.released.store(self.news.released, Relaxed);
         totals.live.store(self.containers.len() as u64, Relaxed);
     }
 
-    fn publish_usage(&mut self) {
+    #[inline(never)]
+    fn report(&mut self) {
+        self.publish_usage();
+        self.news.changed_queues.drain(&mut self.scratch);
+        for queue in self.scratch.drain(..).filter_map(|queue| self.queues.get(queue)) {
+            queue.report.write(&queue.here);
+        }
+        for nodes in &mut self.nodes {
+            nodes.report(|id, used| self.shared.nodes.used(id).write(used));
+        }
+        self.samples.file();
+        self.news.at_last_report = self.news.changes;
+    }
+
+    #[inline(never)]
+    pub(super) fn publish_usage(&mut self) {
         let mut changed = std::mem::take(&mut self.scratch);
         self.news.changed_apps.drain(&mut changed);
         let mut news = 0;
+        // Neighbours often share a queue, and then share the walk up the tree.
+        let (mut home, mut before, mut after) = (NONE, Resources::ZERO, Resources::ZERO);
         for at in 0..changed.len() {
             changed.get(at + LOOK_AHEAD).inspect(|&&later| self.prefetch_usage(later));
             let app = changed[at];
-            let parts = &mut self.news.parts[app as usize];
-            let here = self.tree.usage_of_app(app).less(&parts.elsewhere);
+            let here = self.tree.usage_of_app(app).less(&self.news.parts[app as usize].elsewhere);
             // Under steady load an app often gets back what it released, and that is no news.
-            if here != parts.here {
-                self.shared.apps.usage(app).contribute(&mut parts.here, &here);
-                changed[news] = app;
-                news += 1;
+            if here == self.news.parts[app as usize].here {
+                continue;
             }
+            if home != self.tree.home_of(app) {
+                self.shift_queues(home, &take(&mut before), &take(&mut after));
+                home = self.tree.home_of(app);
+            }
+            let published = &mut self.news.parts[app as usize].here;
+            before.add(published);
+            after.add(&here);
+            self.shared.apps.usage(app).contribute(published, &here);
+            changed[news] = app;
+            news += 1;
         }
-        changed.truncate(news);
+        self.shift_queues(home, &before, &after);
         for link in self.shared.links_of(self.others()) {
-            link.changed_apps.mark_all(&changed);
+            link.changed_apps.mark_all(&changed[..news]);
             link.ring(signal::USAGE);
         }
-        (self.news.changes, self.news.changes_at_last_pass) = (0, 0);
+        self.news.at_last_batch = self.news.changes;
         changed.clear();
         self.scratch = changed;
+    }
+
+    /// Replaces a part of what this shard holds beneath `queue`, which may be `NONE`, and above.
+    pub(super) fn shift_queues(&mut self, mut queue: u32, old: &Resources, new: &Resources) {
+        while let Some(entry) = self.queues.get_mut(queue) {
+            entry.here.add(new);
+            entry.here.subtract(old);
+            self.news.changed_queues.mark(queue);
+            queue = entry.parent;
+        }
     }
 
     pub(super) fn follow_usage(&mut self) {
@@ -131,7 +185,8 @@ impl Shard {
 
     /// For an app that has finished, before another takes its index.
     pub(super) fn withdraw_usage(&mut self, app: u32) {
-        let others = self.others();
+        let (others, here) = (self.others(), self.news.published_here(app).clone());
+        self.shift_queues(self.tree.home_of(app), &here, &Resources::ZERO);
         let parts = &mut self.news.parts[app as usize];
         parts.elsewhere = Resources::ZERO;
         if !parts.here.is_zero() {
@@ -150,6 +205,7 @@ impl Shard {
         if elsewhere != parts.elsewhere {
             self.tree.replace_usage(app, &parts.elsewhere, &elsewhere);
             parts.elsewhere = elsewhere;
+            self.touch_user_limits(app);
         }
     }
 }

@@ -34,14 +34,19 @@ impl Shard {
     #[inline(never)]
     fn settle_batch(&mut self) {
         let mut batch = std::mem::take(&mut self.released);
-        self.nodes.prefetch(self.containers[batch[0].slot()].node);
+        let (app, node) = self.containers.whereabouts(batch[0].slot());
+        self.nodes_for(app).prefetch(node);
         batch.iter().take(LAG).for_each(|id| self.prefetch_release(id.slot()));
         for (at, &id) in batch.iter().enumerate() {
             batch.get(at + LAG).inspect(|later| self.prefetch_release(later.slot()));
-            let node = self.remove_container(id, ReleaseReason::Requested);
-            if batch.get(at + 1).is_none_or(|next| self.containers[next.slot()].node != node) {
-                self.nodes.room_changed(node);
-                self.containers.prefetch(self.nodes[node].newest_container);
+            let (app, node) = self.remove_container(id, ReleaseReason::Requested);
+            let place = |(app, node)| (self.lanes.partition(app), node);
+            let next =
+                batch.get(at + 1).map(|next| place(self.containers.whereabouts(next.slot())));
+            if next != Some(place((app, node))) {
+                let nodes = &mut self.nodes[self.lanes.partition(app)];
+                nodes.room_changed(node);
+                self.containers.prefetch(nodes[node].newest_container);
             }
         }
         batch.clear();
@@ -61,13 +66,13 @@ impl Shard {
     pub(super) fn evict(&mut self, container: u32, reason: ReleaseReason) {
         let id = self.containers.id(container);
         assert!(self.containers.revoke(id), "releases are settled first");
-        let node = self.remove_container(id, reason);
-        self.nodes.room_changed(node);
+        let (app, node) = self.remove_container(id, reason);
+        self.nodes_for(app).room_changed(node);
     }
 
-    /// Gives its node.
+    /// Gives its app and its node.
     #[inline(always)]
-    fn remove_container(&mut self, id: ContainerId, reason: ReleaseReason) -> u32 {
+    fn remove_container(&mut self, id: ContainerId, reason: ReleaseReason) -> (u32, u32) {
         let slot = self.containers[id.slot()];
         // An ask that has just released is likely to be served next.
         self.prefetch_claim(slot.ask);
@@ -75,10 +80,11 @@ impl Shard {
         self.news.note_change(slot.app);
         self.news.released += 1;
         self.tree.credit(slot.app, &local.size);
-        self.nodes.credit(slot.node, &local.size);
+        let nodes = &mut self.nodes[self.lanes.partition(slot.app)];
+        nodes.credit(slot.node, &local.size);
         self.has_gained_room = true;
 
-        let node = &mut self.nodes[slot.node];
+        let node = &mut nodes[slot.node];
         self.containers
             .remove(id.slot(), [&mut node.newest_container, &mut local.newest_container]);
         let gone = Container { id, node: node.id, app: local.app, ask: local.id, tag: local.tag };
@@ -91,10 +97,11 @@ impl Shard {
         let first_limit = local.first_limit;
         if first_limit != NONE {
             self.return_to_limits(first_limit, NONE, slot.ask);
+            self.touch_user_limits(slot.app);
         }
         if self.asks[slot.ask].shared.is_none() {
             self.asks.remove_if_unused(slot.ask, &mut self.apps);
         }
-        slot.node
+        (slot.app, slot.node)
     }
 }

@@ -8,25 +8,69 @@ use crate::lockfree::Segmented;
 use crate::prefetch::prefetch;
 use crate::sync::{AtomicU64, Relaxed};
 
+/// The part of an app that goes with its record. It guards no other memory, and a dirty set
+/// orders the news of a master, so every access is Relaxed.
+pub(crate) struct AppState {
+    asks_made: AtomicU64,
+    /// The last attempt whose master has started.
+    master_started: AtomicU64,
+}
+
+impl AppState {
+    pub(crate) fn new(has_master_started: bool) -> Self {
+        Self {
+            asks_made: AtomicU64::new(0),
+            master_started: AtomicU64::new(has_master_started.into()),
+        }
+    }
+
+    pub(crate) fn next_ask_arrival(&self) -> u64 {
+        self.asks_made.fetch_add(1, Relaxed)
+    }
+
+    pub(crate) fn has_master_started(&self, attempt: u32) -> bool {
+        self.master_started.load(Relaxed) >= attempt.into()
+    }
+
+    pub(crate) fn note_master_started(&self, attempt: u32) {
+        self.master_started.fetch_max(attempt.into(), Relaxed);
+    }
+
+    /// For a master whose grant the host never read.
+    pub(crate) fn take_back_master(&self, attempt: u32) {
+        let attempt = u64::from(attempt);
+        // Ignored: it fails if the master never got so far, or a later one has started.
+        let _ = self.master_started.compare_exchange(attempt, attempt - 1, Relaxed, Relaxed);
+    }
+}
+
 pub(crate) struct AppBoard {
-    /// The last app at each index that has finished. Relaxed: it guards no other memory.
-    finished: Segmented<AtomicU64>,
+    /// The last attempt at each index that has ended. Relaxed: it guards no other memory.
+    ended: Segmented<AtomicU64>,
+    /// By lane.
     usage: Segmented<AtomicU64>,
+}
+
+/// Grows from each attempt to the next, and from each app to the next at its index.
+#[inline]
+fn life(app: AppId, attempt: u32) -> u64 {
+    app.to_bits() >> 32 << 32 | u64::from(attempt)
 }
 
 impl AppBoard {
     pub(super) fn new(types: usize) -> Self {
-        Self { finished: Segmented::default(), usage: Segmented::with_width(types) }
+        Self { ended: Segmented::default(), usage: Segmented::with_width(types) }
     }
 
-    /// Makes its asks' ids stale at once, although the shards close them only when they pass.
-    pub(crate) fn mark_finished(&self, app: AppId) {
-        self.finished.at(app.index()).store(app.to_bits(), Relaxed);
+    /// Makes the ids of the asks up to this attempt stale at once, although the shards close
+    /// them only when they pass.
+    pub(crate) fn end_attempts(&self, app: AppId, last: u32) {
+        self.ended.at(app.index()).fetch_max(life(app, last), Relaxed);
     }
 
     #[inline]
-    pub(crate) fn is_finished(&self, app: AppId) -> bool {
-        self.finished.get(app.index()).is_some_and(|last| last.load(Relaxed) >= app.to_bits())
+    pub(crate) fn has_ended(&self, app: AppId, attempt: u32) -> bool {
+        self.ended.get(app.index()).is_some_and(|last| last.load(Relaxed) >= life(app, attempt))
     }
 
     #[inline]

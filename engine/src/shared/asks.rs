@@ -14,6 +14,9 @@ use crate::{AppId, AskId, Error, Resources};
 pub(crate) struct Ask {
     pub(crate) id: AskId,
     pub(crate) app: AppId,
+    pub(crate) attempt: u32,
+    pub(crate) partition: u8,
+    pub(crate) is_master: bool,
     pub(crate) demand: Demand,
     pub(crate) size: Resources,
     pub(crate) priority: i32,
@@ -32,11 +35,18 @@ impl AskTable {
         Self { ids: IdPool::new(MAX_ASKS), slots: Segmented::default() }
     }
 
-    pub(crate) fn insert(&self, make: impl FnOnce(AskId) -> Ask) -> Result<Arc<Ask>, Error> {
+    /// An id for `insert`. It is taken first, so that a call has nothing left that can fail.
+    pub(crate) fn reserve(&self) -> Result<AskId, Error> {
         let (slot, generation) = self.ids.take().ok_or(Error::too_many("open asks", MAX_ASKS))?;
-        let ask = Arc::new(make(AskId::new(slot, generation)));
-        self.slots.at(slot as usize).swap(Some(ask.clone()));
-        Ok(ask)
+        Ok(AskId::new(slot, generation))
+    }
+
+    pub(crate) fn unreserve(&self, id: AskId) {
+        self.ids.give_back(id.slot());
+    }
+
+    pub(super) fn insert(&self, ask: Arc<Ask>) {
+        self.slots.at(ask.id.index()).swap(Some(ask));
     }
 
     /// For the one caller that closed the ask.

@@ -1,14 +1,24 @@
 //! What a dead shard leaves behind.
 
-use crate::roster::QueueState;
+use super::{Quota, Report};
 use crate::sync::Arc;
 use crate::{Event, NodeId, Resources};
 
+/// A shard's part of a quota.
+#[derive(Clone)]
+pub(crate) struct Holding {
+    pub(crate) quota: Arc<Quota>,
+    /// The lane of the queue, by which waiters are told of room.
+    pub(crate) queue: u32,
+    pub(crate) amount: Resources,
+}
+
 /// All that a shard had added to shared state, so that it can be taken out again.
 pub(crate) struct Ledger {
-    /// By the index of an app's id.
+    /// By the lane of an app.
     pub(crate) published: Vec<(u32, Resources)>,
-    pub(crate) held_under_limits: Vec<(Arc<QueueState>, Resources)>,
+    pub(crate) reports: Vec<Report>,
+    pub(crate) holdings: Vec<Holding>,
     pub(crate) nodes: Vec<NodeId>,
     /// The events that nobody read, and a refusal for each command that it never reached.
     pub(crate) events: Vec<Event>,

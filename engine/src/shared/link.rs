@@ -17,11 +17,13 @@ pub(crate) mod signal {
     pub(crate) const CLUSTER_RESIZED: u64 = 1 << 4;
     pub(crate) const DEATH: u64 = 1 << 5;
     pub(crate) const ASK_SHRANK: u64 = 1 << 6;
-    pub(crate) const USAGE: u64 = 1 << 7;
+    pub(crate) const MASTER_STARTED: u64 = 1 << 7;
+    pub(crate) const CAUGHT_UP: u64 = 1 << 8;
+    pub(crate) const USAGE: u64 = 1 << 9;
 
     pub(crate) const ALL: u64 = (USAGE << 1) - 1;
-    /// Those that can give a shard work. The others only change its order, so they wait for its
-    /// next pass.
+    /// Those that can give a shard work. The others mostly just change its order, so they wake it
+    /// only while it waits for a limit that they can move.
     pub(crate) const URGENT: u64 = ALL & !(ASK_SHRANK | USAGE);
 }
 
@@ -34,6 +36,10 @@ pub(crate) struct Link {
     /// Apps whose usage another shard has published.
     pub(crate) changed_apps: DirtySet,
     pub(crate) eased_queues: DirtySet,
+    /// Apps whose master has started.
+    pub(crate) started_apps: DirtySet,
+    /// How many of the roster's transfers it has counted under the limits.
+    pub(crate) transfers: AtomicU64,
     pub(crate) totals: CachePadded<Totals>,
     pub(crate) latency: LatencyReader,
     /// Filled when the shard dies, and emptied by whoever retires it.
@@ -44,8 +50,10 @@ pub(crate) struct Link {
 /// One shard's figures. It alone writes them, and after it whoever retires it. They guard no
 /// other memory, so every access is Relaxed.
 pub(crate) struct Totals {
-    pub(crate) size: Tally,
-    pub(crate) used: Tally,
+    /// By partition, as is `used`.
+    pub(crate) size: Box<[Tally]>,
+    pub(crate) used: Box<[Tally]>,
+    pub(crate) adopted: AtomicU64,
     pub(crate) nodes: AtomicU64,
     pub(crate) granted: AtomicU64,
     pub(crate) released: AtomicU64,
@@ -55,15 +63,19 @@ pub(crate) struct Totals {
 
 impl Link {
     pub(super) fn new(config: &Config) -> Self {
+        let tallies = || config.labels().map(|_| Tally::new(config.types.len())).collect();
         Self {
             bell: CachePadded::default(),
             inbox: CachePadded::new(Mailbox::new(config.inbox_capacity)),
             changed_asks: DirtySet::default(),
             changed_apps: DirtySet::default(),
             eased_queues: DirtySet::default(),
+            started_apps: DirtySet::default(),
+            transfers: AtomicU64::new(0),
             totals: CachePadded::new(Totals {
-                size: Tally::new(config.types.len()),
-                used: Tally::new(config.types.len()),
+                size: tallies(),
+                used: tallies(),
+                adopted: AtomicU64::new(0),
                 nodes: AtomicU64::new(0),
                 granted: AtomicU64::new(0),
                 released: AtomicU64::new(0),
@@ -80,10 +92,12 @@ impl Link {
         self.hook.swap(hook.map(Arc::new));
     }
 
-    /// Raises `signal`, and wakes the shard if it is urgent and the shard sleeps.
+    /// Raises `signal`, and wakes the shard if it sleeps and would want to know.
     #[inline]
     pub(crate) fn ring(&self, signal: u64) {
-        if self.bell.ring(signal) && signal & signal::URGENT != 0 {
+        let is_urgent = signal & signal::URGENT != 0;
+        let must_wake = if is_urgent { self.bell.ring(signal) } else { self.bell.whisper(signal) };
+        if must_wake {
             self.wake();
         }
     }

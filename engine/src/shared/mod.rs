@@ -5,6 +5,8 @@ mod asks;
 mod demand;
 mod ledger;
 mod link;
+mod nodes;
+mod queues;
 mod quota;
 mod racks;
 mod stamps;
@@ -12,27 +14,33 @@ mod tally;
 
 use crossbeam_utils::CachePadded;
 
+pub(crate) use apps::AppState;
 pub(crate) use asks::{Ask, AskTable};
 pub use demand::Demand;
 pub(crate) use demand::{MAX_PENDING, Refusal};
-pub(crate) use ledger::Ledger;
+pub(crate) use ledger::{Holding, Ledger};
 pub(crate) use link::{Link, Totals, signal};
+pub(crate) use nodes::NodeView;
+pub(crate) use queues::{QueueState, Report};
 pub use quota::Quota;
 pub(crate) use tally::Tally;
 
 use crate::ids::{MAX_APPS, MAX_NODES};
+use crate::lanes::Lanes;
 use crate::lockfree::{IdPool, Versioned, bits};
-use crate::roster::{QueueState, Roster};
-use crate::sync::{Acquire, AtomicU64};
+use crate::roster::Roster;
+use crate::sync::{Acquire, Arc, AtomicU64};
 use crate::{AskId, Config, ConfigError, Error, Resources, ShardId};
 
 pub(crate) struct Shared {
     /// How many resource types there are.
     pub(crate) types: usize,
+    pub(crate) lanes: Lanes,
     pub(crate) roster: Versioned<Roster>,
     pub(crate) app_ids: IdPool,
     pub(crate) node_ids: IdPool,
     pub(crate) apps: apps::AppBoard,
+    pub(crate) nodes: nodes::NodeBoard,
     pub(crate) asks: AskTable,
     pub(crate) racks: racks::Racks,
     pub(crate) links: Box<[CachePadded<Link>]>,
@@ -44,12 +52,16 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn new(config: &Config) -> Result<Self, ConfigError> {
+        let roster = Versioned::new(Roster::new(config.clone())?);
+        let lanes = Lanes::new(config.labels().count());
         Ok(Self {
-            roster: Versioned::new(Roster::new(config)?),
+            roster,
+            lanes,
             types: config.types.len(),
-            app_ids: IdPool::new(MAX_APPS),
+            app_ids: IdPool::new(lanes.slots_within(MAX_APPS)),
             node_ids: IdPool::new(MAX_NODES),
             apps: apps::AppBoard::new(config.types.len()),
+            nodes: nodes::NodeBoard::new(config.types.len()),
             asks: AskTable::new(),
             racks: racks::Racks::new(),
             links: (0..config.shards).map(|_| CachePadded::new(Link::new(config))).collect(),
@@ -105,23 +117,30 @@ impl Shared {
         act: impl FnOnce(&Ask) -> Result<R, Error>,
     ) -> Result<R, Error> {
         self.asks.peek(id.index(), |ask| match ask {
-            Some(ask) if ask.id == id && !self.apps.is_finished(ask.app) => act(ask),
+            Some(ask) if ask.id == id && !self.apps.has_ended(ask.app, ask.attempt) => act(ask),
             _ => Err(Error::UnknownAsk(id)),
         })
     }
 
     /// Visits each ask that still wants containers, with its count.
-    pub(crate) fn for_each_pending(&self, mut visit: impl FnMut(&Ask, u32)) {
+    pub(crate) fn for_each_pending(&self, mut visit: impl FnMut(&Arc<Ask>, u32)) {
         for index in 0..self.asks.extent() {
             self.asks.peek(index, |ask| {
                 if let Some(ask) = ask
                     && let Some(count @ 1..) = ask.demand.pending()
-                    && !self.apps.is_finished(ask.app)
+                    && !self.apps.has_ended(ask.app, ask.attempt)
                 {
                     visit(ask, count);
                 }
             });
         }
+    }
+
+    /// Opens an ask under an id that was reserved for it.
+    pub(crate) fn open_ask(&self, ask: Ask) {
+        let ask = Arc::new(ask);
+        self.asks.insert(ask.clone());
+        self.tell_of_ask(self.all_shards(), &ask, signal::ASK_GREW);
     }
 
     /// Closes an ask and frees its id. Gives the count withdrawn, unless it was closed already.
@@ -134,15 +153,55 @@ impl Shared {
 
     /// Tells `shards`, which a limit of `queue` refused, that it has more room.
     #[inline]
-    pub(crate) fn tell_of_room(&self, shards: u64, queue: &QueueState) {
+    pub(crate) fn tell_of_room(&self, shards: u64, queue: u32) {
         for link in self.links_of(shards) {
-            link.eased_queues.mark(queue.slot as usize);
+            link.eased_queues.mark(queue as usize);
             link.ring(signal::LIMIT_EASED);
         }
     }
 
-    /// The size of the cluster, as the shards have published it.
-    pub(crate) fn cluster_total(&self) -> Resources {
-        Tally::sum(self.links.iter().map(|link| &link.totals.size))
+    /// Gives back a shard's part of a quota, and tells the shards that wait for it.
+    pub(crate) fn give_back(&self, holding: &mut Holding) {
+        let waiters = holding.quota.give_back(&holding.amount.clone(), &mut holding.amount);
+        self.tell_of_room(waiters, holding.queue);
+    }
+
+    /// The size of a partition, as the shards have published it.
+    pub(crate) fn size_of(&self, partition: usize) -> Resources {
+        Tally::sum(self.links.iter().map(|link| &link.totals.size[partition]))
+    }
+
+    /// What `shards` have published of their usage of a partition.
+    pub(crate) fn used_by(&self, shards: u64, partition: usize) -> Resources {
+        Tally::sum(self.links_of(shards).map(|link| &link.totals.used[partition]))
+    }
+
+    pub(crate) fn free_in(&self, partition: usize) -> Resources {
+        self.size_of(partition).less(&self.used_by(self.all_shards(), partition))
+    }
+
+    /// Each partition's size.
+    pub(crate) fn cluster(&self) -> Arc<[Resources]> {
+        self.lanes.partitions().map(|partition| self.size_of(partition)).collect()
+    }
+
+    pub(crate) fn update_roster<R, E>(
+        &self,
+        change: impl FnMut(&mut Roster) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let result = self.roster.update(change)?;
+        self.ring(self.all_shards(), signal::ROSTER);
+        Ok(result)
+    }
+
+    /// Brings the roster's copy of the cluster's size up to date, if any queue depends on it.
+    pub(crate) fn resize_roster(&self) {
+        // The sizes are read after the roster, so an update that wins a race has seen them all.
+        // Ignored: an error only says that there was nothing to change.
+        let _ = self.update_roster(|roster| {
+            let cluster = self.cluster();
+            let is_news = roster.follows_cluster && cluster != roster.cluster;
+            is_news.then(|| roster.resize(cluster)).ok_or(())
+        });
     }
 }

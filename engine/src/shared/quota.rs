@@ -65,6 +65,15 @@ impl Quota {
         Ok(())
     }
 
+    /// Takes `size` whatever the limit, and gives what was held before, for the caller to judge.
+    pub fn take(&self, size: &Resources, held: &mut Resources) -> Resources {
+        Resources::from_fn(self.used.len(), |kind| {
+            let before = self.used[kind.index()].fetch_add(size.get(kind), Relaxed);
+            held.set(kind, held.get(kind) + size.get(kind));
+            before
+        })
+    }
+
     /// Counts `size` whatever the limit, for containers that already run.
     pub fn impose(&self, size: &Resources, held: &mut Resources) {
         for (kind, amount) in size.amounts() {

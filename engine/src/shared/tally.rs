@@ -7,18 +7,12 @@ use crate::{ResourceType, Resources};
 
 /// A counter for each type. A reader may see some types newer than others; a writer rings the
 /// readers' doorbells afterwards, which orders the values, so every access here is Relaxed.
+#[derive(Clone)]
 pub(crate) struct Tally<Cells = Box<[AtomicU64]>>(pub(super) Cells);
 
 impl Tally {
     pub(crate) fn new(types: usize) -> Self {
         Self((0..types).map(|_| AtomicU64::new(0)).collect())
-    }
-
-    pub(crate) fn sum<'a>(tallies: impl Iterator<Item = &'a Self>) -> Resources {
-        tallies.fold(Resources::ZERO, |mut sum, tally| {
-            sum.add(&tally.read());
-            sum
-        })
     }
 }
 
@@ -26,6 +20,13 @@ impl<Cells: Deref<Target = [AtomicU64]>> Tally<Cells> {
     #[inline]
     pub(crate) fn read(&self) -> Resources {
         Resources::from_fn(self.0.len(), |kind| self.0[kind.index()].load(Relaxed))
+    }
+
+    pub(crate) fn sum<'a>(tallies: impl Iterator<Item = &'a Self>) -> Resources
+    where
+        Cells: 'a,
+    {
+        tallies.fold(Resources::ZERO, |sum, tally| sum.plus(&tally.read()))
     }
 
     /// For a tally with one writer.

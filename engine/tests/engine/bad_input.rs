@@ -68,8 +68,11 @@ fn a_bad_size_or_count_names_its_cause_and_changes_nothing() {
 #[test]
 fn an_app_needs_a_leaf() {
     let cluster = Cluster::new(queues([queue("a.x")]));
-    assert_eq!(cluster.submit(&AppSpec::new().queue("a")), Err(Error::NotALeaf("root.a".into())));
-    let unknown = cluster.submit(&AppSpec::new().queue("b"));
+    assert_eq!(
+        cluster.submit(&AppSpec::new().queue("a"), Time::ZERO),
+        Err(Error::NotALeaf("root.a".into()))
+    );
+    let unknown = cluster.submit(&AppSpec::new().queue("b"), Time::ZERO);
     assert_eq!(unknown, Err(Error::UnknownQueue("root.b".into())));
 }
 

@@ -51,7 +51,7 @@ impl Cluster {
     }
 
     pub fn app(&self, queue: &str) -> AppId {
-        self.submit(&AppSpec::new().queue(queue)).unwrap()
+        self.submit(&AppSpec::new().queue(queue), Time::ZERO).unwrap()
     }
 
     pub fn want(&self, app: AppId, count: u32, size: Resources) -> AskId {

@@ -18,7 +18,7 @@ fn asks_from_many_threads_are_each_granted_once_under_a_maximum() {
     for _ in 0..4 {
         let handle = handle.clone();
         thread::spawn(move || {
-            let app = handle.submit(&AppSpec::new().queue("a")).unwrap();
+            let app = handle.submit(&AppSpec::new().queue("a"), Time::ZERO).unwrap();
             let ask = handle.ask(app, &AskSpec::new(gb(1)).count(0), clock.now()).unwrap();
             (0..500).for_each(|_| handle.add(ask, 1, clock.now()).unwrap());
         });

@@ -64,7 +64,10 @@ impl AuditedHandle {
 
     pub fn submit(&self, queue: &str) -> Result<AppId, Error> {
         let spec = AppSpec::new().queue(queue);
-        self.run(|| self.handle.submit(&spec), |auditor, app| auditor.submit(app, queue))
+        self.run(
+            || self.handle.submit(&spec, Time::ZERO),
+            |auditor, app| auditor.submit(app, queue),
+        )
     }
 
     pub fn finish(&self, app: AppId) -> Result<(), Error> {

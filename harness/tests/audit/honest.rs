@@ -30,7 +30,7 @@ fn a_grant_is_read_before_the_release_that_made_room_for_it() {
 fn adopted_containers_may_overfill_their_node() {
     let (handle, mut shards) = allotter::start(Config::new()).unwrap();
     let mut auditor = Auditor::new(&[]);
-    let app = handle.submit(&AppSpec::new()).unwrap();
+    let app = handle.submit(&AppSpec::new(), Time::ZERO).unwrap();
     auditor.submit(app, "default");
     let running = RunningContainer::new(app, SLOT);
     let node = NodeSpec::new(slots(1)).running(running.clone()).running(running);

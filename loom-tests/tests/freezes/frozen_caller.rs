@@ -21,7 +21,7 @@ fn assert_holds_nobody_up(files: &[&str], call: impl Fn(&Scene, Container) + Syn
 #[test]
 fn in_submit() {
     assert_holds_nobody_up(&["id_pool.rs", "versioned.rs", "doorbell.rs"], |scene, _| {
-        scene.handle.submit(&AppSpec::new().queue(OPEN)).unwrap();
+        scene.handle.submit(&AppSpec::new().queue(OPEN), Time::ZERO).unwrap();
     });
 }
 

@@ -76,7 +76,10 @@ impl Pair {
 
     fn submit(&mut self, leaf: usize, asks: &[Wish]) {
         let Some(leaf) = nth(&self.leaves, leaf) else { return };
-        let id = self.handle.submit(&AppSpec::new().queue(self.reference.path(leaf))).unwrap();
+        let id = self
+            .handle
+            .submit(&AppSpec::new().queue(self.reference.path(leaf)), Time::ZERO)
+            .unwrap();
         let app = (id, self.reference.submit(leaf));
         self.apps.push(app);
         asks.iter().for_each(|wish| self.ask(app, wish));

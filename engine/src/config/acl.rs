@@ -1,0 +1,42 @@
+//! Who may use a queue.
+
+use std::collections::BTreeSet;
+
+/// A list of users and groups. The host says who an app's user is and which groups they are in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Acl {
+    is_open: bool,
+    users: BTreeSet<String>,
+    groups: BTreeSet<String>,
+}
+
+impl Acl {
+    /// YARN's `*`.
+    pub fn everyone() -> Self {
+        Self { is_open: true, ..Self::default() }
+    }
+
+    /// An empty list, to add users and groups to.
+    pub fn nobody() -> Self {
+        Self::default()
+    }
+
+    /// Adds a user.
+    pub fn user(mut self, name: impl Into<String>) -> Self {
+        self.users.insert(name.into());
+        self
+    }
+
+    /// Adds a group.
+    pub fn group(mut self, name: impl Into<String>) -> Self {
+        self.groups.insert(name.into());
+        self
+    }
+
+    pub(crate) fn admits(&self, user: &str, groups: &[String]) -> bool {
+        self.is_open
+            || self.users.contains(user)
+            || groups.iter().any(|it| self.groups.contains(it))
+    }
+}

@@ -1,0 +1,199 @@
+//! "Why is it pending?": the rules of a pass, applied to what the shards have published.
+
+mod reason;
+
+pub use reason::{Reason, Shortfall};
+
+use crate::metrics::Census;
+use crate::roster::{Admission, App, Blocker, Kind, Roster};
+use crate::rules::am_share;
+use crate::rules::fair_share::Shares;
+use crate::rules::measure::Measure;
+use crate::shared::{Ask, NodeView, Shared};
+use crate::sync::{Arc, Relaxed};
+use crate::{AppId, AskId, Error, NodeId, ResourceType, Resources};
+
+pub(crate) fn app(shared: &Shared, app: AppId) -> Result<Reason, Error> {
+    let roster = shared.roster.load();
+    let inquiry = Inquiry { shared, roster: &roster, app: roster.app(app)? };
+    let mut first: Option<Arc<Ask>> = None;
+    let turn = |ask: &Ask| (ask.priority, ask.arrival);
+    shared.for_each_pending(|ask, _| {
+        if ask.app == app && first.as_ref().is_none_or(|first| turn(ask) < turn(first)) {
+            first = Some(ask.clone());
+        }
+    });
+    Ok(match first {
+        Some(ask) => inquiry.explain(&Want::of(&ask)),
+        None => inquiry.admission().unwrap_or(Reason::NothingPending),
+    })
+}
+
+pub(crate) fn ask(shared: &Shared, ask: AskId) -> Result<Reason, Error> {
+    shared.with_ask(ask, |open| {
+        let roster = shared.roster.load();
+        let app = roster.app(open.app).map_err(|_| Error::UnknownAsk(ask))?;
+        Ok(match open.demand.pending().ok_or(Error::UnknownAsk(ask))? {
+            0 => Reason::NothingPending,
+            _ => Inquiry { shared, roster: &roster, app }.explain(&Want::of(open)),
+        })
+    })
+}
+
+struct Want<'a> {
+    size: &'a Resources,
+    partition: usize,
+    is_master: bool,
+}
+
+impl<'a> Want<'a> {
+    fn of(ask: &'a Ask) -> Self {
+        Self { size: &ask.size, partition: ask.partition.into(), is_master: ask.is_master }
+    }
+}
+
+struct Inquiry<'a> {
+    shared: &'a Shared,
+    roster: &'a Roster,
+    app: &'a App,
+}
+
+impl Inquiry<'_> {
+    fn explain(&self, want: &Want<'_>) -> Reason {
+        let nodes: Vec<_> =
+            self.shared.nodes.serving(want.partition, self.shared.node_ids.extent()).collect();
+        (self.no_node_could(want, &nodes))
+            .or_else(|| self.admission())
+            .or_else(|| if want.is_master { self.am_share(want) } else { self.master() })
+            .or_else(|| self.user_limit(want))
+            .or_else(|| self.maximum(want))
+            .unwrap_or_else(|| self.room(want, &nodes))
+    }
+
+    /// The type in which `needed` is furthest above `available`, as a fraction of itself.
+    fn shortfall(&self, needed: &Resources, available: &Resources) -> Option<Shortfall> {
+        let (kind, _) = self.worst_gap(needed, available)?;
+        let resource = self.roster.config.types.name(kind).into();
+        Some(Shortfall { kind, needed: needed.get(kind), available: available.get(kind), resource })
+    }
+
+    fn worst_gap(&self, needed: &Resources, available: &Resources) -> Option<(ResourceType, f64)> {
+        let short = ResourceType::first(self.roster.config.enforced_types())
+            .filter(|&kind| needed.get(kind) > available.get(kind));
+        let gap = |kind| {
+            (kind, (needed.get(kind) - available.get(kind)) as f64 / needed.get(kind) as f64)
+        };
+        short.map(gap).reduce(|worst, next| if next.1 > worst.1 { next } else { worst })
+    }
+
+    /// The node that lacks the least, unless one lacks nothing.
+    fn closest(
+        &self,
+        size: &Resources,
+        nodes: &[NodeView],
+        room: impl Fn(&NodeView) -> Resources,
+    ) -> Option<(NodeId, Shortfall)> {
+        let gap = |node: &NodeView| self.worst_gap(size, &room(node)).map_or(0.0, |(_, gap)| gap);
+        let (node, _) =
+            nodes.iter().map(|node| (node, gap(node))).min_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some((node.id, self.shortfall(size, &room(node))?))
+    }
+
+    fn no_node_could(&self, want: &Want<'_>, nodes: &[NodeView]) -> Option<Reason> {
+        if nodes.is_empty() {
+            return Some(Reason::NoNodes {
+                label: self.roster.config.label_of(want.partition).into(),
+            });
+        }
+        let (node, shortfall) = self.closest(want.size, nodes, |node| node.size.clone())?;
+        Some(Reason::NoNodeLargeEnough { node, shortfall })
+    }
+
+    fn path(&self, queue: u32) -> String {
+        self.roster.queue(queue).path.to_string()
+    }
+
+    fn admission(&self) -> Option<Reason> {
+        let (app, roster) = (self.app, self.roster);
+        match &app.admission {
+            Admission::Active => None,
+            Admission::HeldBack(blocker) => {
+                let most = roster.reached(blocker)?.into();
+                Some(match blocker {
+                    Blocker::User(user) => Reason::UserRunningApps { user: user.to_string(), most },
+                    Blocker::Queue(queue) => {
+                        Reason::QueueRunningApps { queue: self.path(*queue), most }
+                    }
+                })
+            }
+            Admission::Inactive => {
+                let Some(excess) = roster.am_excess(app) else {
+                    return Some(Reason::NoNodes {
+                        label: roster.config.label_of(app.partition).into(),
+                    });
+                };
+                let user = excess.is_users.then(|| app.user.to_string());
+                let shortfall = self.shortfall(&excess.needed, &excess.limit)?;
+                Some(Reason::MasterLimit { queue: self.path(app.leaf), user, shortfall })
+            }
+        }
+    }
+
+    fn master(&self) -> Option<Reason> {
+        let size = self.app.master.as_ref().filter(|_| self.app.awaits_master())?;
+        let want = Want { size, partition: self.app.partition, is_master: true };
+        Some(Reason::MasterPending(Box::new(self.explain(&want))))
+    }
+
+    fn am_share(&self, want: &Want<'_>) -> Option<Reason> {
+        let (shared, leaf) = (self.shared, self.roster.queue(self.app.leaf));
+        if self.roster.config.is_capacity() {
+            return None;
+        }
+        let mut shares = Shares::instantaneous(shared.size_of(0));
+        let share = shares.of(self.roster, leaf.slot);
+        let limit = am_share::limit(leaf, share, &shared.free_in(0), shared.types);
+        let needed = leaf.state.partitions[0].masters.used().plus(want.size);
+        let shortfall = self.shortfall(&needed, &limit)?;
+        Some(Reason::MasterLimit { queue: self.path(leaf.slot), user: None, shortfall })
+    }
+
+    fn user_limit(&self, want: &Want<'_>) -> Option<Reason> {
+        let account =
+            Some(self.roster.queue(self.app.home)).filter(|it| it.kind == Kind::Account)?;
+        let limit = Census::take(self.shared, self.roster).user_limit_of(account, want.partition);
+        let used = account.state.partitions[want.partition].quota.used();
+        let measure = Measure::new(&self.roster.config, &self.roster.cluster[want.partition]);
+        measure.compare(&used, &limit).is_gt().then_some(())?;
+        let (queue, user) = (self.path(account.slot), account.name.to_string());
+        Some(Reason::UserLimit { queue, user, shortfall: self.shortfall(&used, &limit)? })
+    }
+
+    fn maximum(&self, want: &Want<'_>) -> Option<Reason> {
+        self.roster.lineage(self.app.leaf).find_map(|queue| {
+            let ceiling = self.roster.ceiling(queue, want.partition)?;
+            let needed = queue.state.partitions[want.partition].quota.used().plus(want.size);
+            let shortfall = self.shortfall(&needed, &ceiling)?;
+            Some(Reason::QueueMaximum { queue: queue.path.to_string(), shortfall })
+        })
+    }
+
+    fn room(&self, want: &Want<'_>, nodes: &[NodeView]) -> Reason {
+        let free = |node: &NodeView| node.size.less(&node.used);
+        if let Some((node, shortfall)) = self.closest(want.size, nodes, free) {
+            return Reason::NoRoom { node, shortfall };
+        }
+        let mut reason = Reason::NextPass;
+        for node in nodes.iter().filter(|node| self.worst_gap(want.size, &free(node)).is_none()) {
+            let shard = node.id.shard();
+            reason = if self.shared.dead_shards() & shard.bit() != 0 {
+                Reason::ShardDead(shard)
+            } else if self.shared.link(shard).totals.backlogged.load(Relaxed) != 0 {
+                Reason::Backlogged(shard)
+            } else {
+                return Reason::NextPass;
+            };
+        }
+        reason
+    }
+}

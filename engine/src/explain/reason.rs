@@ -1,0 +1,164 @@
+//! The answers to "why is it pending?".
+
+use std::fmt;
+
+use crate::{NodeId, ResourceType, ShardId};
+
+figures! {
+    /// By how much one resource falls short. CPU is in thousandths of a core.
+    #[derive(PartialEq, Eq)]
+    pub struct Shortfall {
+        by value {
+            /// The resource's type.
+            kind: ResourceType,
+            /// What it would take. Under a limit, that includes what is held already.
+            needed: u64,
+            /// What the limit allows, or what the node has.
+            available: u64,
+        }
+        by reference {
+            /// The resource's name.
+            resource: String as str,
+        }
+    }
+}
+
+impl Shortfall {
+    /// How much is missing.
+    pub fn amount(&self) -> u64 {
+        self.needed - self.available
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |amount: u64| match self.kind {
+            ResourceType::CPU => (amount as f64 / 1000.0).to_string(),
+            _ => amount.to_string(),
+        };
+        let [short, needed, available] = [self.amount(), self.needed, self.available].map(show);
+        write!(f, "{short} {} short ({needed} needed, {available} available)", self.resource)
+    }
+}
+
+/// Why an app or an ask waits. Of several reasons it is the first in this list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// It wants no containers.
+    NothingPending,
+    /// No node with this label, which may be empty, takes containers.
+    #[non_exhaustive]
+    NoNodes {
+        /// The label.
+        label: String,
+    },
+    /// No present node could hold it, even if empty.
+    #[non_exhaustive]
+    NoNodeLargeEnough {
+        /// The node that comes closest.
+        node: NodeId,
+        /// What that node lacks.
+        shortfall: Shortfall,
+    },
+    /// Its user has as many apps running as they may.
+    #[non_exhaustive]
+    UserRunningApps {
+        /// The user.
+        user: String,
+        /// The limit.
+        most: u64,
+    },
+    /// Its leaf, or a queue above it, has as many apps running as it may.
+    #[non_exhaustive]
+    QueueRunningApps {
+        /// The queue's path.
+        queue: String,
+        /// The limit.
+        most: u64,
+    },
+    /// Its master would take the leaf's masters, or the user's there, past their limit.
+    #[non_exhaustive]
+    MasterLimit {
+        /// The leaf's path.
+        queue: String,
+        /// The user, if the limit is theirs.
+        user: Option<String>,
+        /// What the masters would exceed the limit by.
+        shortfall: Shortfall,
+    },
+    /// Its app's master has not started, for this reason.
+    MasterPending(Box<Reason>),
+    /// Its user holds more of the capacity leaf than they may.
+    #[non_exhaustive]
+    UserLimit {
+        /// The leaf's path.
+        queue: String,
+        /// The user.
+        user: String,
+        /// What the user holds, against the limit.
+        shortfall: Shortfall,
+    },
+    /// It would take its leaf, or a queue above it, past its maximum.
+    #[non_exhaustive]
+    QueueMaximum {
+        /// The queue's path.
+        queue: String,
+        /// What the queue would exceed its maximum by.
+        shortfall: Shortfall,
+    },
+    /// No node has room for it now.
+    #[non_exhaustive]
+    NoRoom {
+        /// The node that comes closest.
+        node: NodeId,
+        /// What is missing from that node's free space.
+        shortfall: Shortfall,
+    },
+    /// The nodes with room are on a shard that has stopped until its events are read.
+    Backlogged(ShardId),
+    /// The nodes with room are on a dead shard.
+    ShardDead(ShardId),
+    /// Nothing holds it. It takes its turn when the shards next pass.
+    NextPass,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NothingPending => write!(f, "it wants no containers"),
+            Self::NoNodes { label } if label.is_empty() => {
+                write!(f, "no node without a label takes containers")
+            }
+            Self::NoNodes { label } => write!(f, "no node with label {label:?} takes containers"),
+            Self::NoNodeLargeEnough { node, shortfall } => {
+                write!(f, "no node could ever hold it: the closest, {node}, is {shortfall}")
+            }
+            Self::UserRunningApps { user, most } => {
+                write!(f, "user {user:?} is at their limit of {most} running apps")
+            }
+            Self::QueueRunningApps { queue, most } => {
+                write!(f, "queue {queue:?} is at its limit of {most} running apps")
+            }
+            Self::MasterLimit { queue, user: None, shortfall } => {
+                write!(f, "the limit on masters in queue {queue:?} is {shortfall}")
+            }
+            Self::MasterLimit { queue, user: Some(user), shortfall } => {
+                write!(f, "the limit on masters of user {user:?} in queue {queue:?} is {shortfall}")
+            }
+            Self::MasterPending(reason) => write!(f, "its master has not started: {reason}"),
+            Self::UserLimit { queue, user, shortfall } => {
+                write!(f, "the limit of user {user:?} in queue {queue:?} is {shortfall}")
+            }
+            Self::QueueMaximum { queue, shortfall } => {
+                write!(f, "the maximum of queue {queue:?} is {shortfall}")
+            }
+            Self::NoRoom { node, shortfall } => {
+                write!(f, "no node has room: the closest, {node}, is {shortfall}")
+            }
+            Self::Backlogged(shard) => write!(f, "{shard} has room, but its events are not read"),
+            Self::ShardDead(shard) => write!(f, "{shard} has room, but is dead"),
+            Self::NextPass => write!(f, "nothing holds it: it waits for the next pass"),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Read-only records whose fields stay private, so that more can be added.
+
+macro_rules! figures {
+    (
+        $(#[$doc:meta])*
+        pub struct $name:ident {
+            by value { $($(#[$value_doc:meta])* $value:ident: $value_type:ty,)* }
+            by reference { $($(#[$held_doc:meta])* $held:ident: $held_type:ty as $view:ty,)* }
+        }
+    ) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug)]
+        pub struct $name {
+            $(pub(crate) $value: $value_type,)*
+            $(pub(crate) $held: $held_type,)*
+        }
+
+        impl $name {
+            $(
+                $(#[$value_doc])*
+                pub fn $value(&self) -> $value_type {
+                    self.$value
+                }
+            )*
+            $(
+                $(#[$held_doc])*
+                pub fn $held(&self) -> &$view {
+                    &self.$held
+                }
+            )*
+        }
+    };
+}

@@ -1,0 +1,78 @@
+//! Reading one app's state.
+
+use super::Handle;
+use crate::metrics::Census;
+use crate::roster::Admission;
+use crate::rules::fair_share::Shares;
+use crate::rules::headroom;
+use crate::{AppId, AskId, Error, Reason, Resources, explain};
+
+figures! {
+    /// Where an app stands.
+    pub struct AppStatus {
+        by value {
+            /// Its attempt, counted from 1.
+            attempt: u32,
+            /// Its priority, after the default and the cap.
+            priority: i32,
+            /// Whether it is past the limits on running apps and, in a capacity queue, on masters.
+            is_active: bool,
+        }
+        by reference {
+            /// The full path of its leaf.
+            queue: String as str,
+            /// Its user.
+            user: String as str,
+            /// What its containers hold, as the shards have published it.
+            used: Resources as Resources,
+            /// The size of its master, raised to the minimum and rounded up, if it is managed.
+            master: Option<Resources> as Option<Resources>,
+        }
+    }
+}
+
+impl Handle {
+    /// Where an app stands: its queue, its attempt and what it holds.
+    pub fn status(&self, app: AppId) -> Result<AppStatus, Error> {
+        let roster = self.shared.roster.load();
+        let app = roster.app(app)?;
+        let usage =
+            self.shared.lanes.all_of(app.id.slot()).map(|it| self.shared.apps.usage(it).read());
+        Ok(AppStatus {
+            attempt: app.attempt,
+            priority: app.priority,
+            is_active: app.admission == Admission::Active,
+            queue: roster.queue(app.leaf).path.to_string(),
+            user: app.user.to_string(),
+            used: usage.fold(Resources::ZERO, |sum, part| sum.plus(&part)),
+            master: app.master.clone(),
+        })
+    }
+
+    /// How much more the app could get before a limit stops it or, in a fair queue, before its
+    /// leaf is above its fair share. For a capacity queue it takes time in the number of asks.
+    pub fn headroom(&self, app: AppId) -> Result<Resources, Error> {
+        let (shared, roster) = (&*self.shared, self.shared.roster.load());
+        let app = roster.app(app)?;
+        let (home, free) = (roster.queue(app.home), shared.free_in(app.partition));
+        if !roster.config.is_capacity() {
+            let mut shares = Shares::instantaneous(shared.size_of(0));
+            return Ok(headroom::in_fair_leaf(home, shares.of(&roster, app.leaf), &free));
+        }
+        let limit = Census::take(shared, &roster).user_limit_of(home, app.partition);
+        Ok(headroom::in_account(&roster, home, app.partition, &limit, &free))
+    }
+
+    /// What the app waits for: a limit on apps, or else whatever holds its master or the first
+    /// of its asks. It takes time in the number of asks and of nodes.
+    ///
+    /// The answer is exact once every shard has passed until it has no work.
+    pub fn why_pending(&self, app: AppId) -> Result<Reason, Error> {
+        explain::app(&self.shared, app)
+    }
+
+    /// As [`why_pending`](Self::why_pending), for one ask.
+    pub fn why_ask_pending(&self, ask: AskId) -> Result<Reason, Error> {
+        explain::ask(&self.shared, ask)
+    }
+}

@@ -1,0 +1,94 @@
+//! What is pending, and for whom, from one look at every ask.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::Resources;
+use crate::roster::{Admission, Queue, Roster};
+use crate::rules::measure::Measure;
+use crate::rules::user_limit::{ActiveUsers, UserLimit};
+use crate::shared::Shared;
+
+#[derive(Clone, Default)]
+pub(super) struct Pending {
+    pub(super) containers: u64,
+    pub(super) resources: Resources,
+}
+
+impl Pending {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.containers += other.containers;
+        self.resources.combine(&other.resources, u64::saturating_add);
+    }
+}
+
+pub(crate) struct Census<'a> {
+    pub(super) roster: &'a Roster,
+    /// By the lane of an app.
+    by_app: Vec<Pending>,
+    /// By the slot of an app's home, and partition.
+    by_home: HashMap<(u32, usize), Pending>,
+    /// The accounts in which an active app wants something, with the partition.
+    active_accounts: HashSet<(u32, usize)>,
+}
+
+impl<'a> Census<'a> {
+    pub(crate) fn take(shared: &Shared, roster: &'a Roster) -> Self {
+        let mut by_app = Vec::new();
+        shared.for_each_pending(|ask, count| {
+            let lane = shared.lanes.lane(ask.app.slot(), ask.partition.into()) as usize;
+            by_app.resize(by_app.len().max(lane + 1), Pending::default());
+            let times_count = |kind| ask.size.get(kind).saturating_mul(count.into());
+            let resources = Resources::from_fn(ask.size.width(), times_count);
+            by_app[lane].add(&Pending { containers: count.into(), resources });
+        });
+        let mut census =
+            Self { roster, by_app, by_home: HashMap::new(), active_accounts: HashSet::new() };
+        for app in roster.apps.values() {
+            for (partition, lane) in shared.lanes.all_of(app.id.slot()).enumerate() {
+                let Some(pending) = census.by_app.get(lane as usize).filter(|it| it.containers > 0)
+                else {
+                    continue;
+                };
+                census.by_home.entry((app.home, partition)).or_default().add(pending);
+                if app.home != app.leaf && app.admission == Admission::Active {
+                    census.active_accounts.insert((app.home, partition));
+                }
+            }
+        }
+        census
+    }
+
+    pub(super) fn of_app(&self, lane: u32) -> Pending {
+        self.by_app.get(lane as usize).cloned().unwrap_or_default()
+    }
+
+    /// What is pending directly in a fair leaf or an account.
+    pub(super) fn in_home(&self, home: u32, partition: usize) -> Pending {
+        self.by_home.get(&(home, partition)).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn measure(&self, partition: usize) -> Measure<'a> {
+        Measure::new(&self.roster.config, &self.roster.cluster[partition])
+    }
+
+    pub(super) fn user_limit(&self, leaf: &Queue, partition: usize) -> UserLimit {
+        let mut active = ActiveUsers::default();
+        for account in self.roster.children(leaf.slot) {
+            if self.active_accounts.contains(&(account.slot, partition)) {
+                active.add(account, &account.state.usage(partition));
+            }
+        }
+        UserLimit::new(
+            leaf,
+            partition,
+            &leaf.state.usage(partition),
+            &active,
+            &self.measure(partition),
+        )
+    }
+
+    pub(crate) fn user_limit_of(&self, account: &Queue, partition: usize) -> Resources {
+        let limit = self.user_limit(self.roster.queue(account.parent), partition);
+        limit.of(account.user_weight(), &self.measure(partition))
+    }
+}

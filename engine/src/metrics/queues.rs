@@ -1,0 +1,238 @@
+//! The figures of each queue.
+
+use std::collections::HashMap;
+
+use super::census::{Census, Pending};
+use super::{AppCounts, Latency};
+use crate::roster::{Kind, Queue, Roster};
+use crate::rules::fair_share::Shares;
+use crate::rules::{am_limit, am_share, capacities, max_apps};
+use crate::shared::Shared;
+use crate::{Limit, Resources};
+
+figures! {
+    /// One queue's figures in one partition. A parent's include the queues beneath it.
+    ///
+    /// The app counts, the limits on apps and the latency are those of all partitions together.
+    pub struct QueueMetrics {
+        by value {
+            /// Whether it holds apps, and not queues.
+            is_leaf: bool,
+            /// Whether it goes when it is empty.
+            is_dynamic: bool,
+            /// Containers that are asked for and not yet granted.
+            pending_containers: u64,
+            /// Its apps.
+            apps: AppCounts,
+            /// How many of its apps may run at once.
+            max_running_apps: Option<u64>,
+            /// How many apps a capacity leaf takes.
+            max_apps: Option<u64>,
+            /// How many apps a capacity leaf takes from one user.
+            max_apps_per_user: Option<u64>,
+        }
+        by reference {
+            /// Its full path.
+            path: String as str,
+            /// The partition's label, which is empty for nodes that have none.
+            label: String as str,
+            /// What its containers hold.
+            used: Resources as Resources,
+            /// What its apps ask for.
+            pending: Resources as Resources,
+            /// A fair queue's instantaneous share, among the queues that have a running app. For
+            /// a capacity queue, its current limit: what it could grow to now.
+            share: Resources as Resources,
+            /// A fair queue's steady share, among all queues, or a capacity queue's guarantee.
+            guarantee: Resources as Resources,
+            /// A fair queue's minimum, or a capacity queue's guarantee.
+            min: Resources as Resources,
+            /// A fair queue's own maximum, or a capacity queue's effective one, in amounts.
+            max: Limit as Limit,
+            /// What its masters hold or, in a capacity queue, are charged from their activation.
+            am_used: Resources as Resources,
+            /// The limit on a leaf's masters.
+            am_limit: Option<Resources> as Option<Resources>,
+            /// The limit on the masters of a user of weight 1 in a capacity leaf.
+            user_am_limit: Option<Resources> as Option<Resources>,
+            /// A capacity leaf's users, by name: those who have apps in it, and those who had
+            /// lately.
+            users: Vec<QueueUserMetrics> as [QueueUserMetrics],
+            /// From ask to grant, to within 7%.
+            latency: Latency as Latency,
+        }
+    }
+}
+
+figures! {
+    /// One user's figures in one partition of one capacity leaf.
+    pub struct QueueUserMetrics {
+        by value {
+            /// How many apps they have there.
+            apps: u64,
+            /// How many of those are active.
+            active_apps: u64,
+        }
+        by reference {
+            /// The user's name.
+            name: String as str,
+            /// What their containers hold.
+            used: Resources as Resources,
+            /// What their apps ask for.
+            pending: Resources as Resources,
+            /// They are served until they hold more than this.
+            limit: Resources as Resources,
+            /// What the masters of their active apps are charged.
+            am_used: Resources as Resources,
+            /// The limit on their masters.
+            am_limit: Option<Resources> as Option<Resources>,
+        }
+    }
+}
+
+impl QueueMetrics {
+    /// One user's figures in a capacity leaf.
+    pub fn user(&self, name: &str) -> Option<&QueueUserMetrics> {
+        self.users.iter().find(|user| user.name == name)
+    }
+}
+
+/// What a queue's children add up to.
+#[derive(Default)]
+struct Sums {
+    pending: Pending,
+    masters: Resources,
+    latency: Option<Latency>,
+}
+
+pub(super) struct QueueReader<'a> {
+    roster: &'a Roster,
+    census: &'a Census<'a>,
+    pub(super) shares: Shares,
+    steady_shares: Shares,
+    free: Resources,
+    /// By path, the users whom a capacity leaf has had.
+    visitors: HashMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> QueueReader<'a> {
+    pub(super) fn new(shared: &Shared, census: &'a Census<'a>) -> Self {
+        let mut visitors: HashMap<_, Vec<_>> = HashMap::new();
+        for (name, user) in &census.roster.users {
+            user.leaves.iter().for_each(|path| visitors.entry(&**path).or_default().push(&**name));
+        }
+        Self {
+            roster: census.roster,
+            census,
+            shares: Shares::instantaneous(shared.size_of(0)),
+            steady_shares: Shares::steady(shared.size_of(0)),
+            free: shared.free_in(0),
+            visitors,
+        }
+    }
+
+    /// By partition, and then by path.
+    pub(super) fn read_all(&mut self) -> Vec<QueueMetrics> {
+        let roster = self.roster;
+        let mut queues: Vec<_> = roster.paths().filter_map(|path| roster.queue_at(path)).collect();
+        queues.reverse();
+        let mut all = Vec::with_capacity(queues.len() * roster.cluster.len());
+        for partition in (0..roster.cluster.len()).rev() {
+            // Children come before their parents here.
+            let mut sums: HashMap<u32, Sums> = HashMap::new();
+            for queue in &queues {
+                let own =
+                    self.with_own(sums.remove(&queue.slot).unwrap_or_default(), queue, partition);
+                let above = sums.entry(queue.parent).or_default();
+                above.pending.add(&own.pending);
+                above.masters.add(&own.masters);
+                match (&mut above.latency, &own.latency) {
+                    (Some(above), Some(own)) => above.merge(own),
+                    (above, own) => above.clone_from(own),
+                }
+                all.push(self.read(queue, partition, own));
+            }
+        }
+        all.reverse();
+        all
+    }
+
+    fn with_own(&self, mut sums: Sums, queue: &Queue, partition: usize) -> Sums {
+        let latency = sums.latency.get_or_insert_with(|| queue.state.timings.read());
+        self.roster.bequests.get(&queue.slot).inspect(|bequest| latency.merge(bequest));
+        if queue.kind == Kind::Leaf {
+            let homes = self.roster.children(queue.slot).chain([queue]);
+            homes.for_each(|home| sums.pending.add(&self.census.in_home(home.slot, partition)));
+            let running = queue.state.partitions[partition].masters.used();
+            sums.masters = running.plus(&self.roster.am_used(queue.slot, partition));
+        }
+        sums
+    }
+
+    fn read(&mut self, queue: &Queue, partition: usize, sums: Sums) -> QueueMetrics {
+        let (roster, allotment) = (self.roster, &queue.allotments[partition]);
+        let types = roster.config.types.len();
+        let mut metrics = QueueMetrics {
+            is_leaf: queue.kind == Kind::Leaf,
+            is_dynamic: queue.is_dynamic,
+            pending_containers: sums.pending.containers,
+            apps: AppCounts::of(roster.load(queue.slot)),
+            max_running_apps: queue.settings.max_running_apps.map(u64::from),
+            max_apps: None,
+            max_apps_per_user: None,
+            path: queue.path.to_string(),
+            label: roster.config.label_of(partition).into(),
+            used: queue.state.usage(partition),
+            pending: sums.pending.resources,
+            share: Resources::ZERO,
+            guarantee: allotment.min.clone(),
+            min: allotment.min.clone(),
+            max: Limit::from_ceiling(&allotment.max, types),
+            am_used: sums.masters,
+            am_limit: None,
+            user_am_limit: None,
+            users: Vec::new(),
+            latency: sums.latency.unwrap_or_default(),
+        };
+        if !roster.config.is_capacity() {
+            metrics.share = self.shares.of(roster, queue.slot).clone();
+            metrics.guarantee = self.steady_shares.of(roster, queue.slot).clone();
+            let is_limited = metrics.is_leaf && queue.settings.max_am_share.flatten().is_some();
+            metrics.am_limit =
+                is_limited.then(|| am_share::limit(queue, &metrics.share, &self.free, types));
+            return metrics;
+        }
+        metrics.share = capacities::current_limit(roster, queue.slot, partition);
+        if metrics.is_leaf {
+            metrics.max_apps = Some(max_apps::of_queue(roster, queue));
+            metrics.max_apps_per_user = Some(max_apps::of_user(roster, queue));
+            metrics.am_limit = roster.am_limit(queue.slot, partition).cloned();
+            metrics.user_am_limit = am_limit::of_user(roster, queue, partition, 1.0);
+            metrics.users = self.read_users(queue, partition);
+        }
+        metrics
+    }
+
+    fn read_users(&self, leaf: &Queue, partition: usize) -> Vec<QueueUserMetrics> {
+        let (roster, limit) = (self.roster, self.census.user_limit(leaf, partition));
+        let accounts: HashMap<_, _> =
+            roster.children(leaf.slot).map(|it| (&*it.name, it)).collect();
+        let read = |&name: &&str| {
+            let (account, weight) = (accounts.get(name), leaf.settings.capacity.user_weight(name));
+            let load = account.map(|it| roster.load(it.slot)).unwrap_or_default();
+            let figure =
+                |of: &dyn Fn(&Queue) -> Resources| account.map(|it| of(it)).unwrap_or_default();
+            QueueUserMetrics {
+                apps: load.apps,
+                active_apps: load.active,
+                name: name.into(),
+                used: figure(&|it| it.state.usage(partition)),
+                pending: figure(&|it| self.census.in_home(it.slot, partition).resources),
+                limit: limit.of(weight, &self.census.measure(partition)),
+                am_used: figure(&|it| roster.am_used(it.slot, partition)),
+                am_limit: am_limit::of_user(roster, leaf, partition, weight),
+            }
+        };
+        self.visitors.get(&*leaf.path).into_iter().flatten().map(read).collect()
+    }
+}

@@ -1,0 +1,93 @@
+//! The settings of a queue that bear on the order.
+
+use std::sync::Arc;
+
+use crate::roster::{Kind, Queue, Roster};
+use crate::rules::measure::Measure;
+use crate::{AppOrder, Policy, QueueOrder, ResourceType, Resources};
+
+/// How a queue orders what is in it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Order {
+    Fair,
+    Drf,
+    #[default]
+    Fifo,
+    Utilization,
+    PriorityUtilization,
+    /// A capacity leaf's: the account whose first app comes first. Accounts only group the apps
+    /// of one user, so that a user limit sets them all aside at once.
+    Accounts,
+    AppPriority,
+    AppUsage,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Terms {
+    pub(super) name: Arc<str>,
+    pub(super) holds_apps: bool,
+    pub(super) order: Order,
+    pub(super) weighs_apps_by_size: bool,
+    pub(super) weight: f64,
+    /// A fair queue's minimum, or a capacity queue's guarantee.
+    pub(super) min: Resources,
+    pub(super) max_memory: u64,
+    pub(super) priority: i32,
+    /// For a capacity queue, the partition's size in the types that are enforced.
+    pub(super) total: Resources,
+    /// The type of which the guarantee is the largest share.
+    pub(super) dominant: Option<ResourceType>,
+    /// Whether it or a queue beneath it has had a maximum of no memory. The tree works this out.
+    pub(super) has_memoryless_queue: bool,
+}
+
+impl Terms {
+    pub(crate) fn new(roster: &Roster, queue: &Queue, partition: usize) -> Self {
+        let (config, settings) = (&*roster.config, &*queue.settings);
+        let allotment = &queue.allotments[partition];
+        let common = Self {
+            name: queue.name.clone(),
+            weight: settings.fair.weight(),
+            min: allotment.min.clone(),
+            max_memory: allotment.max.memory_mb(),
+            ..Self::default()
+        };
+        if !config.is_capacity() {
+            let order = match settings.fair.policy() {
+                Policy::Fair => Order::Fair,
+                Policy::Drf => Order::Drf,
+                Policy::Fifo => Order::Fifo,
+            };
+            let holds_apps = queue.kind == Kind::Leaf;
+            let weighs_apps_by_size = holds_apps && config.fair.weighs_by_size;
+            return Self { holds_apps, order, weighs_apps_by_size, ..common };
+        }
+        let (settings, total) = (&settings.capacity, &roster.cluster[partition]);
+        let order = match (queue.kind, settings.queue_order.unwrap_or_default(), settings.app_order)
+        {
+            (Kind::Parent, QueueOrder::Utilization, _) => Order::Utilization,
+            (Kind::Parent, QueueOrder::PriorityUtilization, _) => Order::PriorityUtilization,
+            (Kind::Leaf, ..) => Order::Accounts,
+            (Kind::Account, _, AppOrder::Fifo) => Order::AppPriority,
+            (Kind::Account, _, AppOrder::Fair | AppOrder::FairBySize) => Order::AppUsage,
+        };
+        let holds_apps = queue.kind == Kind::Account;
+        let dominant = Measure::new(config, total).dominant(&allotment.min);
+        Self {
+            holds_apps,
+            order,
+            weighs_apps_by_size: holds_apps && settings.app_order == AppOrder::FairBySize,
+            priority: settings.priority,
+            total: Resources::from_fn(config.enforced_types(), |kind| total.get(kind)),
+            dominant: Some(dominant).filter(|&kind| allotment.min.get(kind) > 0),
+            max_memory: u64::MAX,
+            ..common
+        }
+    }
+
+    /// Whether the key of this queue, or of an app in it, depends on how much memory is wanted
+    /// and not only on whether any is.
+    pub(crate) fn needs_exact_demand(&self, is_under_fair: bool) -> bool {
+        self.weighs_apps_by_size || (is_under_fair && self.min.memory_mb() > 0)
+    }
+}

@@ -1,0 +1,34 @@
+//! How much of a capacity leaf its application masters, and each user's, may hold.
+
+use super::capacities::current_limit;
+use super::measure::Measure;
+use crate::Resources;
+use crate::roster::{Queue, Roster};
+
+/// None if the leaf has no limit.
+pub(crate) fn of_queue(roster: &Roster, leaf: &Queue, partition: usize) -> Option<Resources> {
+    let fraction = leaf.settings.max_am_share.flatten()?;
+    let measure = Measure::new(&roster.config, &roster.cluster[partition]);
+    let guarantee = leaf.allotments[partition].min.clone();
+    let base = match partition {
+        0 => measure.larger(guarantee, current_limit(roster, leaf.slot, partition)),
+        _ => guarantee,
+    };
+    Some(measure.round_up(&base, fraction))
+}
+
+/// The limit of a user of this weight. None if the leaf has no limit.
+pub(crate) fn of_user(
+    roster: &Roster,
+    leaf: &Queue,
+    partition: usize,
+    weight: f64,
+) -> Option<Resources> {
+    let (fraction, settings) = (leaf.settings.max_am_share.flatten()?, &leaf.settings.capacity);
+    let measure = Measure::new(&roster.config, &roster.cluster[partition]);
+    let even_split = 1.0 / roster.load(leaf.slot).users.max(1) as f64;
+    let part = (weight * settings.min_user_fraction().max(even_split)).min(1.0);
+    let scale = settings.user_limit_factor().map_or(1.0, |factor| part * factor);
+    let own = measure.round_up(&leaf.allotments[partition].min, fraction * scale);
+    Some(measure.smaller(roster.am_limit(leaf.slot, partition)?.clone(), own))
+}

@@ -1,0 +1,20 @@
+//! How much of a fair leaf its application masters may hold.
+
+use super::rounding::ceil;
+use crate::roster::Queue;
+use crate::{ResourceType, Resources};
+
+/// The limit, with `u64::MAX` for none. Where the leaf's fair `share` is 0 it follows what is
+/// `free` in the cluster.
+pub(crate) fn limit(leaf: &Queue, share: &Resources, free: &Resources, types: usize) -> Resources {
+    Resources::from_fn(types, |kind| {
+        let Some(fraction) = leaf.settings.max_am_share.flatten() else { return u64::MAX };
+        let base = match share.get(kind) {
+            0 => free.get(kind).min(leaf.allotments[0].max.get(kind)),
+            share => share,
+        };
+        // YARN counts whole cores.
+        let step = if kind == ResourceType::CPU { 1000 } else { 1 };
+        ceil(base as f64 * fraction / step as f64).saturating_mul(step)
+    })
+}

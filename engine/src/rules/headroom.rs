@@ -1,0 +1,35 @@
+//! How much more an app could get before a limit or its queue's share stops it.
+
+use super::capacities::current_limit;
+use super::measure::Measure;
+use crate::roster::{Queue, Roster};
+use crate::{Policy, ResourceType, Resources};
+
+/// What is `free` and under the leaf's maximum and, in the types that its policy shares, under
+/// its fair `share`.
+pub(crate) fn in_fair_leaf(leaf: &Queue, share: &Resources, free: &Resources) -> Resources {
+    let used = leaf.state.usage(0);
+    Resources::from_fn(free.width(), |kind| {
+        let is_shared = kind == ResourceType::MEMORY || leaf.settings.fair.policy() == Policy::Drf;
+        let most = leaf.allotments[0].max.get(kind);
+        let most = if is_shared { most.min(share.get(kind)) } else { most };
+        most.saturating_sub(used.get(kind)).min(free.get(kind))
+    })
+}
+
+/// What is `free`, under the user's limit and under the leaf's current limit.
+pub(crate) fn in_account(
+    roster: &Roster,
+    account: &Queue,
+    partition: usize,
+    user_limit: &Resources,
+    free: &Resources,
+) -> Resources {
+    let leaf = roster.queue(account.parent);
+    let mut room = user_limit.less(&account.state.usage(partition));
+    let in_leaf = current_limit(roster, leaf.slot, partition).less(&leaf.state.usage(partition));
+    room.combine(&in_leaf, u64::min);
+    let mut room = Measure::new(&roster.config, &roster.cluster[partition]).round_down(&room, 1.0);
+    room.combine(free, u64::min);
+    room
+}

@@ -1,0 +1,93 @@
+//! A capacity configuration's arithmetic: comparing amounts, and rounding them to containers.
+
+use std::cmp::Ordering;
+
+use super::rounding::{ceil, floor};
+use crate::{Config, ResourceType, Resources};
+
+/// The calculator, in one partition.
+pub(crate) struct Measure<'a> {
+    types: usize,
+    total: &'a Resources,
+    pub(crate) min: &'a Resources,
+}
+
+impl<'a> Measure<'a> {
+    pub(crate) fn new(config: &'a Config, total: &'a Resources) -> Self {
+        Self { types: config.enforced_types(), total, min: &config.min_container }
+    }
+
+    fn share(&self, amounts: &Resources, kind: ResourceType) -> f64 {
+        match self.total.get(kind) {
+            0 => 0.0,
+            total => amounts.get(kind) as f64 / total as f64,
+        }
+    }
+
+    /// The type of which `amounts` is the largest share. Ties go to the first.
+    pub(crate) fn dominant(&self, amounts: &Resources) -> ResourceType {
+        let higher = |a, b| if self.share(amounts, b) > self.share(amounts, a) { b } else { a };
+        ResourceType::first(self.types).fold(ResourceType::MEMORY, higher)
+    }
+
+    /// By their shares of the partition, largest first.
+    pub(crate) fn compare(&self, a: &Resources, b: &Resources) -> Ordering {
+        if self.types == 1 || self.total.is_zero() {
+            return a.memory_mb().cmp(&b.memory_mb());
+        }
+        // Shares are not negative, so their bits order them.
+        let share = |amounts, kind| self.share(amounts, kind).to_bits();
+        if self.types == 2 {
+            let sorted = |amounts| {
+                let [x, y] = [ResourceType::MEMORY, ResourceType::CPU].map(|it| share(amounts, it));
+                (x.max(y), x.min(y))
+            };
+            return sorted(a).cmp(&sorted(b));
+        }
+        let sorted = |amounts| {
+            let mut all: Vec<_> =
+                ResourceType::first(self.types).map(|it| share(amounts, it)).collect();
+            all.sort_unstable_by(|a, b| b.cmp(a));
+            all
+        };
+        sorted(a).cmp(&sorted(b))
+    }
+
+    pub(crate) fn larger(&self, a: Resources, b: Resources) -> Resources {
+        if self.compare(&a, &b).is_ge() { a } else { b }
+    }
+
+    pub(crate) fn smaller(&self, a: Resources, b: Resources) -> Resources {
+        if self.compare(&a, &b).is_le() { a } else { b }
+    }
+
+    /// Whether `size` fits in `limit`, in the types that are enforced.
+    pub(crate) fn fits(&self, size: &Resources, limit: &Resources) -> bool {
+        ResourceType::first(self.types).all(|kind| size.get(kind) <= limit.get(kind))
+    }
+
+    /// `amounts` × `factor`, rounded down to whole units.
+    pub(crate) fn times(&self, amounts: &Resources, factor: f64) -> Resources {
+        Resources::from_fn(self.types, |kind| floor(amounts.get(kind) as f64 * factor))
+    }
+
+    /// `amounts` × `factor`, rounded up to a multiple of the minimum container.
+    pub(crate) fn round_up(&self, amounts: &Resources, factor: f64) -> Resources {
+        self.round(amounts, factor, ceil)
+    }
+
+    /// `amounts` × `factor`, rounded down to a multiple of the minimum container.
+    pub(crate) fn round_down(&self, amounts: &Resources, factor: f64) -> Resources {
+        self.round(amounts, factor, floor)
+    }
+
+    fn round(&self, amounts: &Resources, factor: f64, to_whole: fn(f64) -> u64) -> Resources {
+        let rounded = Resources::from_fn(self.types, |kind| {
+            let step = self.min.get(kind).max(1);
+            to_whole(amounts.get(kind) as f64 * factor / step as f64).saturating_mul(step)
+        });
+        // The memory calculator's results carry one vcore, as YARN's do.
+        let has_token_core = self.types == 1 && !rounded.is_zero();
+        if has_token_core { rounded.with(ResourceType::CPU, 1000) } else { rounded }
+    }
+}

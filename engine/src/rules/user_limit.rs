@@ -1,0 +1,52 @@
+//! How much of a capacity leaf one user may hold.
+
+use super::measure::Measure;
+use crate::Resources;
+use crate::roster::Queue;
+
+/// The users who have asks outstanding in a leaf.
+#[derive(Default)]
+pub(crate) struct ActiveUsers {
+    usage: Resources,
+    weight: f64,
+}
+
+impl ActiveUsers {
+    pub(crate) fn add(&mut self, account: &Queue, usage: &Resources) {
+        self.usage.add(usage);
+        self.weight += account.user_weight();
+    }
+}
+
+/// The limit before a user's weight is applied.
+pub(crate) struct UserLimit(Resources);
+
+impl UserLimit {
+    pub(crate) fn new(
+        leaf: &Queue,
+        partition: usize,
+        usage: &Resources,
+        active: &ActiveUsers,
+        measure: &Measure<'_>,
+    ) -> Self {
+        let (settings, allotment) = (&leaf.settings.capacity, &leaf.allotments[partition]);
+        let guarantee = measure.larger(allotment.min.clone(), measure.min.clone());
+        let is_under = measure.compare(usage, &guarantee).is_lt();
+        let capacity = if is_under { guarantee.clone() } else { usage.plus(measure.min) };
+
+        let weight = if active.weight > 0.0 { active.weight } else { 1.0 };
+        let even_split = measure.round_up(&active.usage.plus(measure.min), 1.0 / weight);
+        let least = measure.times(&capacity, settings.min_user_fraction());
+        let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
+        let most = match settings.user_limit_factor().filter(|_| has_guarantee) {
+            Some(factor) => measure.times(&guarantee, factor),
+            None => allotment.max.clone(),
+        };
+        Self(measure.round_up(&measure.smaller(measure.larger(even_split, least), most), 1.0))
+    }
+
+    /// A user is served until they hold more than this.
+    pub(crate) fn of(&self, weight: f64, measure: &Measure<'_>) -> Resources {
+        measure.round_down(&self.0, weight)
+    }
+}

@@ -1,0 +1,66 @@
+//! Each node's size and usage, for the threads that explain a wait.
+//!
+//! A row has one writer, the node's shard, and passes to the next through the id pool. It guards
+//! no other memory, so every access is Relaxed.
+
+use super::Tally;
+use crate::lockfree::Segmented;
+use crate::sync::{AtomicU64, Relaxed};
+use crate::{NodeId, Resources};
+
+const ID: usize = 0;
+/// 0 for a node that takes no containers, or else its partition + 1.
+const SERVES: usize = 1;
+const HEADER: usize = 2;
+
+pub(crate) struct NodeBoard {
+    rows: Segmented<AtomicU64>,
+    types: usize,
+}
+
+/// A node as its shard last reported it.
+pub(crate) struct NodeView {
+    pub(crate) id: NodeId,
+    pub(crate) size: Resources,
+    pub(crate) used: Resources,
+}
+
+impl NodeBoard {
+    pub(super) fn new(types: usize) -> Self {
+        Self { rows: Segmented::with_width(HEADER + 2 * types), types }
+    }
+
+    pub(crate) fn size(&self, node: NodeId) -> Tally<&[AtomicU64]> {
+        Tally(&self.rows.row(node.index())[HEADER..HEADER + self.types])
+    }
+
+    #[inline]
+    pub(crate) fn used(&self, node: NodeId) -> Tally<&[AtomicU64]> {
+        Tally(&self.rows.row(node.index())[HEADER + self.types..])
+    }
+
+    pub(crate) fn open(&self, node: NodeId, partition: usize) {
+        self.used(node).write(&Resources::ZERO);
+        let row = self.rows.row(node.index());
+        row[ID].store(node.to_bits(), Relaxed);
+        row[SERVES].store(partition as u64 + 1, Relaxed);
+    }
+
+    pub(crate) fn close(&self, node: NodeId) {
+        self.rows.row(node.index())[SERVES].store(0, Relaxed);
+    }
+
+    /// The nodes below index `extent` that take containers in a partition.
+    pub(crate) fn serving(
+        &self,
+        partition: usize,
+        extent: usize,
+    ) -> impl Iterator<Item = NodeView> {
+        let rows = (0..extent).map(|index| self.rows.row(index));
+        rows.filter(move |row| row[SERVES].load(Relaxed) == partition as u64 + 1).map(|row| {
+            let (size, used) = row[HEADER..].split_at(self.types);
+            let id = NodeId::from_bits(row[ID].load(Relaxed));
+            NodeView { id, size: Tally(size).read(), used: Tally(used).read() }
+        })
+    }
+}

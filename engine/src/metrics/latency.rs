@@ -65,6 +65,14 @@ impl Latency {
         self.nanos.len()
     }
 
+    /// How many samples are no longer than `bound`, with those that share its bucket.
+    pub fn count_up_to(&self, bound: Duration) -> u64 {
+        match u64::try_from(bound.as_nanos()) {
+            Ok(nanos) if nanos < self.max => self.nanos.count_between(0, nanos),
+            _ => self.count(),
+        }
+    }
+
     /// The duration that this fraction of the samples did not exceed, such as 0.99. It is
     /// rounded up to the end of its bucket, and is zero if there are no samples.
     pub fn quantile(&self, fraction: f64) -> Duration {

@@ -2,6 +2,8 @@
 
 mod census;
 mod latency;
+#[cfg(feature = "prometheus")]
+mod prometheus;
 mod queues;
 mod recorder;
 mod snapshot;

@@ -9,5 +9,6 @@ mod latency;
 mod limits;
 mod nodes;
 mod orders;
+mod prometheus;
 mod runtime;
 mod waking;

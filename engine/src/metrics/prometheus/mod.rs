@@ -1,0 +1,174 @@
+//! The figures as Prometheus text.
+//!
+//! Each record is taken apart without `..`, so a field that is added to one does not compile until
+//! it is named here, and is an unused variable until it is written.
+
+#![deny(unused_variables)]
+
+mod text;
+
+use text::{Labels, Subject, Text};
+
+use super::{AppCounts, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics};
+
+const USED: &str = "What the containers hold.";
+const PENDING: &str = "What is asked for and not yet granted.";
+const PENDING_CONTAINERS: &str = "Containers that are asked for and not yet granted.";
+const MAX_RUNNING_APPS: &str = "How many apps may run at once.";
+const AM_USED: &str = "What application masters hold or are charged.";
+const AM_LIMIT: &str = "The limit on application masters.";
+const LATENCY: &str = "The time from ask to grant.";
+
+impl Metrics {
+    /// Every figure, in version 0.0.4 of Prometheus's text format. It needs the feature
+    /// `prometheus`.
+    ///
+    /// ```
+    /// let (handle, _shards) = allotter::start(allotter::Config::new())?;
+    /// assert!(handle.metrics().to_prometheus().contains("\nallotter_nodes 0\n"));
+    /// # Ok::<(), allotter::ConfigError>(())
+    /// ```
+    pub fn to_prometheus(&self) -> String {
+        let Self {
+            granted,
+            adopted,
+            released,
+            live_containers,
+            pending_containers,
+            apps,
+            nodes,
+            backlogged_shards,
+            dead_shards,
+            used,
+            total,
+            latency,
+            queues,
+            users,
+            resource_types,
+        } = self;
+        let (mut text, no_labels) = (Text::new(resource_types), Labels::default());
+        let mut engine = text.about("allotter", &no_labels);
+        engine.counter("containers_granted_total", "Containers granted.", *granted);
+        engine.counter("containers_adopted_total", "Containers adopted.", *adopted);
+        engine.counter("containers_released_total", "Containers released.", *released);
+        engine.gauge("live_containers", "Containers that run.", *live_containers);
+        engine.gauge("pending_containers", PENDING_CONTAINERS, *pending_containers);
+        engine.gauge("apps", "Apps that are submitted and not finished.", *apps);
+        engine.gauge("nodes", "Nodes in the cluster.", *nodes);
+        engine.gauge("backlogged_shards", "Shards whose events are not read.", *backlogged_shards);
+        engine.gauge("dead_shards", "Shards that have died.", *dead_shards);
+        engine.resources("used", USED, used);
+        engine.resources("cluster_size", "The sum of the nodes' sizes.", total);
+        engine.histogram("grant_latency_seconds", LATENCY, latency);
+        queues.iter().for_each(|queue| write_queue(&mut text, queue));
+        users.iter().for_each(|user| write_user(&mut text, user));
+        text.finish()
+    }
+}
+
+fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
+    let QueueMetrics {
+        is_leaf,
+        is_dynamic,
+        pending_containers,
+        apps,
+        max_running_apps,
+        max_apps,
+        max_apps_per_user,
+        path,
+        label,
+        used,
+        pending,
+        share,
+        guarantee,
+        min,
+        max,
+        am_used,
+        am_limit,
+        user_am_limit,
+        users,
+        latency,
+    } = queue;
+    let in_queue = Labels::default().with("queue", path);
+    let in_partition = in_queue.with("label", label);
+
+    let mut part = text.about("allotter_queue", &in_partition);
+    part.gauge("pending_containers", PENDING_CONTAINERS, *pending_containers);
+    part.resources("used", USED, used);
+    part.resources("pending", PENDING, pending);
+    part.resources("share", "The instantaneous fair share, or the current limit.", share);
+    part.resources("guarantee", "The steady fair share, or the guarantee.", guarantee);
+    part.resources("min", "The minimum, or the guarantee.", min);
+    part.amounts("max", "The maximum.", |kind| max.amount(kind));
+    part.resources("am_used", AM_USED, am_used);
+    part.ceiling("am_limit", AM_LIMIT, am_limit);
+    part.ceiling("am_limit_per_user", "The limit on masters of a user of weight 1.", user_am_limit);
+
+    // Every partition repeats the figures of the whole queue, and a sum must count them once.
+    let whole_queue = label.is_empty().then_some(&in_queue);
+    users.iter().for_each(|user| write_queue_user(text, user, &in_partition, whole_queue));
+    let Some(labels) = whole_queue else { return };
+    let mut whole = text.about("allotter_queue", labels);
+    whole.gauge("is_leaf", "1 if it holds apps, and not queues.", u64::from(*is_leaf));
+    whole.gauge("is_dynamic", "1 if it goes when it is empty.", u64::from(*is_dynamic));
+    whole.gauge("max_running_apps", MAX_RUNNING_APPS, *max_running_apps);
+    whole.gauge("max_apps", "How many apps it takes.", *max_apps);
+    whole.gauge("max_apps_per_user", "How many apps it takes from one user.", *max_apps_per_user);
+    whole.histogram("grant_latency_seconds", LATENCY, latency);
+    write_apps(&mut whole, apps);
+}
+
+fn write_queue_user(
+    text: &mut Text<'_>,
+    user: &QueueUserMetrics,
+    partition: &Labels,
+    whole_queue: Option<&Labels>,
+) {
+    let QueueUserMetrics { apps, active_apps, name, used, pending, limit, am_used, am_limit } =
+        user;
+    let labels = partition.with("user", name);
+    let mut part = text.about("allotter_queue_user", &labels);
+    part.resources("used", USED, used);
+    part.resources("pending", PENDING, pending);
+    part.resources("limit", "The user is served until they hold more than this.", limit);
+    part.resources("am_used", AM_USED, am_used);
+    part.ceiling("am_limit", AM_LIMIT, am_limit);
+
+    let Some(labels) = whole_queue.map(|queue| queue.with("user", name)) else { return };
+    let mut whole = text.about("allotter_queue_user", &labels);
+    whole.gauge("apps", "The user's apps in the queue.", *apps);
+    whole.gauge("active_apps", "Apps that can get containers.", *active_apps);
+}
+
+fn write_user(text: &mut Text<'_>, user: &UserMetrics) {
+    let UserMetrics {
+        pending_containers,
+        apps,
+        max_running_apps,
+        name,
+        used,
+        pending,
+        share,
+        am_used,
+        latency,
+    } = user;
+    let labels = Labels::default().with("user", name);
+    let mut user = text.about("allotter_user", &labels);
+    user.gauge("pending_containers", PENDING_CONTAINERS, *pending_containers);
+    user.gauge("max_running_apps", MAX_RUNNING_APPS, *max_running_apps);
+    user.resources("used", USED, used);
+    user.resources("pending", PENDING, pending);
+    user.resources("share", "The sum of the apps' fair shares.", share);
+    user.resources("am_used", AM_USED, am_used);
+    user.histogram("grant_latency_seconds", LATENCY, latency);
+    write_apps(&mut user, apps);
+}
+
+fn write_apps(owner: &mut Subject<'_, '_>, apps: &AppCounts) {
+    let AppCounts { submitted, held_back, inactive, active, finished } = *apps;
+    owner.counter("apps_submitted_total", "Apps submitted.", submitted);
+    owner.gauge("held_back_apps", "Apps that a limit on running apps holds.", held_back);
+    owner.gauge("inactive_apps", "Apps that a capacity queue's limit on masters holds.", inactive);
+    owner.gauge("active_apps", "Apps that can get containers.", active);
+    owner.counter("apps_finished_total", "Apps finished.", finished);
+}

@@ -206,14 +206,23 @@ impl<'a> QueueReader<'a> {
         if metrics.is_leaf {
             metrics.max_apps = Some(max_apps::of_queue(roster, queue));
             metrics.max_apps_per_user = Some(max_apps::of_user(roster, queue));
-            metrics.am_limit = roster.am_limit(queue.slot, partition).cloned();
-            metrics.user_am_limit = am_limit::of_user(roster, queue, partition, 1.0);
-            metrics.users = self.read_users(queue, partition);
+            metrics.am_limit = am_limit::of_queue(roster, queue, partition);
+            let of_user = |weight| {
+                let of_queue = metrics.am_limit.as_ref()?;
+                Some(am_limit::of_user(roster, queue, partition, weight, of_queue))
+            };
+            metrics.user_am_limit = of_user(1.0);
+            metrics.users = self.read_users(queue, partition, of_user);
         }
         metrics
     }
 
-    fn read_users(&self, leaf: &Queue, partition: usize) -> Vec<QueueUserMetrics> {
+    fn read_users(
+        &self,
+        leaf: &Queue,
+        partition: usize,
+        am_limit_of: impl Fn(f64) -> Option<Resources>,
+    ) -> Vec<QueueUserMetrics> {
         let (roster, limit) = (self.roster, self.census.user_limit(leaf, partition));
         let accounts: HashMap<_, _> =
             roster.children(leaf.slot).map(|it| (&*it.name, it)).collect();
@@ -230,7 +239,7 @@ impl<'a> QueueReader<'a> {
                 pending: figure(&|it| self.census.in_home(it.slot, partition).resources),
                 limit: limit.of(weight, &self.census.measure(partition)),
                 am_used: figure(&|it| roster.am_used(it.slot, partition)),
-                am_limit: am_limit::of_user(roster, leaf, partition, weight),
+                am_limit: am_limit_of(weight),
             }
         };
         self.visitors.get(&*leaf.path).into_iter().flatten().map(read).collect()

@@ -17,6 +17,10 @@ pub(super) fn turn(app: &App) -> Turn {
     (app.leaf, !app.is_recovered, Reverse(app.priority), app.arrival)
 }
 
+fn first_turn(leaf: u32) -> Turn {
+    (leaf, false, Reverse(i32::MAX), 0)
+}
+
 /// An application-master limit that has no room for a master.
 pub(crate) struct Excess {
     pub(crate) is_users: bool,
@@ -31,7 +35,7 @@ impl Roster {
     }
 
     /// A leaf's limit, as of its last activation pass.
-    pub(crate) fn am_limit(&self, leaf: u32, partition: usize) -> Option<&Resources> {
+    fn am_limit(&self, leaf: u32, partition: usize) -> Option<&Resources> {
         self.am_limits.get(&(leaf, partition))
     }
 
@@ -59,9 +63,10 @@ impl Roster {
             let needed = used.plus(master);
             (!measure.fits(&needed, &limit)).then_some(Excess { is_users, needed, limit })
         };
-        excess(false, in_leaf, self.am_limit(app.leaf, partition)?.clone()).or_else(|| {
-            let weight = self.queue(app.home).user_weight();
-            let limit = am_limit::of_user(self, self.queue(app.leaf), partition, weight)?;
+        let of_queue = self.am_limit(app.leaf, partition)?;
+        excess(false, in_leaf, of_queue.clone()).or_else(|| {
+            let (leaf, weight) = (self.queue(app.leaf), self.queue(app.home).user_weight());
+            let limit = am_limit::of_user(self, leaf, partition, weight, of_queue);
             excess(true, self.am_used(app.home, partition), limit)
         })
     }
@@ -78,8 +83,7 @@ impl Roster {
                 None => _ = self.am_limits.remove(&(leaf, partition)),
             }
         }
-        let first = |leaf| (leaf, false, Reverse(i32::MAX), 0);
-        for (_, &slot) in self.inactive.clone().range(first(leaf)..first(leaf + 1)) {
+        for (_, &slot) in self.inactive.clone().range(first_turn(leaf)..first_turn(leaf + 1)) {
             let app = &self.apps[&slot];
             if !self.cluster[app.partition].is_zero() && self.am_excess(app).is_none() {
                 let app = self.unlist(slot);
@@ -88,6 +92,24 @@ impl Roster {
                 break;
             }
         }
+    }
+
+    pub(crate) fn has_inactive_apps(&self) -> bool {
+        !self.inactive.is_empty()
+    }
+
+    /// Activates in each leaf whose limit has risen because other queues hold less, and tells
+    /// whether there was one.
+    pub(crate) fn activate_under_risen_limits(&mut self) -> bool {
+        let waiting_from = |leaf| Some(self.inactive.range(first_turn(leaf)..).next()?.0.0);
+        let has_risen = |&leaf: &u32| {
+            let now = am_limit::of_queue(self, self.queue(leaf), 0);
+            now.zip(self.am_limit(leaf, 0)).is_some_and(|(now, before)| !now.fits_in(before))
+        };
+        let leaves = std::iter::successors(waiting_from(0), |leaf| waiting_from(leaf + 1));
+        let risen: Vec<_> = leaves.filter(has_risen).collect();
+        risen.iter().for_each(|&leaf| self.activate(leaf));
+        !risen.is_empty()
     }
 
     fn has_no_room_for_any_master(&self, leaf: u32) -> bool {

@@ -104,7 +104,11 @@ impl Roster {
         }
         self.check_move(&old, leaf, usage)?;
 
-        let app = App { leaf, home, moves: old.moves + 1, ..old.clone() };
+        let mut app = App { leaf, home, moves: old.moves + 1, ..old.clone() };
+        // A master that has yet to start must fit under the new leaf's limits.
+        if app.is_running() && app.awaits_master() {
+            app.admission = self.once_running(&app);
+        }
         if app.is_running() {
             self.list(app)
         } else {

@@ -84,8 +84,9 @@ impl Roster {
                 }
             }
         }
-        self.readmit_all();
+        // In this order, so that no app is activated under the old allotments.
         self.reallot();
+        self.readmit_all();
     }
 }
 

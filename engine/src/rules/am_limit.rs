@@ -17,18 +17,20 @@ pub(crate) fn of_queue(roster: &Roster, leaf: &Queue, partition: usize) -> Optio
     Some(measure.round_up(&base, fraction))
 }
 
-/// The limit of a user of this weight. None if the leaf has no limit.
+/// The limit of a user of this weight, in a leaf whose own is `of_queue`.
 pub(crate) fn of_user(
     roster: &Roster,
     leaf: &Queue,
     partition: usize,
     weight: f64,
-) -> Option<Resources> {
-    let (fraction, settings) = (leaf.settings.max_am_share.flatten()?, &leaf.settings.capacity);
+    of_queue: &Resources,
+) -> Resources {
+    let fraction = leaf.settings.max_am_share.flatten().unwrap_or(1.0);
+    let settings = &leaf.settings.capacity;
     let measure = Measure::new(&roster.config, &roster.cluster[partition]);
     let even_split = 1.0 / roster.load(leaf.slot).users.max(1) as f64;
     let part = (weight * settings.min_user_fraction().max(even_split)).min(1.0);
     let scale = settings.user_limit_factor().map_or(1.0, |factor| part * factor);
     let own = measure.round_up(&leaf.allotments[partition].min, fraction * scale);
-    Some(measure.smaller(roster.am_limit(leaf.slot, partition)?.clone(), own))
+    measure.smaller(of_queue.clone(), own)
 }

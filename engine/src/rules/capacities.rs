@@ -30,6 +30,9 @@ pub(crate) fn allot(roster: &Roster, partition: usize) -> Vec<(u32, Allotment)> 
         let is_limited = queue.settings.max_in(label).is_some_and(Limit::binds);
         let min = Resources::from_fn(types, |kind| floor(exact.guarantee[kind.index()]));
         let Exact { max, fraction, .. } = exact;
+        // A reload or a move can leave an open ask in a leaf that may not use its label.
+        let is_barred = queue.kind == Kind::Leaf && !queue.settings.capacity.can_access(label);
+        let (max, is_limited) = if is_barred { (Resources::ZERO, true) } else { (max, is_limited) };
         allotments.push((queue.slot, Allotment { min, max, is_limited, fraction }));
     }
     allotments

@@ -47,6 +47,10 @@ impl Shard {
             link.ring(signal::MASTER_STARTED);
         }
         self.open_gates(slot);
+        // This pass is done with the earlier partitions, where its workers may be.
+        if self.lanes.partition(app) > 0 {
+            self.signals |= signal::MASTER_STARTED;
+        }
     }
 
     pub(super) fn follow_masters(&mut self) {

@@ -107,6 +107,9 @@ impl Shard {
         }
         self.samples.file();
         self.news.at_last_report = self.news.changes;
+        if self.roster.has_inactive_apps() {
+            self.shared.review_am_limits();
+        }
     }
 
     #[inline(never)]

@@ -29,7 +29,7 @@ use crate::ids::{MAX_APPS, MAX_NODES};
 use crate::lanes::Lanes;
 use crate::lockfree::{IdPool, Versioned, bits};
 use crate::roster::Roster;
-use crate::sync::{Acquire, Arc, AtomicU64};
+use crate::sync::{AcqRel, Acquire, Arc, AtomicU64};
 use crate::{AskId, Config, ConfigError, Error, Resources, ShardId};
 
 pub(crate) struct Shared {
@@ -48,6 +48,8 @@ pub(crate) struct Shared {
     pub(crate) dead: AtomicU64,
     /// A bit for each shard whose death no event has reported yet.
     pub(crate) unannounced: AtomicU64,
+    /// Orders the shards' reviews of the limits on masters. Its value means nothing.
+    am_reviews: AtomicU64,
 }
 
 impl Shared {
@@ -67,6 +69,7 @@ impl Shared {
             links: (0..config.shards).map(|_| CachePadded::new(Link::new(config))).collect(),
             dead: AtomicU64::new(0),
             unannounced: AtomicU64::new(0),
+            am_reviews: AtomicU64::new(0),
         })
     }
 
@@ -192,6 +195,15 @@ impl Shared {
         let result = self.roster.update(change)?;
         self.ring(self.all_shards(), signal::ROSTER);
         Ok(result)
+    }
+
+    /// Activates the apps that have room now that other queues are reported to hold less.
+    #[cold]
+    pub(crate) fn review_am_limits(&self) {
+        // Of two shards that report at once, the later one here sees both reports.
+        self.am_reviews.fetch_add(1, AcqRel);
+        // Ignored: an error only says that there was nothing to change.
+        let _ = self.update_roster(|it| it.activate_under_risen_limits().then_some(()).ok_or(()));
     }
 
     /// Brings the roster's copy of the cluster's size up to date, if any queue depends on it.

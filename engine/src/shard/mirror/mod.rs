@@ -86,6 +86,10 @@ impl Shard {
             self.shared.ring(self.others(), signal::CAUGHT_UP);
             self.note_if_ahead();
         }
+        // The change may have been worked out before this shard's last report.
+        if new.has_inactive_apps() {
+            self.shared.review_am_limits();
+        }
         // A reload may have begun to follow the cluster just as this shard's nodes changed.
         if new.follows_cluster && !Arc::ptr_eq(&old.config, &new.config) {
             self.shared.resize_roster();

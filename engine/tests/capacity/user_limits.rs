@@ -1,0 +1,143 @@
+//! User limits, user weights and headroom.
+
+use allotter::*;
+
+use crate::cluster::*;
+
+/// The leaf `a` has a quarter of the cluster.
+fn with_leaf(leaf: impl Fn(QueueConfig) -> QueueConfig) -> Config {
+    by_memory([leaf(percent("a", 25.0)), elastic("b", 75.0)])
+}
+
+/// `a` is guaranteed 10 GB of 40.
+fn cluster(shards: usize, leaf: impl Fn(QueueConfig) -> QueueConfig) -> Cluster {
+    Cluster::with_nodes(with_leaf(leaf).shards(shards), 4, gb(10))
+}
+
+#[track_caller]
+fn assert_at_limit(reason: Reason, name: &str, limit_gb: u64) {
+    let Reason::UserLimit { queue, user, shortfall, .. } = reason else { panic!("{reason}") };
+    assert_eq!((&*queue, &*user, shortfall.available()), ("root.a", name, limit_gb * 1024));
+}
+
+#[test]
+fn by_default_a_user_stops_one_container_past_the_guarantee() {
+    on_one_and_four_shards(|shards| {
+        let mut cluster = cluster(shards, |leaf| leaf);
+        let app = cluster.app_wanting(app_of("ann", "a"), 99);
+        assert_eq!(cluster.held([app]), [11]);
+        assert_at_limit(cluster.why(app), "ann", 10);
+        assert_eq!(
+            cluster.why(app).to_string(),
+            "the limit of user \"ann\" in queue \"root.a\" is 1024 memory-mb short \
+             (11264 needed, 10240 available)"
+        );
+        let other = cluster.app_wanting(app_of("bob", "a"), 99);
+        assert_eq!(cluster.held([app, other]), [11, 11]);
+    });
+}
+
+#[test]
+fn the_limit_is_lifted_by_a_release_by_nodes_and_by_the_factor() {
+    on_one_and_four_shards(|shards| {
+        let mut cluster = cluster(shards, |leaf| leaf);
+        let [first, second] = [11, 99].map(|count| cluster.app_wanting(app_of("ann", "a"), count));
+        assert_eq!(cluster.held([first, second]), [11, 0]);
+        assert_at_limit(cluster.why(second), "ann", 10);
+        cluster.release_of(first, 2);
+        assert_eq!(cluster.held([first, second]), [9, 2]);
+        cluster.nodes(1, NodeSpec::new(gb(8)));
+        assert_eq!(cluster.held([first, second]), [9, 4]);
+        cluster.reconfigure(with_leaf(|leaf| leaf.user_limit_factor(2.0)));
+        assert_eq!(cluster.held([first, second]), [9, 16]);
+        assert_at_limit(cluster.why(second), "ann", 24);
+        cluster.reconfigure(with_leaf(|leaf| leaf.user_limit_factor(None)));
+        assert_eq!(cluster.held([first, second]), [9, 39]);
+    });
+}
+
+/// The other user's ask fits no node, so only their being active holds the first one back.
+#[test]
+fn a_user_is_let_in_when_another_stops_wanting() {
+    let stops: [fn(&Cluster, AppId, AskId); 4] = [
+        |cluster, _, ask| _ = cluster.cancel(ask).unwrap(),
+        |cluster, _, ask| _ = cluster.set(ask, 0, Time::ZERO).unwrap(),
+        |cluster, app, _| cluster.finish(app).unwrap(),
+        |cluster, app, _| cluster.move_app(app, "b").unwrap(),
+    ];
+    for stop in stops {
+        on_one_and_four_shards(|shards| {
+            let mut cluster = cluster(shards, |leaf| leaf.min_user_limit_percent(50.0));
+            let rival = cluster.app(app_of("bob", "a"));
+            let ask = cluster.want(rival, 1, gb(11));
+            let app = cluster.app_wanting(app_of("ann", "a"), 99);
+            assert_eq!(cluster.held([app]), [6]);
+            assert_at_limit(cluster.why(app), "ann", 5);
+            stop(&cluster, rival, ask);
+            assert_eq!(cluster.held([app]), [11]);
+        });
+    }
+}
+
+#[test]
+fn active_users_split_the_queue_but_each_may_have_the_minimum_percent() {
+    for (users, limit_gb) in [(1, 40), (2, 20), (3, 14), (4, 10), (8, 10)] {
+        let config = by_memory([percent("a", 100.0).min_user_limit_percent(25.0)]);
+        let mut cluster = Cluster::with_nodes(config, 1, Resources::new(40 * 1024 - 1, 1));
+        (0..users).for_each(|it| _ = cluster.app_wanting(app_of(&format!("u{it}"), "a"), 99));
+        let leaf = cluster.figures("a");
+        assert_eq!(*leaf.user("u0").unwrap().limit(), memory_limit(limit_gb), "{users} users");
+        assert!(leaf.users().iter().all(|user| in_gb(user.used()) <= limit_gb as f64 + 1.0));
+    }
+}
+
+#[test]
+fn a_weight_multiplies_a_users_limit() {
+    on_one_and_four_shards(|shards| {
+        let weighted = |leaf: QueueConfig| leaf.user_weight("ann", 2.0).user_weight("bob", 0.55);
+        let mut cluster = cluster(shards, weighted);
+        let apps = ["ann", "bob", "cy"].map(|user| cluster.app_wanting(app_of(user, "a"), 99));
+        assert_eq!(cluster.held(apps), [21, 6, 11]);
+        assert_at_limit(cluster.why(apps[1]), "bob", 5);
+        cluster.reconfigure(with_leaf(|leaf| weighted(leaf).user_weight("bob", 0.6)));
+        assert_eq!(cluster.held(apps), [21, 7, 11]);
+    });
+}
+
+#[test]
+fn the_settings_are_inherited() {
+    let root = QueueConfig::new("root").user_limit_factor(1.5).user_weight("ann", 2.0);
+    let mut cluster = Cluster::with_nodes(with_leaf(|leaf| leaf).queue(root), 4, gb(10));
+    let app = cluster.app_wanting(app_of("ann", "a"), 99);
+    assert_at_limit(cluster.why(app), "ann", 30);
+}
+
+#[test]
+fn under_the_dominant_calculator_cores_reach_the_limit() {
+    on_one_and_four_shards(|shards| {
+        let config = by_dominant_share([percent("a", 25.0), percent("b", 75.0)]);
+        let mut cluster = Cluster::with_nodes(config.shards(shards), 4, gb(10));
+        let app = cluster.app(app_of("ann", "a"));
+        cluster.want(app, 99, Resources::new(1024, 4));
+        assert_eq!(cluster.held([app]), [3]);
+        let Reason::UserLimit { shortfall, .. } = cluster.why(app) else { panic!() };
+        assert_eq!((shortfall.resource(), shortfall.amount()), ("vcores", 2000));
+    });
+}
+
+#[test]
+fn headroom_is_the_least_of_the_users_room_and_the_queues() {
+    on_one_and_four_shards(|shards| {
+        let mut cluster = cluster(shards, |leaf| leaf.max(gb(15)));
+        let app = cluster.app_wanting(app_of("ann", "a"), 3);
+        let mut headroom_after = |spec, count| {
+            cluster.app_wanting(spec, count);
+            cluster.settle();
+            in_gb(&cluster.headroom(app).unwrap())
+        };
+        assert_eq!(headroom_after(app_of("ann", "a"), 1), 6.0);
+        assert_eq!(headroom_after(app_of("bob", "a"), 7), 4.0);
+        assert_eq!(headroom_after(app_of("bob", "b"), 27), 2.0);
+        assert_eq!(headroom_after(app_of("bob", "b"), 9), 0.0);
+    });
+}

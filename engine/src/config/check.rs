@@ -40,7 +40,7 @@ impl ConfigError {
     }
 }
 
-/// A setting that is accepted, but does not do all that it does in YARN.
+/// A setting that is accepted, but does not do all that it says.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigWarning(ConfigError);
@@ -74,12 +74,22 @@ fn check_weight(weight: f64) -> Check {
 }
 
 impl Config {
-    /// The settings that are accepted, but do not do all that they do in YARN.
+    /// The settings that are accepted, but do not do all that they say.
     pub fn warnings(&self) -> Vec<ConfigWarning> {
         let shared = self.capacity.labels.iter().filter(|(_, is_exclusive)| !**is_exclusive);
         let cause = "it is treated as exclusive: its idle nodes are not lent to other asks";
         let warnings = shared.map(|(label, _)| ConfigError::new(format!("label {label:?}"), cause));
-        warnings.map(ConfigWarning).collect()
+        let raised = self.queues.iter().filter_map(|queue| self.raised_maximum(queue));
+        warnings.chain(raised).map(ConfigWarning).collect()
+    }
+
+    fn raised_maximum(&self, queue: &QueueConfig) -> Option<ConfigError> {
+        let max = queue.max.as_ref().or(self.fair.default_max.as_ref())?;
+        let is_raised = |kind| max.amount(kind).is_some_and(|max| max < queue.fair.min.get(kind));
+        let mut types = ResourceType::first(self.types.len().min(MAX_TYPES));
+        let name = self.types.name(types.find(|&kind| is_raised(kind))?);
+        let cause = format!("its maximum of {name} is raised to its minimum");
+        Some(ConfigError::in_queue(&queue.path, cause))
     }
 
     pub(crate) fn check(&self) -> Result<(), ConfigError> {

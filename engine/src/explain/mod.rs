@@ -2,6 +2,7 @@
 
 mod reason;
 
+pub(crate) use reason::running_apps;
 pub use reason::{Reason, Shortfall};
 
 use crate::metrics::Census;

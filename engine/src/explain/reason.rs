@@ -123,6 +123,10 @@ pub enum Reason {
     NextPass,
 }
 
+pub(crate) fn running_apps(count: u64) -> String {
+    format!("{count} running app{}", if count == 1 { "" } else { "s" })
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -135,10 +139,10 @@ impl fmt::Display for Reason {
                 write!(f, "no node could ever hold it: the closest, {node}, is {shortfall}")
             }
             Self::UserRunningApps { user, most } => {
-                write!(f, "user {user:?} is at their limit of {most} running apps")
+                write!(f, "user {user:?} is at their limit of {}", running_apps(*most))
             }
             Self::QueueRunningApps { queue, most } => {
-                write!(f, "queue {queue:?} is at its limit of {most} running apps")
+                write!(f, "queue {queue:?} is at its limit of {}", running_apps(*most))
             }
             Self::MasterLimit { queue, user: None, shortfall } => {
                 write!(f, "the limit on masters in queue {queue:?} is {shortfall}")

@@ -80,6 +80,9 @@ impl Handle {
             shared.apps.usage(*app).contribute(&mut published.clone(), &Resources::ZERO);
             shared.links.iter().for_each(|link| link.changed_apps.mark(*app as usize));
         }
+        for (app, part) in &ledger.masters {
+            app.masters.contribute(&mut part.clone(), &Resources::ZERO);
+        }
         // Even where it held nothing: it may have died owing the waiters a wake-up.
         ledger.holdings.iter().for_each(|holding| shared.give_back(&mut holding.clone()));
         ledger.reports.iter().for_each(|report| report.write(&Resources::ZERO));

@@ -2,6 +2,7 @@
 
 use super::ready::ReadyAsks;
 use super::table::Table;
+use crate::Resources;
 use crate::roster::{App, Record};
 
 pub(crate) type Apps = Table<LocalApp>;
@@ -19,6 +20,8 @@ pub(crate) struct LocalApp {
     pub(crate) ready: ReadyAsks,
     /// Its asks that are open, or have containers on this shard.
     pub(crate) asks: Vec<u32>,
+    /// This shard's part of the record's tally of masters.
+    pub(crate) masters: Resources,
 }
 
 impl LocalApp {
@@ -31,6 +34,7 @@ impl LocalApp {
             wanting_asks: 0,
             ready: ReadyAsks::default(),
             asks: Vec::new(),
+            masters: Resources::ZERO,
         }
     }
 }

@@ -62,7 +62,7 @@ figures! {
             pending: Resources as Resources,
             /// The sum of their apps' fair shares. Capacity queues have user limits instead.
             share: Resources as Resources,
-            /// The sizes of their masters that have started or, in capacity queues, are charged.
+            /// What their masters hold or, in capacity queues, are charged.
             am_used: Resources as Resources,
             /// From ask to grant, to within 7%.
             latency: Latency as Latency,
@@ -101,9 +101,11 @@ pub(super) fn read_all(
             user.pending.combine(&pending.resources, u64::saturating_add);
             user.pending_containers += pending.containers;
         }
-        let is_charged =
-            app.admission == Admission::Active && (config.is_capacity() || !app.awaits_master());
-        app.master.iter().filter(|_| is_charged).for_each(|master| user.am_used.add(master));
+        if !config.is_capacity() {
+            user.am_used.add(&app.state.masters.read());
+        } else if app.admission == Admission::Active {
+            app.master.iter().for_each(|master| user.am_used.add(master));
+        }
         if app.is_running() && !config.is_capacity() {
             let weight =
                 if config.fair.weighs_by_size { fair_share::weight_by_size(demand) } else { 1.0 };
@@ -117,7 +119,8 @@ pub(super) fn read_all(
         for ((app, _), share) in
             apps.iter().zip(fair_share::of_apps(shares.of(roster, leaf), policy, &weights))
         {
-            users.get_mut(&*app.user).expect("an app's user is listed").share.add(&share);
+            let user = users.get_mut(&*app.user).expect("an app's user is listed");
+            user.share = user.share.plus(&share);
         }
     }
     users.into_values().collect()

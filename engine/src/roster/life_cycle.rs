@@ -2,6 +2,7 @@
 
 use super::{Admission, App, Blocker, Record, Roster};
 use crate::config::full_path;
+use crate::explain::running_apps;
 use crate::rules::normalisation::normalise;
 use crate::rules::{mappings, max_apps};
 use crate::shared::AppState;
@@ -22,7 +23,15 @@ impl Roster {
         let settings = &self.queue(leaf).settings.capacity;
         let label = spec.label.as_ref().or(settings.default_label.as_ref());
         let partition = self.partition_for(leaf, label.map_or("", String::as_str))?;
-        let master = spec.master.as_ref().map(|size| normalise(self, leaf, partition, size));
+        let master =
+            spec.master.as_ref().map(|size| match normalise(self, leaf, partition, size) {
+                Err(Error::AboveMaximum { .. } | Error::QueueAllowsNone { .. })
+                    if spec.is_recovered =>
+                {
+                    self.config.types.check(size, |_| u64::MAX).map(|()| size.clone())
+                }
+                normalised => normalised,
+            });
         let app = App {
             id,
             leaf,
@@ -38,7 +47,7 @@ impl Roster {
             attempt: 1,
             kept_since: 1,
             moves: 0,
-            state: Arc::new(AppState::new(spec.is_recovered)),
+            state: Arc::new(AppState::new(spec.is_recovered, self.config.types.len())),
             user_timings,
         };
         self.change_loads(&app, |load| load.submitted += 1);
@@ -129,7 +138,7 @@ impl Roster {
             if let Some(most) =
                 self.reached(&Blocker::Queue(queue.slot)).filter(|_| app.is_running())
             {
-                return refusal(format!("{most} running apps"));
+                return refusal(running_apps(most.into()));
             }
             for (partition, held) in usage.iter().enumerate() {
                 let allotment = &queue.allotments[partition];

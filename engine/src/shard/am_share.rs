@@ -1,9 +1,12 @@
 //! The limit on a fair leaf's masters, which moves with its fair share and the free space.
 
+use std::collections::BTreeSet;
+
 use super::Shard;
 use crate::Resources;
 use crate::rules::am_share;
 use crate::rules::fair_share::Shares;
+use crate::shared::Tally;
 
 #[derive(Default)]
 pub(super) struct AmShare {
@@ -12,11 +15,21 @@ pub(super) struct AmShare {
     /// The stakes whose refusal more free space could lift. Some may have eased since.
     awaiting_free_space: Vec<u32>,
     has_refused: bool,
+    /// The leaves that an app has moved into since every shard was last known to have caught up.
+    entered_leaves: BTreeSet<u32>,
 }
 
 impl AmShare {
     pub(super) fn awaits_free_space(&self) -> bool {
         !self.awaiting_free_space.is_empty()
+    }
+
+    pub(super) fn note_move_into(&mut self, leaf: u32) {
+        self.entered_leaves.insert(leaf);
+    }
+
+    pub(super) fn forget_moves(&mut self) {
+        self.entered_leaves.clear();
     }
 }
 
@@ -36,6 +49,32 @@ impl Shard {
         let used = self.shared.used_by(self.others(), 0).plus(&self.nodes[0].used);
         let (free, share) = (self.shared.size_of(0).less(&used), self.fair_share_of(leaf).clone());
         am_share::limit(&self.queues[leaf].record, &share, &free, types)
+    }
+
+    /// After one of the app's masters has started or ended here.
+    #[cold]
+    pub(super) fn publish_masters(&mut self, app: u32) {
+        let masters = self.masters_of(app);
+        let held = masters.iter().fold(Resources::ZERO, |sum, (_, size)| sum.plus(size));
+        let local = &mut self.apps[app];
+        local.record.state.masters.contribute(&mut local.masters, &held);
+    }
+
+    /// What the masters of a leaf hold, if its quota may lack one that has moved in.
+    pub(super) fn masters_after_move(&self, leaf: u32) -> Option<Resources> {
+        let apps = self.roster.apps.values().filter(|app| app.leaf == leaf);
+        let held = || Tally::sum(apps.map(|app| &app.state.masters));
+        self.am_share.entered_leaves.contains(&leaf).then(held)
+    }
+
+    /// Works out the stake's limit again. One that has risen must let go of what it refused now,
+    /// since a later review would compare with the new figure and see no change.
+    pub(super) fn renew_am_limit(&mut self, stake: u32) {
+        let limit = self.am_limit_of(self.stakes[stake].holding.queue);
+        if !limit.fits_in(&self.stakes[stake].max) {
+            self.stop_awaiting(stake);
+        }
+        self.stakes[stake].max = limit;
     }
 
     /// For a stake that has just refused a master.

@@ -41,7 +41,8 @@ impl Shard {
 
     fn publish_size(&mut self) {
         self.link().totals.size.iter().zip(&self.sizes).for_each(|(tally, size)| tally.write(size));
-        if self.roster.follows_cluster {
+        // Not this shard's own roster, which may be from before a reload.
+        if self.shared.roster.peek(|roster| roster.follows_cluster) {
             self.shared.resize_roster();
             self.signals |= signal::ROSTER;
         }

@@ -39,7 +39,11 @@ impl Shard {
     fn ledger(&mut self) -> Ledger {
         let joining = self.refuse_commands();
         let holdings = self.stakes.iter().map(|(_, stake)| &stake.holding).chain(&self.debts);
+        let with_master = self.apps.iter().filter(|(_, app)| !app.masters.is_zero());
         Ledger {
+            masters: with_master
+                .map(|(_, it)| (it.record.state.clone(), it.masters.clone()))
+                .collect(),
             published: self.news.published().collect(),
             reports: self.queues.iter().map(|(_, queue)| queue.report.clone()).collect(),
             holdings: holdings.cloned().collect(),

@@ -39,6 +39,7 @@ impl Shard {
 
     /// For a master that was just granted or adopted here.
     pub(super) fn announce_master(&mut self, app: u32) {
+        self.publish_masters(app);
         let record = &self.apps[app].record;
         record.state.note_master_started(record.attempt);
         let slot = record.id.slot();

@@ -42,7 +42,7 @@ impl Shard {
                 return entry.holding.quota.admits(&self.asks[ask].size, &entry.max);
             }
             Bound::Maximum => {}
-            Bound::Masters => self.stakes[stake].max = self.am_limit_of(queue),
+            Bound::Masters => self.renew_am_limit(stake),
             Bound::User => self.stakes[stake].max = self.user_limit_of(queue),
         }
         self.admits(stake, &self.used_under(stake), &self.asks[ask].size)
@@ -54,6 +54,10 @@ impl Shard {
         // The quota lacks the part of a shard that is behind, but the tree has what it published.
         if self.is_ahead && stake.bound != Bound::Masters {
             used.combine(self.tree.usage_of_queue(stake.holding.queue), u64::max);
+        } else if self.is_ahead
+            && let Some(masters) = self.masters_after_move(stake.holding.queue)
+        {
+            used.combine(&masters, u64::max);
         }
         used
     }
@@ -204,5 +208,8 @@ impl Shard {
         // Acquire pairs with `follow_roster` and `retire`, and shows what that shard has counted.
         let mut counted = self.shared.links.iter().map(|link| link.transfers.load(Acquire));
         self.is_ahead = counted.any(|transfers| transfers < self.roster.transfers);
+        if !self.is_ahead {
+            self.am_share.forget_moves();
+        }
     }
 }

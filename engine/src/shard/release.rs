@@ -98,6 +98,9 @@ impl Shard {
         if first_limit != NONE {
             self.return_to_limits(first_limit, NONE, slot.ask);
             self.touch_user_limits(slot.app);
+            if gone.is_master() {
+                self.publish_masters(slot.app);
+            }
         }
         if self.asks[slot.ask].shared.is_none() {
             self.asks.remove_if_unused(slot.ask, &mut self.apps);

@@ -14,13 +14,16 @@ pub(crate) struct AppState {
     asks_made: AtomicU64,
     /// The last attempt whose master has started.
     master_started: AtomicU64,
+    /// What its running master holds, in a fair queue. For a moment two attempts may have one.
+    pub(crate) masters: Tally,
 }
 
 impl AppState {
-    pub(crate) fn new(has_master_started: bool) -> Self {
+    pub(crate) fn new(has_master_started: bool, types: usize) -> Self {
         Self {
             asks_made: AtomicU64::new(0),
             master_started: AtomicU64::new(has_master_started.into()),
+            masters: Tally::new(types),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What a dead shard leaves behind.
 
-use super::{Quota, Report};
+use super::{AppState, Quota, Report};
 use crate::sync::Arc;
 use crate::{Event, NodeId, Resources};
 
@@ -17,6 +17,8 @@ pub(crate) struct Holding {
 pub(crate) struct Ledger {
     /// By the lane of an app.
     pub(crate) published: Vec<(u32, Resources)>,
+    /// Its part of each app's tally of masters.
+    pub(crate) masters: Vec<(Arc<AppState>, Resources)>,
     pub(crate) reports: Vec<Report>,
     pub(crate) holdings: Vec<Holding>,
     pub(crate) nodes: Vec<NodeId>,

@@ -123,12 +123,13 @@ impl Shard {
             for (masters, size) in self.masters_of(app) {
                 self.impose_on_limits(masters, first_limit, &size);
             }
+            self.am_share.note_move_into(home);
             self.touch_user_limits(app);
         }
     }
 
     /// The first stake and the size of each of the app's masters that runs here.
-    fn masters_of(&self, app: u32) -> Vec<(u32, Resources)> {
+    pub(in crate::shard) fn masters_of(&self, app: u32) -> Vec<(u32, Resources)> {
         let asks = self.apps[app].asks.iter().map(|&ask| &self.asks[ask]);
         let running = asks.filter(|local| local.is_master() && local.newest_container != NONE);
         running.map(|local| (local.first_limit, Resources::clone(&local.size))).collect()

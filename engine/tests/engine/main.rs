@@ -1,14 +1,31 @@
 //! The engine through its public API, one behaviour to a file.
 
+mod acls;
 mod asks;
+mod attempts;
 mod backlog;
 mod bad_input;
 mod cluster;
+mod container_sizes;
 mod death;
+mod dynamic_queues;
+mod headroom;
 mod latency;
 mod limits;
+mod masters;
+mod maxima;
+mod metrics;
+mod mixed_calls;
+mod moves;
 mod nodes;
 mod orders;
+mod placement_rules;
 mod prometheus;
+mod reasons;
+mod recovery;
+mod reload;
+mod running_apps;
 mod runtime;
+mod shares;
+mod sleepers;
 mod waking;

@@ -1,0 +1,93 @@
+use allotter::*;
+
+use crate::cluster::*;
+use crate::sleepers::*;
+
+fn managed() -> AppSpec {
+    AppSpec::new().master(gb(1))
+}
+
+/// For each container that the next passes release for its attempt's end, whether it is a master.
+fn ended(cluster: &mut Sleepers) -> Vec<bool> {
+    let ended = cluster.settle().into_iter().filter_map(|event| match event {
+        Event::Released(container, ReleaseReason::AttemptEnded) => Some(container.is_master()),
+        _ => None,
+    });
+    let mut ended: Vec<_> = ended.collect();
+    ended.sort();
+    ended
+}
+
+#[test]
+fn the_old_master_goes_and_the_workers_stay_or_go() {
+    for (workers, expected) in
+        [(Workers::Keep, vec![true]), (Workers::Release, vec![false, false, true])]
+    {
+        on_slots(8, Config::new(), |cluster| {
+            let app = cluster.run(managed(), 2);
+            assert_eq!(cluster.new_attempt(app, workers, Time::ZERO), Ok(2));
+            assert_eq!(ended(cluster), expected);
+            assert_eq!(cluster.held([app]), [4 - expected.len()]);
+            assert_eq!(*cluster.figures("default").am_used(), gb(1));
+            cluster.finish(app).unwrap();
+            cluster.assert_empty();
+        });
+    }
+}
+
+#[test]
+fn the_old_masters_charge_is_returned_however_often_it_fails() {
+    let config = Config::new().default_policy(Policy::Drf).default_max_am_share(0.25);
+    on_slots(4, config, |cluster| {
+        let app = cluster.run(managed(), 0);
+        for attempt in 2..8 {
+            if attempt % 2 == 0 {
+                cluster.release_newest_of(app);
+            }
+            cluster.new_attempt(app, Workers::Keep, Time::ZERO).unwrap();
+            assert_eq!(cluster.held([app]), [1]);
+            assert_eq!(cluster.status(app).unwrap().attempt(), attempt);
+            assert_eq!(cluster.metrics().granted(), attempt.into());
+        }
+    });
+}
+
+#[test]
+fn the_old_asks_are_closed_and_the_new_ones_wait_for_the_new_master() {
+    on_slots(4, Config::new(), |cluster| {
+        let app = cluster.run(managed(), 0);
+        let old = cluster.want(app, 1, gb(2));
+        cluster.reconfigure(Config::new().default_max_am_share(0.0));
+        cluster.new_attempt(app, Workers::Keep, Time::ZERO).unwrap();
+        assert_eq!(cluster.pending(old), Err(Error::UnknownAsk(old)));
+
+        let new = cluster.want(app, 2, gb(1));
+        assert_eq!(cluster.held([app]), [0]);
+        assert!(matches!(cluster.why_ask_pending(new), Ok(Reason::MasterPending(_))));
+        cluster.reconfigure(Config::new());
+        assert_eq!(cluster.held([app]), [3]);
+    });
+}
+
+#[test]
+fn attempts_between_two_passes_leave_one_master_and_release_what_any_of_them_did() {
+    on_slots(8, Config::new(), |cluster| {
+        let app = cluster.run(managed(), 2);
+        for workers in [Workers::Keep, Workers::Release, Workers::Keep] {
+            cluster.new_attempt(app, workers, Time::ZERO).unwrap();
+        }
+        assert_eq!(ended(cluster), [false, false, true]);
+        assert_eq!(cluster.held([app]), [1]);
+    });
+}
+
+#[test]
+fn an_app_keeps_its_place_among_the_running_and_in_the_order() {
+    let leaf = queue("a").policy(Policy::Fifo).max_running_apps(2);
+    on_slots(4, queues([leaf]), |cluster| {
+        let apps = [(); 3].map(|()| cluster.run(in_queue("a"), 9));
+        cluster.new_attempt(apps[0], Workers::Release, Time::ZERO).unwrap();
+        cluster.want(apps[0], 3, gb(1));
+        assert_eq!(cluster.held(apps), [3, 1, 0]);
+    });
+}

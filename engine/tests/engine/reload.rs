@@ -1,0 +1,111 @@
+use allotter::*;
+
+use crate::cluster::*;
+use crate::sleepers::*;
+
+#[test]
+fn a_bad_configuration_changes_nothing() {
+    on_slots(8, queues([queue("a").max(gb(2))]), |cluster| {
+        let app = cluster.run(in_queue("a"), 9);
+        let before = cluster.metrics().to_prometheus();
+        let good = || queues([queue("a"), queue("new")]).shards(cluster.shard_count());
+        let mut more_types = good();
+        more_types.resource_type("gpu");
+        for (bad, place) in [
+            (good().queue(queue("z").weight(f64::NAN)), r#"queue "root.z""#),
+            (good().queue(queue("z").max(Limit::percent(101.0))), r#"queue "root.z""#),
+            (good().queue(queue("root").max_am_share(0.5)), r#"queue "root""#),
+            (good().queue(queue("a")), r#"queue "root.a""#),
+            (good().placement_rules([PlacementRule::specified()]), "placement rule 1"),
+            (good().shards(2), "shards"),
+            (more_types, "resource types"),
+        ] {
+            assert_eq!(cluster.reload(bad).unwrap_err().place(), place);
+        }
+        assert_eq!(cluster.held([app]), [2]);
+        assert_eq!(cluster.metrics().to_prometheus(), before);
+    });
+}
+
+#[test]
+fn new_weights_and_policies_order_the_next_grants() {
+    let mut cluster = Sleepers::new(queues([queue("a"), queue("b")]));
+    let apps = ["a", "b", "b"].map(|leaf| cluster.run(in_queue(leaf), 99));
+    cluster.node(gb(4));
+    assert_eq!(cluster.held(apps), [2, 1, 1]);
+    cluster.reconfigure(queues([queue("a"), queue("b").weight(3.0).policy(Policy::Fifo)]));
+    cluster.node(gb(8));
+    assert_eq!(cluster.held(apps), [3, 8, 1]);
+}
+
+#[test]
+fn a_new_maximum_counts_what_runs_and_kills_nothing() {
+    on_slots(8, queues([queue("a")]), |cluster| {
+        let app = cluster.run(in_queue("a"), 4);
+        cluster.reconfigure(queues([queue("a").max(gb(3))]));
+        cluster.want(app, 9, gb(1));
+        assert_eq!(cluster.held([app]), [4]);
+        for _ in 0..2 {
+            cluster.release_newest_of(app);
+            assert_eq!(cluster.held([app]), [3]);
+        }
+        assert_eq!(cluster.metrics().granted(), 5);
+    });
+}
+
+#[test]
+fn a_new_maximum_holds_while_another_shard_lags() {
+    let mut cluster = Sleepers::new(queues([queue("a")]).shards(2));
+    cluster.node_on(1, NodeSpec::new(gb(3)));
+    let app = cluster.run(in_queue("a"), 3);
+    cluster.node_on(0, NodeSpec::new(gb(8)));
+
+    cluster.reconfigure(queues([queue("a").max(gb(4))]));
+    cluster.want(app, 9, gb(1));
+    while cluster.pass(0).is_some() {}
+    assert_eq!(cluster.running.len(), 4);
+    assert_eq!(cluster.held([app]), [4]);
+}
+
+#[test]
+fn a_removed_queue_keeps_its_apps_with_default_settings_until_it_is_empty() {
+    on_slots(8, queues([queue("a.x").max(gb(1)), queue("idle"), queue("b")]), |cluster| {
+        let app = cluster.run(in_queue("a.x"), 3);
+        cluster.reconfigure(queues([queue("b")]));
+        assert_eq!(cluster.queue_paths(), ["root", "root.a", "root.a.x", "root.b"]);
+        assert!(cluster.figures("a.x").is_dynamic());
+        assert_eq!(cluster.held([app]), [3]);
+        cluster.finish(app).unwrap();
+        assert_eq!(cluster.queue_paths(), ["root", "root.b"]);
+        cluster.assert_empty();
+    });
+}
+
+#[test]
+fn a_dynamic_queue_that_is_declared_stays() {
+    on_slots(8, Config::new().placement_rules([PlacementRule::queue("a")]), |cluster| {
+        let app = cluster.run(AppSpec::new(), 1);
+        cluster.reconfigure(queues([queue("a").max(gb(2))]));
+        cluster.want(app, 9, gb(1));
+        assert_eq!(cluster.held([app]), [2]);
+        cluster.finish(app).unwrap();
+        assert_eq!(cluster.queue_paths(), ["root", "root.a"]);
+    });
+}
+
+#[test]
+fn a_queue_changes_between_leaf_and_parent_once_it_is_empty() {
+    for (old, new) in [("a", "a.x"), ("a.x", "a")] {
+        on_slots(8, queues([queue(old)]), |cluster| {
+            let first = cluster.run(in_queue(old), 2);
+            cluster.reconfigure(queues([queue(new).max(gb(3))]));
+            assert!(cluster.submit(&in_queue(new), Time::ZERO).is_err());
+            assert_eq!(cluster.held([first]), [2]);
+
+            cluster.finish(first).unwrap();
+            assert!(cluster.submit(&in_queue(old), Time::ZERO).is_err());
+            let second = cluster.run(in_queue(new), 9);
+            assert_eq!(cluster.held([first, second]), [0, 3]);
+        });
+    }
+}

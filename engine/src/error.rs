@@ -95,6 +95,9 @@ pub enum Error {
         /// The queue's path.
         queue: String,
     },
+    /// The ask does not relax locality, and names no host and no rack.
+    #[error("an ask that does not relax locality must name a host or a rack")]
+    NowhereToRun,
     /// The size uses a type from another engine's configuration.
     #[error("resource type {} is not declared in this engine's configuration", .0.index())]
     UndeclaredType(ResourceType),

@@ -1,6 +1,6 @@
 //! What the shards report.
 
-use crate::{AppId, AskId, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId};
+use crate::{AppId, AskId, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId, Time};
 
 /// Something that a shard did. One shard's events come in the order in which they happened.
 ///
@@ -14,6 +14,10 @@ pub enum Event {
     Adopted(Container),
     /// A container is gone. Each has this event exactly once, unless its shard dies.
     Released(Container, ReleaseReason),
+    /// The container will be preempted at this time, unless it ends or the warning is withdrawn.
+    PreemptionWarning(Container, Time),
+    /// The container is no longer to be preempted.
+    PreemptionWithdrawn(Container),
     /// A container on a joining node was not adopted, because its app finished meanwhile.
     /// It holds the node, the app and the container's tag.
     NotAdopted(NodeId, AppId, u64),
@@ -99,6 +103,8 @@ pub enum ReleaseReason {
     AppFinished,
     /// Its app started a new attempt, and it was the old master or was not kept.
     AttemptEnded,
+    /// It was preempted. The host must stop it: its room has already been given to another.
+    Preempted,
     /// Its node was removed.
     NodeLost,
 }

@@ -1,6 +1,7 @@
 //! Typed ids. Each holds a generation, so an id never names a later thing that took its place.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 pub(crate) const MAX_SHARDS: usize = 64;
 pub(crate) const MAX_NODES: u32 = 1 << 20;
@@ -162,5 +163,19 @@ impl AskId {
     #[inline]
     pub(crate) fn is_marked_master(self) -> bool {
         self.0 & MASTER != 0
+    }
+}
+
+/// Stands for a rack's name, so that any thread can name a rack without a shared table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RackKey(pub(crate) u64);
+
+impl RackKey {
+    pub(crate) const NONE: Self = Self(0);
+
+    /// A 64-bit hash: among 100,000 racks, two share one in fewer than one cluster in a billion.
+    pub(crate) fn of(name: Option<&str>) -> Self {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        name.map_or(Self::NONE, |name| Self(hasher.hash_one(name).max(1)))
     }
 }

@@ -53,7 +53,8 @@ mod time;
 
 pub use config::{
     Acl, AppOrder, Calculator, Capacity, Config, ConfigError, ConfigWarning, Fallback, Limit,
-    Placement, PlacementRule, Policy, QueueConfig, QueueMapping, QueueOrder,
+    LocalityDelay, Placement, PlacementRule, Policy, Preemption, QueueConfig, QueueMapping,
+    QueueOrder, Reservations,
 };
 pub use error::Error;
 pub use event::{Command, Container, Event, ReleaseReason};
@@ -67,7 +68,7 @@ pub use metrics::{
 pub use resources::{ResourceType, Resources};
 pub use runtime::{Events, Runtime, RuntimeBuilder, StartError};
 pub use shard::{Pass, Shard};
-pub use spec::{AppSpec, AskSpec, NodeSpec, RunningContainer, Workers};
+pub use spec::{AppSpec, AskSpec, Blacklist, NodeSpec, RunningContainer, Workers};
 pub use time::{Clock, Time};
 
 /// Builds an engine whose shards the host drives, and returns them in the order of their ids.

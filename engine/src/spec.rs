@@ -1,6 +1,9 @@
 //! What callers say about apps, asks and nodes.
 
-use crate::{AppId, Resources, ShardId};
+use std::collections::BTreeSet;
+
+use crate::ids::RackKey;
+use crate::{AppId, NodeId, Resources, ShardId};
 
 /// An app to submit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,12 +116,24 @@ pub struct AskSpec {
     pub(crate) priority: i32,
     pub(crate) tag: u64,
     pub(crate) label: Option<String>,
+    pub(crate) hosts: Vec<NodeId>,
+    pub(crate) racks: Vec<RackKey>,
+    pub(crate) relaxes_locality: bool,
 }
 
 impl AskSpec {
     /// One container of `size`, at priority 0 and with tag 0.
     pub fn new(size: Resources) -> Self {
-        Self { size, count: 1, priority: 0, tag: 0, label: None }
+        Self {
+            size,
+            count: 1,
+            priority: 0,
+            tag: 0,
+            label: None,
+            hosts: Vec::new(),
+            racks: Vec::new(),
+            relaxes_locality: true,
+        }
     }
 
     /// How many containers, for a start. It may be 0.
@@ -139,10 +154,60 @@ impl AskSpec {
         self
     }
 
+    /// Adds a node that its containers prefer. That node's rack is then their second choice.
+    pub fn prefer_host(mut self, node: NodeId) -> Self {
+        self.hosts.push(node);
+        self
+    }
+
+    /// Adds a rack that its containers prefer, after any hosts.
+    pub fn prefer_rack(mut self, name: &str) -> Self {
+        self.racks.push(RackKey::of(Some(name)));
+        self
+    }
+
+    /// If false, its containers run only on the hosts and in the racks that it names. If true,
+    /// as by default, they take others after the [delay](crate::LocalityDelay).
+    pub fn relax_locality(mut self, relaxes: bool) -> Self {
+        self.relaxes_locality = relaxes;
+        self
+    }
+
     /// Any value of the caller's. It comes back in the events of this ask's containers.
     pub fn tag(mut self, tag: u64) -> Self {
         self.tag = tag;
         self
+    }
+}
+
+/// The nodes and racks on which an app is to get no containers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Blacklist {
+    nodes: BTreeSet<NodeId>,
+    racks: BTreeSet<RackKey>,
+}
+
+impl Blacklist {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a node.
+    pub fn node(mut self, node: NodeId) -> Self {
+        self.nodes.insert(node);
+        self
+    }
+
+    /// Adds a rack.
+    pub fn rack(mut self, name: &str) -> Self {
+        self.racks.insert(RackKey::of(Some(name)));
+        self
+    }
+
+    pub(crate) fn bars(&self, node: NodeId, rack: RackKey) -> bool {
+        self.nodes.contains(&node) || self.racks.contains(&rack)
     }
 }
 

@@ -14,6 +14,9 @@ impl Time {
     /// The clock's start.
     pub const ZERO: Self = Self(0);
 
+    /// In place of a deadline: none.
+    pub(crate) const NEVER: Self = Self(u64::MAX);
+
     /// The moment `nanos` nanoseconds after the start.
     pub const fn from_nanos(nanos: u64) -> Self {
         Self(nanos)

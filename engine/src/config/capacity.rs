@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Capacity, Config, Limit, QueueConfig, QueueMapping, Resources};
+use crate::{Capacity, Config, Limit, LocalityDelay, QueueConfig, QueueMapping, Resources};
 
 /// Which resource types a capacity configuration enforces and compares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -121,6 +121,7 @@ impl Config {
             calculator: Some(calculator),
             min_container: Resources::new(1024, 1),
             default_max_am_share: Some(0.1),
+            locality_delay: LocalityDelay::missed_chances(40, None),
             ..Self::default()
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use super::{Config, Limit, PlacementRule, Portion, QueueConfig, Source, is_well_formed};
+use super::{
+    Config, Delay, Limit, PlacementRule, Portion, Preemption, QueueConfig, Source, is_well_formed,
+};
 use crate::ids::{MAX_PARTITIONS, MAX_QUEUES, MAX_SHARDS};
 use crate::resources::MAX_TYPES;
 use crate::rules::mappings::VARIABLES;
@@ -80,7 +82,10 @@ impl Config {
         let cause = "it is treated as exclusive: its idle nodes are not lent to other asks";
         let warnings = shared.map(|(label, _)| ConfigError::new(format!("label {label:?}"), cause));
         let raised = self.queues.iter().filter_map(|queue| self.raised_maximum(queue));
-        warnings.chain(raised).map(ConfigWarning).collect()
+        let cause = "preemption within a queue is not supported: only queues preempt each other";
+        let within_queues = self.preemption.iter().filter(|it| it.is_within_queues);
+        let within_queues = within_queues.map(|_| ConfigError::new("preemption", cause));
+        warnings.chain(raised).chain(within_queues).map(ConfigWarning).collect()
     }
 
     fn raised_maximum(&self, queue: &QueueConfig) -> Option<ConfigError> {
@@ -121,6 +126,23 @@ impl Config {
         at("default_max", self.fair.default_max.iter().try_for_each(|it| self.check_limit(it)))?;
         at("default_max_am_share", check_am_share(self.default_max_am_share))?;
         at("configuration", self.check_kind(&self.fair, &self.capacity))?;
+        at("preemption", self.preemption.iter().try_for_each(|it| self.check_preemption(it)))?;
+        at(
+            "reservations",
+            self.reservations.iter().try_for_each(|it| {
+                self.check_amounts(&it.min_size).and(within(
+                    "node_fraction",
+                    it.node_fraction,
+                    0.0..=1.0,
+                ))
+            }),
+        )?;
+        if let Delay::Thresholds { host, rack } = self.locality_delay.0 {
+            at(
+                "locality_delay",
+                [host, rack].into_iter().try_for_each(|it| within("threshold", it, 0.0..=1.0)),
+            )?;
+        }
         self.check_rules()?;
         self.check_queues()
     }
@@ -169,6 +191,8 @@ impl Config {
         let cause = "a name in its path is empty, or starts or ends with a space";
         ensure(is_well_formed(&queue.path), cause)?;
         self.check_kind(&queue.fair, &queue.capacity)?;
+        self.check_kind(&queue.preemption.starvation, &())?;
+        within("fair_share_threshold", queue.preemption.starvation.threshold(), 0.0..=1.0)?;
         check_weight(queue.fair.weight())?;
         check_am_share(queue.max_am_share.flatten())?;
         self.check_types(queue.fair.min.amounts().map(|(kind, _)| kind))?;
@@ -199,6 +223,16 @@ impl Config {
             .template
             .iter()
             .try_for_each(|it| self.check_queue(it).map_err(|it| format!("its template: {it}")))
+    }
+
+    fn check_preemption(&self, preemption: &Preemption) -> Check {
+        let (fair, capacity) = (&preemption.fair, &preemption.capacity);
+        self.check_kind(fair, capacity)?;
+        ensure(!self.preemption_interval().is_zero(), "the interval must be above 0")?;
+        within("utilization_threshold", fair.utilization_threshold, 0.0..=1.0)?;
+        within("ignored_over_capacity", capacity.ignored_over_capacity, 0.0..=1e12)?;
+        within("most_per_round", capacity.most_per_round, 0.0..=1.0)?;
+        within("natural_termination", capacity.natural_termination, 0.0..=1.0)
     }
 
     /// A configuration is wholly fair or wholly capacity.

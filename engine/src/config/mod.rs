@@ -6,27 +6,35 @@ mod check;
 mod check_capacities;
 mod fair;
 mod limit;
+mod locality;
 mod mapping;
 mod placement_rule;
 mod portion;
+mod preemption;
 mod queue;
+mod reservations;
 mod types;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub use acl::Acl;
 pub use capacity::{AppOrder, Calculator, QueueOrder};
 pub use check::{ConfigError, ConfigWarning};
 pub use fair::Policy;
 pub use limit::Limit;
+pub(crate) use locality::Delay;
+pub use locality::LocalityDelay;
 pub(crate) use mapping::Subject;
 pub use mapping::{Fallback, QueueMapping};
 pub use placement_rule::PlacementRule;
 pub(crate) use placement_rule::Source;
 pub use portion::Capacity;
 pub(crate) use portion::Portion;
+pub use preemption::Preemption;
 pub use queue::QueueConfig;
 pub(crate) use queue::{DEFAULT_QUEUE, ROOT, ancestors, full_path, is_well_formed, parent_path};
+pub use reservations::Reservations;
 pub(crate) use types::TypeNames;
 
 use crate::{ResourceType, Resources};
@@ -71,6 +79,10 @@ pub struct Config {
     pub(crate) default_max_am_share: Option<f64>,
     pub(crate) user_max_running_apps: BTreeMap<String, u32>,
     pub(crate) default_user_max_running_apps: Option<u32>,
+    pub(crate) preemption: Option<Preemption>,
+    pub(crate) reservations: Option<Reservations>,
+    pub(crate) locality_delay: LocalityDelay,
+    pub(crate) heartbeat_interval: Duration,
     /// Set for capacity queues, and only for them.
     pub(crate) calculator: Option<Calculator>,
     pub(crate) fair: fair::FairConfig,
@@ -93,6 +105,10 @@ impl Default for Config {
             default_max_am_share: Some(0.5),
             user_max_running_apps: BTreeMap::new(),
             default_user_max_running_apps: None,
+            preemption: None,
+            reservations: None,
+            locality_delay: LocalityDelay::NONE,
+            heartbeat_interval: Duration::from_secs(1),
             calculator: None,
             fair: fair::FairConfig::default(),
             capacity: capacity::CapacityConfig::default(),

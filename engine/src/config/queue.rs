@@ -2,6 +2,7 @@
 
 use super::capacity::CapacityQueue;
 use super::fair::FairQueue;
+use super::preemption::QueuePreemption;
 use crate::{Acl, Config, Limit};
 
 pub(crate) const ROOT: &str = "root";
@@ -20,6 +21,7 @@ pub struct QueueConfig {
     pub(crate) max_am_share: Option<Option<f64>>,
     pub(crate) acl_submit: Option<Acl>,
     pub(crate) acl_administer: Option<Acl>,
+    pub(crate) preemption: QueuePreemption,
     pub(crate) fair: FairQueue,
     pub(crate) capacity: CapacityQueue,
 }
@@ -36,6 +38,7 @@ impl QueueConfig {
             max_am_share: None,
             acl_submit: None,
             acl_administer: None,
+            preemption: QueuePreemption::default(),
             fair: FairQueue::default(),
             capacity: CapacityQueue::default(),
         }
@@ -100,6 +103,7 @@ impl QueueConfig {
         self.fair.policy.get_or_insert(config.fair.default_policy);
         if let Some(parent) = parent {
             self.capacity.inherit(&parent.capacity);
+            self.preemption.inherit(&parent.preemption, config);
         }
         self
     }

@@ -10,7 +10,7 @@ use crate::roster::{Admission, App, Blocker, Kind, Roster};
 use crate::rules::am_share;
 use crate::rules::fair_share::Shares;
 use crate::rules::measure::Measure;
-use crate::shared::{Ask, NodeView, Shared};
+use crate::shared::{Ask, Flow, NodeView, Preferences, Shared};
 use crate::sync::{Arc, Relaxed};
 use crate::{AppId, AskId, Error, NodeId, ResourceType, Resources};
 
@@ -45,11 +45,25 @@ struct Want<'a> {
     size: &'a Resources,
     partition: usize,
     is_master: bool,
+    ask: Option<&'a Ask>,
 }
 
 impl<'a> Want<'a> {
+    fn preferences(&self) -> Option<&Preferences> {
+        self.ask?.preferences.as_deref()
+    }
+
+    fn holds(&self, flow: Flow) -> Option<u64> {
+        Some(self.ask?.holds.count(flow)).filter(|&count| count > 0)
+    }
+
     fn of(ask: &'a Ask) -> Self {
-        Self { size: &ask.size, partition: ask.partition.into(), is_master: ask.is_master }
+        Self {
+            size: &ask.size,
+            partition: ask.partition.into(),
+            is_master: ask.is_master,
+            ask: Some(ask),
+        }
     }
 }
 
@@ -61,13 +75,24 @@ struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     fn explain(&self, want: &Want<'_>) -> Reason {
-        let nodes: Vec<_> =
+        let mut nodes: Vec<_> =
             self.shared.nodes.serving(want.partition, self.shared.node_ids.extent()).collect();
+        if nodes.is_empty() {
+            return Reason::NoNodes { label: self.roster.config.label_of(want.partition).into() };
+        }
+        nodes.retain(|node| {
+            !self.app.avoids(node.id, node.rack)
+                && want.preferences().is_none_or(|it| it.allows(node.id, node.rack))
+        });
         (self.no_node_could(want, &nodes))
             .or_else(|| self.admission())
             .or_else(|| if want.is_master { self.am_share(want) } else { self.master() })
             .or_else(|| self.user_limit(want))
+            .or_else(|| {
+                want.holds(Flow::Coming).map(|containers| Reason::Preempting { containers })
+            })
             .or_else(|| self.maximum(want))
+            .or_else(|| want.holds(Flow::Reserved).map(|nodes| Reason::Reserved { nodes }))
             .unwrap_or_else(|| self.room(want, &nodes))
     }
 
@@ -102,9 +127,7 @@ impl Inquiry<'_> {
 
     fn no_node_could(&self, want: &Want<'_>, nodes: &[NodeView]) -> Option<Reason> {
         if nodes.is_empty() {
-            return Some(Reason::NoNodes {
-                label: self.roster.config.label_of(want.partition).into(),
-            });
+            return Some(Reason::NoNodeAllowed);
         }
         let (node, shortfall) = self.closest(want.size, nodes, |node| node.size.clone())?;
         Some(Reason::NoNodeLargeEnough { node, shortfall })
@@ -142,7 +165,7 @@ impl Inquiry<'_> {
 
     fn master(&self) -> Option<Reason> {
         let size = self.app.master.as_ref().filter(|_| self.app.awaits_master())?;
-        let want = Want { size, partition: self.app.partition, is_master: true };
+        let want = Want { size, partition: self.app.partition, is_master: true, ask: None };
         Some(Reason::MasterPending(Box::new(self.explain(&want))))
     }
 
@@ -183,6 +206,9 @@ impl Inquiry<'_> {
         let free = |node: &NodeView| node.size.less(&node.used);
         if let Some((node, shortfall)) = self.closest(want.size, nodes, free) {
             return Reason::NoRoom { node, shortfall };
+        }
+        if let Some(until) = want.preferences().and_then(Preferences::waits_until) {
+            return Reason::LocalityDelay { until };
         }
         let mut reason = Reason::NextPass;
         for node in nodes.iter().filter(|node| self.worst_gap(want.size, &free(node)).is_none()) {

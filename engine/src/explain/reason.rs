@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{NodeId, ResourceType, ShardId};
+use crate::{NodeId, ResourceType, ShardId, Time};
 
 figures! {
     /// By how much one resource falls short. CPU is in thousandths of a core.
@@ -53,6 +53,8 @@ pub enum Reason {
         /// The label.
         label: String,
     },
+    /// Its app's blacklist, or its preferences that it does not relax, leave it no node.
+    NoNodeAllowed,
     /// No present node could hold it, even if empty.
     #[non_exhaustive]
     NoNodeLargeEnough {
@@ -99,6 +101,12 @@ pub enum Reason {
         /// What the user holds, against the limit.
         shortfall: Shortfall,
     },
+    /// Containers have been warned, and their room is held for it.
+    #[non_exhaustive]
+    Preempting {
+        /// For how many of its containers room is being made.
+        containers: u64,
+    },
     /// It would take its leaf, or a queue above it, past its maximum.
     #[non_exhaustive]
     QueueMaximum {
@@ -107,13 +115,25 @@ pub enum Reason {
         /// What the queue would exceed its maximum by.
         shortfall: Shortfall,
     },
-    /// No node has room for it now.
+    /// Nodes are reserved for it, and their containers have yet to end.
+    #[non_exhaustive]
+    Reserved {
+        /// How many nodes.
+        nodes: u64,
+    },
+    /// No node that it may use has room for it now. Room that is held for others is not free.
     #[non_exhaustive]
     NoRoom {
         /// The node that comes closest.
         node: NodeId,
         /// What is missing from that node's free space.
         shortfall: Shortfall,
+    },
+    /// Other nodes have room, but it is holding out for those that it prefers.
+    #[non_exhaustive]
+    LocalityDelay {
+        /// When it widens its choice.
+        until: Time,
     },
     /// The nodes with room are on a shard that has stopped until its events are read.
     Backlogged(ShardId),
@@ -162,6 +182,20 @@ impl fmt::Display for Reason {
             }
             Self::Backlogged(shard) => write!(f, "{shard} has room, but its events are not read"),
             Self::ShardDead(shard) => write!(f, "{shard} has room, but is dead"),
+            Self::NoNodeAllowed => {
+                write!(f, "its blacklist or its preferences rule out every node")
+            }
+            Self::Preempting { containers } => {
+                write!(f, "preemption is making room for {containers} of its containers")
+            }
+            Self::Reserved { nodes } => write!(f, "it has reserved room on {nodes} of the nodes"),
+            Self::LocalityDelay { until } => {
+                write!(
+                    f,
+                    "it holds out for the nodes that it prefers until {:?}",
+                    until.since(Time::ZERO)
+                )
+            }
             Self::NextPass => write!(f, "nothing holds it: it waits for the next pass"),
         }
     }

@@ -3,8 +3,9 @@
 use super::Handle;
 use crate::ids::MAX_APPS;
 use crate::roster::{App, Record, Roster};
-use crate::shared::{Ask, Demand};
-use crate::{AppId, AppSpec, Error, Time, Workers};
+use crate::shared::{Ask, Demand, HoldCounts};
+use crate::sync::Arc;
+use crate::{AppId, AppSpec, Blacklist, Error, Time, Workers};
 
 impl Handle {
     /// Puts an app in its queue. Its master, if it has one, is timed from `now`.
@@ -60,6 +61,13 @@ impl Handle {
         self.shared.update_roster(|roster| roster.set_priority(app, priority))
     }
 
+    /// Replaces the nodes and racks on which the app, its master included, gets no containers.
+    /// Those that it has there run on.
+    pub fn set_blacklist(&self, app: AppId, blacklist: Blacklist) -> Result<(), Error> {
+        let blacklist = (blacklist != Blacklist::new()).then(|| Arc::new(blacklist));
+        self.shared.update_roster(|roster| roster.set_blacklist(app, blacklist.clone()))
+    }
+
     fn start_attempt(
         &self,
         is_managed: bool,
@@ -85,6 +93,8 @@ impl Handle {
                 priority: i32::MIN,
                 arrival: app.state.next_ask_arrival(),
                 tag: 0,
+                preferences: None,
+                holds: HoldCounts::default(),
             }),
             _ => unreserve(),
         }

@@ -2,7 +2,7 @@
 
 use super::Handle;
 use crate::rules::normalisation::normalise;
-use crate::shared::{Ask, Demand, MAX_PENDING, Refusal, signal};
+use crate::shared::{Ask, Demand, HoldCounts, MAX_PENDING, Preferences, Refusal, signal};
 use crate::{AppId, AskId, AskSpec, Error, Resources, Time};
 
 impl Handle {
@@ -14,6 +14,7 @@ impl Handle {
         let shared = &*self.shared;
         // Every shard counts as a watcher until it has seen the ask.
         let demand = Demand::new(spec.count, now, shared.all_shards()).map_err(|_| too_many())?;
+        let preferences = Preferences::of(spec, shared)?;
         let ask = shared.roster.peek(|roster| {
             let app = roster.app(app)?;
             let partition = match &spec.label {
@@ -32,6 +33,8 @@ impl Handle {
                 priority: spec.priority,
                 arrival: app.state.next_ask_arrival(),
                 tag: spec.tag,
+                preferences,
+                holds: HoldCounts::default(),
             })
         })?;
         let id = ask.id;

@@ -1,7 +1,7 @@
 //! Calls on nodes and containers, which go through the owning shard's inbox.
 
 use super::Handle;
-use crate::ids::MAX_NODES;
+use crate::ids::{MAX_NODES, RackKey};
 use crate::lockfree::Undelivered;
 use crate::shared::signal;
 use crate::{Command, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId};
@@ -20,6 +20,7 @@ impl Handle {
                 None => self.shared.racks.home(spec.rack.as_deref(), slot as usize, alive),
             };
             let node = NodeId::new(shard, slot, generation);
+            self.shared.nodes.name(node, RackKey::of(spec.rack.as_deref()));
             match self.send(shard, Command::AddNode(node, Box::new(spec.clone()))) {
                 // A dying shard closes its inbox before it is listed as dead, and may stall between.
                 Err(Error::ShardDead(_)) if spec.shard.is_none() && alive & !shard.bit() != 0 => {

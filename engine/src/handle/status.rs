@@ -55,6 +55,10 @@ impl Handle {
         let (shared, roster) = (&*self.shared, self.shared.roster.load());
         let app = roster.app(app)?;
         let (home, free) = (roster.queue(app.home), shared.free_in(app.partition));
+        let extent = if app.blacklist.is_some() { shared.node_ids.extent() } else { 0 };
+        let barred =
+            shared.nodes.serving(app.partition, extent).filter(|it| app.avoids(it.id, it.rack));
+        let free = barred.fold(free, |free, node| free.less(&node.size.less(&node.used)));
         if !roster.config.is_capacity() {
             let mut shares = Shares::instantaneous(shared.size_of(0));
             return Ok(headroom::in_fair_leaf(home, shares.of(&roster, app.leaf), &free));

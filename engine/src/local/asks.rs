@@ -10,9 +10,9 @@ use super::table::{Slab, Table};
 use crate::event::NO_ASK;
 use crate::ids::NONE;
 use crate::placement::Class;
-use crate::shared::Ask;
+use crate::shared::{Ask, Preferences};
 use crate::sync::Arc;
-use crate::{AppId, AskId, Resources, RunningContainer};
+use crate::{AppId, AskId, Resources, RunningContainer, Time};
 
 /// What an ask waits for, when the rest of its size class need not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,8 @@ pub(crate) enum Obstacle {
     Limit(u32),
     /// Its app's admission, or the start of its master.
     Gate,
+    /// Room on a node that it prefers, or this time.
+    Locality(Time),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +53,8 @@ pub(crate) struct LocalAsk {
     pub(crate) cursor: u32,
     pub(crate) class: Class,
     pub(crate) is_watched: bool,
+    /// Whether it has preferences, or its app a blacklist.
+    pub(crate) is_choosy: bool,
     pub(crate) waiting: Box<Waiting>,
 }
 
@@ -63,9 +67,11 @@ pub(crate) struct Waiting {
     /// The lane of its app.
     pub(crate) app: u32,
     pub(crate) attempt: u32,
+    /// The holds that this shard has for it.
+    pub(crate) holds: Vec<u32>,
     place_in_app: u32,
-    priority: i32,
-    arrival: u64,
+    pub(crate) priority: i32,
+    pub(crate) arrival: u64,
 }
 
 impl LocalAsk {
@@ -102,6 +108,7 @@ impl LocalAsk {
             cursor: 0,
             class: 0,
             is_watched: false,
+            is_choosy: false,
             waiting: Box::default(),
         }
     }
@@ -109,6 +116,15 @@ impl LocalAsk {
     #[inline]
     pub(crate) fn is_master(&self) -> bool {
         self.id.is_marked_master()
+    }
+
+    pub(crate) fn preferences(&self) -> Option<&Preferences> {
+        self.shared.as_ref()?.preferences.as_deref()
+    }
+
+    /// How many containers it still wants, on all shards.
+    pub(crate) fn pending(&self) -> u32 {
+        self.shared.as_ref().and_then(|shared| shared.demand.pending()).unwrap_or(0)
     }
 
     pub(crate) fn turn(&self, ask: u32) -> Turn {

@@ -64,6 +64,16 @@ impl Containers {
         (self[container].app, self[container].node)
     }
 
+    pub(crate) fn is_live(&self, id: ContainerId) -> bool {
+        self.id(id.slot()) == id
+    }
+
+    /// A node's containers, from the `newest` back.
+    pub(crate) fn on_node(&self, newest: u32) -> impl Iterator<Item = u32> {
+        let present = |container| Some(container).filter(|&it| it != NONE);
+        std::iter::successors(present(newest), move |&it| present(self[it].chains[ON_NODE].older))
+    }
+
     /// Makes the id stale, if it is good, ahead of `remove`.
     #[inline]
     pub(crate) fn revoke(&mut self, id: ContainerId) -> bool {

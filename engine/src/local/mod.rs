@@ -3,6 +3,7 @@
 mod apps;
 mod asks;
 mod containers;
+mod holds;
 mod marks;
 mod outbox;
 mod queues;
@@ -13,6 +14,7 @@ mod table;
 pub(crate) use apps::{Apps, LocalApp};
 pub(crate) use asks::{AskState, Asks, LocalAsk, Obstacle};
 pub(crate) use containers::Containers;
+pub(crate) use holds::{Basis, Hold, Holds, Place, Purpose, Victim};
 pub(crate) use marks::Marks;
 pub(crate) use outbox::Outbox;
 pub(crate) use queues::{LocalQueue, Queues};

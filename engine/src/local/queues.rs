@@ -24,7 +24,7 @@ pub(crate) struct LocalQueue {
     pub(crate) accounts: Vec<u32>,
     /// How many of those their user limit holds.
     pub(crate) blocked_accounts: u32,
-    /// How many of an account's apps are active and want containers.
+    /// How many of a fair leaf's or an account's apps are active and want containers.
     pub(crate) wanting_apps: u32,
 }
 

@@ -29,6 +29,10 @@ impl<T> Table<T> {
         prefetch_at(&self.0, index);
     }
 
+    pub(crate) fn extent(&self) -> u32 {
+        self.0.len() as u32
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         (0..).zip(&self.0).filter_map(|(index, value)| Some((index, value.as_ref()?)))
     }

@@ -7,7 +7,8 @@ use super::{AppCounts, Latency};
 use crate::roster::{Kind, Queue, Roster};
 use crate::rules::fair_share::Shares;
 use crate::rules::{am_limit, am_share, capacities, max_apps};
-use crate::shared::Shared;
+use crate::shared::{Flow, Shared};
+use crate::sync::Relaxed;
 use crate::{Limit, Resources};
 
 figures! {
@@ -22,6 +23,8 @@ figures! {
             is_dynamic: bool,
             /// Containers that are asked for and not yet granted.
             pending_containers: u64,
+            /// Containers that it has lost to preemption.
+            preempted_containers: u64,
             /// Its apps.
             apps: AppCounts,
             /// How many of its apps may run at once.
@@ -40,6 +43,13 @@ figures! {
             used: Resources as Resources,
             /// What its apps ask for.
             pending: Resources as Resources,
+            /// The room that its apps' reservations wait for.
+            reserved: Resources as Resources,
+            /// What its containers hold that have been warned of preemption.
+            warned: Resources as Resources,
+            /// The work that it has lost: each preempted container's size times the seconds that
+            /// it had run.
+            preempted_seconds: Resources as Resources,
             /// A fair queue's instantaneous share, among the queues that have a running app. For
             /// a capacity queue, its current limit: what it could grow to now.
             share: Resources as Resources,
@@ -172,7 +182,12 @@ impl<'a> QueueReader<'a> {
     fn read(&mut self, queue: &Queue, partition: usize, sums: Sums) -> QueueMetrics {
         let (roster, allotment) = (self.roster, &queue.allotments[partition]);
         let types = roster.config.types.len();
+        let state = &queue.state.partitions[partition];
         let mut metrics = QueueMetrics {
+            preempted_containers: state.preempted.load(Relaxed),
+            reserved: state.flux.amount(Flow::Reserved),
+            warned: state.flux.amount(Flow::Going),
+            preempted_seconds: state.seconds_lost.read(),
             is_leaf: queue.kind == Kind::Leaf,
             is_dynamic: queue.is_dynamic,
             pending_containers: sums.pending.containers,

@@ -21,6 +21,14 @@ figures! {
             adopted: u64,
             /// Containers released since the start, for any reason.
             released: u64,
+            /// Containers granted on a host that their ask prefers.
+            host_local: u64,
+            /// Containers granted on another node of a rack that their ask prefers.
+            rack_local: u64,
+            /// Containers granted on a node outside their ask's preferences.
+            off_rack: u64,
+            /// How often a shard has set an ask aside to hold out for its preferences.
+            locality_waits: u64,
             /// Containers that run, adopted ones included.
             live_containers: u64,
             /// Containers that are asked for and not yet granted.
@@ -69,6 +77,10 @@ impl Metrics {
         Self {
             granted: sum(|it| &it.granted),
             adopted: sum(|it| &it.adopted),
+            host_local: sum(|it| &it.localities[0]),
+            rack_local: sum(|it| &it.localities[1]),
+            off_rack: sum(|it| &it.localities[2]),
+            locality_waits: sum(|it| &it.locality_waits),
             released: sum(|it| &it.released),
             live_containers: sum(|it| &it.live),
             pending_containers: users.iter().map(UserMetrics::pending_containers).sum(),

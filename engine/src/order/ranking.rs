@@ -112,6 +112,18 @@ impl Ranking {
         self.waiting
     }
 
+    /// Every member, in the order of the cached keys.
+    pub(super) fn in_order(&mut self, ties: &impl Ties) -> Vec<u32> {
+        self.take_back_keys();
+        let mut seats: Vec<_> = self.seats.iter().filter(|seat| seat.member != NONE).collect();
+        let later_shares = |a: &Seat, b: &Seat| match a.key & INCOMPLETE {
+            0 => Ordering::Equal,
+            _ => ties(a.member, b.member),
+        };
+        seats.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| later_shares(a, b)));
+        seats.iter().map(|seat| seat.member).collect()
+    }
+
     /// The places from `start` on, with their members.
     pub(super) fn members_from(&self, start: u32) -> impl Iterator<Item = (u32, u32)> {
         let seats = self.seats.iter().skip(start as usize);

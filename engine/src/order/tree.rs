@@ -263,6 +263,29 @@ impl Tree {
         }
     }
 
+    /// A leaf's apps, in the order in which they would be served.
+    pub(crate) fn apps_in_order(&mut self, leaf: u32) -> Vec<u32> {
+        self.rebuild_keys();
+        if self.groups[leaf as usize].holds_apps {
+            return self.groups[leaf as usize].ranking.in_order(&self.standings.ties(true));
+        }
+        let accounts = self.standings.children[leaf as usize].iter();
+        let mut apps: Vec<_> = accounts.flat_map(|&account| self.members(account)).collect();
+        apps.sort_by_cached_key(|&app| self.rank_of(app));
+        apps
+    }
+
+    /// What is directly in a queue: its apps by arrival, or its queues by name.
+    pub(crate) fn members(&self, queue: u32) -> impl Iterator<Item = u32> {
+        self.groups[queue as usize].ranking.members_from(0).map(|(_, member)| member)
+    }
+
+    /// Less for an app that its leaf serves sooner.
+    pub(crate) fn rank_of(&self, app: u32) -> impl Ord + Copy + use<> {
+        let order = self.groups[self.home_of(app) as usize].order;
+        (self.standings.key(Branch::App(app), order), self.arrivals[app as usize])
+    }
+
     /// Takes time in the number of the leaf's users.
     #[inline(never)]
     fn first_of_accounts(&self, leaf: u32, open: u64) -> Option<(u32, u64)> {

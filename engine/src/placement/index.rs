@@ -39,14 +39,28 @@ impl Index {
     /// The node of lowest rank with room for `size`.
     #[inline]
     pub(super) fn first_fit(&self, size: &Resources) -> Option<(Rank, u32)> {
-        self.search(self.root, size)
+        self.first_allowed(size, &|_| true)
     }
 
-    fn search(&self, mut at: u32, size: &Resources) -> Option<(Rank, u32)> {
+    #[inline]
+    pub(super) fn first_allowed(
+        &self,
+        size: &Resources,
+        allows: &impl Fn(u32) -> bool,
+    ) -> Option<(Rank, u32)> {
+        self.search(self.root, size, allows)
+    }
+
+    fn search(
+        &self,
+        mut at: u32,
+        size: &Resources,
+        allows: &impl Fn(u32) -> bool,
+    ) -> Option<(Rank, u32)> {
         loop {
             let entry = self.entries.get(at as usize).filter(|it| size.fits_in(&it.most_free))?;
-            let own = || size.fits_in(&entry.free).then_some((entry.rank, at));
-            if let Some(found) = self.search(entry.left, size).or_else(own) {
+            let own = || (size.fits_in(&entry.free) && allows(at)).then_some((entry.rank, at));
+            if let Some(found) = self.search(entry.left, size, allows).or_else(own) {
                 return Some(found);
             }
             at = entry.right;

@@ -5,4 +5,4 @@ mod index;
 mod nodes;
 
 pub(crate) use classes::{Class, SizeClasses};
-pub(crate) use nodes::Nodes;
+pub(crate) use nodes::{Node, Nodes};

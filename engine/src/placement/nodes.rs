@@ -4,9 +4,12 @@
 //! hand, where a release and the grants that follow it cost no index update. Those with no room
 //! for any size class are on the shelf, which is not searched. The rest are in the index.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use super::index::{Index, Rank};
 use super::{Class, SizeClasses};
-use crate::ids::{NONE, put};
+use crate::ids::{NONE, RackKey, put};
 use crate::local::Slab;
 use crate::{NodeId, Placement, Resources};
 
@@ -23,10 +26,12 @@ enum Spot {
 pub(crate) struct Node {
     pub(crate) id: NodeId,
     /// With the most that there can be of each type that is not enforced.
-    size: Resources,
-    used: Resources,
+    pub(crate) size: Resources,
+    /// With the room that is held.
+    pub(crate) used: Resources,
     /// The head of the chain of its containers.
     pub(crate) newest_container: u32,
+    pub(crate) rack: RackKey,
     arrival: u64,
     spot: Spot,
     /// Whether `Nodes::shelf` names it. It is not struck off when it leaves the shelf.
@@ -38,6 +43,10 @@ pub(crate) struct Node {
 impl Node {
     pub(crate) fn is_draining(&self) -> bool {
         self.spot == Spot::Draining
+    }
+
+    pub(crate) fn free(&self) -> Resources {
+        self.size.less(&self.used)
     }
 
     #[inline]
@@ -59,6 +68,7 @@ pub(crate) struct Nodes {
     nodes: Slab<Node>,
     /// From the index of an id to the index in `nodes`.
     by_id: Vec<u32>,
+    by_rack: HashMap<RackKey, Vec<u32>>,
     at_hand: [AtHand; AT_HAND],
     next_to_put_back: usize,
     index: Index,
@@ -80,6 +90,7 @@ impl Nodes {
         Self {
             nodes: Slab::default(),
             by_id: Vec::new(),
+            by_rack: HashMap::new(),
             at_hand: std::array::from_fn(empty_hand),
             next_to_put_back: 0,
             index: Index::new(),
@@ -101,6 +112,19 @@ impl Nodes {
         self.nodes.iter().map(|(_, node)| node.id)
     }
 
+    pub(crate) fn get(&self, node: u32) -> Option<&Node> {
+        self.nodes.get(node)
+    }
+
+    /// One more than the highest index that a node has had.
+    pub(crate) fn extent(&self) -> u32 {
+        self.nodes.extent()
+    }
+
+    pub(crate) fn in_racks<'a>(&'a self, racks: &'a [RackKey]) -> impl Iterator<Item = u32> + 'a {
+        racks.iter().filter_map(|rack| self.by_rack.get(rack)).flatten().copied()
+    }
+
     pub(crate) fn find(&self, id: NodeId) -> Option<u32> {
         let node = *self.by_id.get(id.index())?;
         (self.nodes.get(node)?.id == id).then_some(node)
@@ -111,18 +135,22 @@ impl Nodes {
         self.nodes.prefetch(node);
     }
 
-    pub(crate) fn add(&mut self, id: NodeId, size: Resources) -> u32 {
+    pub(crate) fn add(&mut self, id: NodeId, rack: RackKey, size: Resources) -> u32 {
         self.arrivals += 1;
         let node = self.nodes.insert(Node {
             id,
             size,
             used: Resources::ZERO,
             newest_container: NONE,
+            rack,
             arrival: self.arrivals,
             spot: Spot::Shelved,
             is_listed: false,
             has_changed: false,
         });
+        if rack != RackKey::NONE {
+            self.by_rack.entry(rack).or_default().push(node);
+        }
         put(&mut self.by_id, id.slot(), node, || NONE);
         self.room_changed(node);
         node
@@ -146,7 +174,12 @@ impl Nodes {
 
     /// The node must be drained and empty.
     pub(crate) fn remove(&mut self, node: u32) {
-        self.nodes.remove(node);
+        if let Entry::Occupied(mut rack) = self.by_rack.entry(self.nodes.remove(node).rack) {
+            rack.get_mut().retain(|&other| other != node);
+            if rack.get().is_empty() {
+                rack.remove();
+            }
+        }
         if self.shelf.len() > 2 * self.nodes.len() {
             self.clear_shelf();
         }
@@ -156,6 +189,17 @@ impl Nodes {
     pub(crate) fn charge(&mut self, node: u32, size: &Resources) {
         self.used.add(size);
         self[node].used.add(size);
+        self.room_changed(node);
+    }
+
+    /// Keeps room from others. It may be more than is free yet.
+    pub(crate) fn hold(&mut self, node: u32, size: &Resources) {
+        self[node].used.add(size);
+        self.room_changed(node);
+    }
+
+    pub(crate) fn unhold(&mut self, node: u32, size: &Resources) {
+        self[node].used.subtract(size);
         self.room_changed(node);
     }
 
@@ -257,6 +301,33 @@ impl Nodes {
         let (node, is_closed_in_index) = self.search(size, class);
         self.fits_in_index &= !(u64::from(is_closed_in_index) << class);
         node
+    }
+
+    /// As `choose`, among the nodes that `allows`.
+    pub(crate) fn choose_allowed(
+        &self,
+        size: &Resources,
+        allows: impl Fn(&Node) -> bool,
+    ) -> Option<u32> {
+        let indexed =
+            self.index.first_allowed(size, &|node| allows(&self[node])).map(|(_, node)| node);
+        let at_hand = self.at_hand.iter().map(|hand| hand.node).filter(|&node| node != NONE);
+        self.choose_among(at_hand.chain(indexed), size, allows)
+    }
+
+    /// As `choose`, by looking at each of a few nodes.
+    pub(crate) fn choose_among(
+        &self,
+        nodes: impl Iterator<Item = u32>,
+        size: &Resources,
+        allows: impl Fn(&Node) -> bool,
+    ) -> Option<u32> {
+        let ranked = nodes.filter_map(|node| {
+            let (entry, free) = (&self[node], self[node].free());
+            let can_take = size.fits_in(&free) && !entry.is_draining() && allows(entry);
+            can_take.then(|| (self.rank(&free, entry.arrival), node))
+        });
+        ranked.min().map(|(_, node)| node)
     }
 
     /// As `choose` and then `charge`, for the size of the class's floor.

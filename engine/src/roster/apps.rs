@@ -1,10 +1,11 @@
 //! Apps, and the counts and lists that each is in.
 
 use super::{Blocker, Record, Roster, activation};
+use crate::ids::RackKey;
 use crate::metrics::Timings;
 use crate::shared::AppState;
 use crate::sync::Arc;
-use crate::{AppId, Error, Resources};
+use crate::{AppId, Blacklist, Error, NodeId, Resources};
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Admission {
@@ -30,6 +31,7 @@ pub(crate) struct App {
     pub(crate) partition: usize,
     pub(crate) master: Option<Resources>,
     pub(crate) is_recovered: bool,
+    pub(crate) blacklist: Option<Arc<Blacklist>>,
     pub(crate) admission: Admission,
     /// Counted from 1.
     pub(crate) attempt: u32,
@@ -43,6 +45,10 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn is_running(&self) -> bool {
         !matches!(self.admission, Admission::HeldBack(_))
+    }
+
+    pub(crate) fn avoids(&self, node: NodeId, rack: RackKey) -> bool {
+        self.blacklist.as_ref().is_some_and(|blacklist| blacklist.bars(node, rack))
     }
 
     /// Whether its asks wait for its master.

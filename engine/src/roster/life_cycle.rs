@@ -7,7 +7,7 @@ use crate::rules::normalisation::normalise;
 use crate::rules::{mappings, max_apps};
 use crate::shared::AppState;
 use crate::sync::Arc;
-use crate::{AppId, AppSpec, Error, ResourceType, Resources};
+use crate::{AppId, AppSpec, Blacklist, Error, ResourceType, Resources};
 
 impl Roster {
     pub(crate) fn submit(&mut self, id: AppId, spec: &AppSpec) -> Result<Record<App>, Error> {
@@ -42,6 +42,7 @@ impl Roster {
             partition,
             master: master.transpose()?,
             is_recovered: spec.is_recovered,
+            blacklist: None,
             admission: Admission::Active,
             arrival: self.tick(),
             attempt: 1,
@@ -86,6 +87,16 @@ impl Roster {
     pub(crate) fn set_priority(&mut self, id: AppId, priority: i32) -> Result<(), Error> {
         let app = self.take(id)?;
         self.list_and_activate(App { priority: self.capped(priority), ..app });
+        Ok(())
+    }
+
+    pub(crate) fn set_blacklist(
+        &mut self,
+        id: AppId,
+        blacklist: Option<Arc<Blacklist>>,
+    ) -> Result<(), Error> {
+        let app = App { blacklist, ..App::clone(self.app(id)?) };
+        self.apps.insert(id.slot(), Record::new(app));
         Ok(())
     }
 

@@ -30,6 +30,10 @@ impl<'a> Measure<'a> {
         ResourceType::first(self.types).fold(ResourceType::MEMORY, higher)
     }
 
+    pub(crate) fn dominant_share(&self, amounts: &Resources) -> f64 {
+        self.share(amounts, self.dominant(amounts))
+    }
+
     /// By their shares of the partition, largest first.
     pub(crate) fn compare(&self, a: &Resources, b: &Resources) -> Ordering {
         if self.types == 1 || self.total.is_zero() {

@@ -6,6 +6,8 @@ pub(crate) mod am_share;
 pub(crate) mod capacities;
 pub(crate) mod fair_share;
 pub(crate) mod headroom;
+pub(crate) mod ideal_share;
+pub(crate) mod locality_delay;
 pub(crate) mod mappings;
 pub(crate) mod max_apps;
 pub(crate) mod measure;

@@ -68,6 +68,8 @@ impl Shard {
     pub(super) fn link_to_limits(&mut self, ask: u32) {
         let local = &mut self.asks[ask];
         let home = self.tree.home_of(local.waiting.app);
+        let has_blacklist = self.apps[local.waiting.app].record.blacklist.is_some();
+        local.is_choosy = has_blacklist || local.preferences().is_some();
         let masters = Some(Bound::Masters.of(home)).filter(|&it| self.stakes.get(it).is_some());
         local.first_limit =
             masters.filter(|_| local.is_master()).unwrap_or(self.queues[home].first_limit);
@@ -109,7 +111,10 @@ impl Shard {
             let owner = &mut self.apps[app];
             owner.wanting_asks =
                 if wants { owner.wanting_asks + 1 } else { owner.wanting_asks - 1 };
-            self.note_wanting(app, self.roster.config.is_capacity());
+            self.note_wanting(app, true);
+            while let Some(&hold) = self.asks[ask].waiting.holds.last() {
+                self.drop_hold(hold);
+            }
         }
     }
 
@@ -122,7 +127,10 @@ impl Shard {
         match std::mem::replace(&mut local.waiting.state, state) {
             AskState::Idle => {}
             AskState::Ready => ready.remove(turn),
-            AskState::Parked(obstacle) => drop(self.asks.parked.remove(&(obstacle, ask))),
+            AskState::Parked(obstacle) => {
+                self.asks.parked.remove(&(obstacle, ask));
+                self.asks[ask].preferences().inspect(|it| self.lookouts.remove(ask, it));
+            }
         }
         match state {
             AskState::Idle => {}

@@ -1,16 +1,13 @@
 //! Carrying out what came through the inbox.
 
 use super::Shard;
-use crate::ids::{MAX_CONTAINERS_PER_SHARD, NONE};
-use crate::local::LocalAsk;
+use crate::ids::{MAX_CONTAINERS_PER_SHARD, NONE, RackKey};
+use crate::local::{LocalAsk, Place};
 use crate::shared::signal;
 use crate::{
     Command, Error, Event, NodeId, NodeSpec, ReleaseReason, ResourceType, Resources,
     RunningContainer,
 };
-
-/// A node, by its partition and its index there.
-type Place = (usize, u32);
 
 impl Shard {
     pub(super) fn take_commands(&mut self) {
@@ -83,9 +80,9 @@ impl Shard {
         }
         let partition = self.roster.config.partition_of(&spec.label).expect("the labels are fixed");
         let room = self.room_in(&spec.size);
-        let node = self.nodes[partition].add(id, room);
+        let node = self.nodes[partition].add(id, RackKey::of(spec.rack.as_deref()), room);
         self.sizes[partition].add(&spec.size);
-        self.has_gained_room = true;
+        self.note_room((partition, node));
         self.events.push(Event::NodeAdded(id));
         self.shared.nodes.size(id).write(&spec.size);
         self.shared.nodes.open(id, partition);
@@ -116,11 +113,12 @@ impl Shard {
         self.sizes[partition].add(size);
         self.sizes[partition].subtract(&self.shared.nodes.size(id).read());
         self.shared.nodes.size(id).write(size);
-        self.has_gained_room = true;
+        self.note_room((partition, node));
         self.events.push(Event::NodeResized(id, Box::new(size.clone())));
     }
 
     fn drain_node(&mut self, id: NodeId, (partition, node): Place) {
+        self.drop_holds_on((partition, node));
         self.nodes[partition].drain(node);
         self.events.push(Event::NodeDraining(id));
         if self.nodes[partition][node].newest_container == NONE {
@@ -130,6 +128,7 @@ impl Shard {
     }
 
     fn remove_node(&mut self, id: NodeId, (partition, node): Place) {
+        self.drop_holds_on((partition, node));
         self.nodes[partition].drain(node);
         self.shared.nodes.close(id);
         while self.nodes[partition][node].newest_container != NONE {

@@ -40,6 +40,7 @@ impl Shard {
         let joining = self.refuse_commands();
         let holdings = self.stakes.iter().map(|(_, stake)| &stake.holding).chain(&self.debts);
         let with_master = self.apps.iter().filter(|(_, app)| !app.masters.is_zero());
+        let holdings = holdings.chain(self.pledges.iter().map(|(_, pledge)| pledge));
         Ledger {
             masters: with_master
                 .map(|(_, it)| (it.record.state.clone(), it.masters.clone()))

@@ -1,32 +1,31 @@
 //! Granting: descend the tree, find a node, claim the limits and the ask, commit.
 
 use super::Shard;
+use crate::Container;
 use crate::ids::NONE;
 use crate::local::{AskState, Obstacle};
 use crate::shared::signal;
-use crate::{Container, Time};
 
 impl Shard {
     /// Grants up to `most` containers, and tells how many.
     #[inline]
-    pub(super) fn grant(&mut self, most: usize, now: Time) -> usize {
+    pub(super) fn grant(&mut self, most: usize) -> usize {
         let most = most.min(self.containers.spare());
         let partitions = self.lanes.partitions();
-        partitions
-            .fold(0, |granted, partition| granted + self.grant_in(partition, most - granted, now))
+        partitions.fold(0, |granted, partition| granted + self.grant_in(partition, most - granted))
     }
 
     #[inline]
-    fn grant_in(&mut self, partition: usize, most: usize, now: Time) -> usize {
+    fn grant_in(&mut self, partition: usize, most: usize) -> usize {
         let mut granted = 0;
         while granted < most {
             self.review_user_limits();
             let next = self.plan(partition, most - granted);
             if !self.plans.is_empty() {
-                granted += self.commit_plans(now);
+                granted += self.commit_plans();
             } else if let Some((app, open)) = next {
                 let ask = self.apps[app].ready.first(open).expect("it waits for what its asks do");
-                granted += usize::from(self.try_to_grant(app, ask, now));
+                granted += usize::from(self.try_to_grant(app, ask));
             } else {
                 break;
             }
@@ -44,33 +43,46 @@ impl Shard {
 
     /// If it fails, it has set aside what was in the way, so the next descent goes elsewhere.
     #[inline(never)]
-    fn try_to_grant(&mut self, app: u32, ask: u32, now: Time) -> bool {
-        let is_master = self.asks[ask].is_master();
-        if (is_master || self.apps[app].is_gated) && !self.pass_gate(app, ask) {
+    fn try_to_grant(&mut self, app: u32, ask: u32) -> bool {
+        if (self.asks[ask].is_master() || self.apps[app].is_gated) && !self.pass_gate(app, ask) {
             return false;
         }
-        let (local, nodes) = (&self.asks[ask], &mut self.nodes[self.lanes.partition(app)]);
+        let partition = self.lanes.partition(app);
+        let (local, nodes) = (&self.asks[ask], &mut self.nodes[partition]);
         let Some(node) = nodes.choose(&local.size, local.class) else {
             if nodes.open_classes() >> local.class & 1 != 0 {
                 self.set_ask_state(ask, AskState::Parked(Obstacle::Room));
             }
             return false;
         };
-        let first_limit = local.first_limit;
+        let node =
+            if local.is_choosy { self.choose_by_preference(partition, ask) } else { Some(node) };
+        node.is_some_and(|node| self.grant_on(app, ask, node))
+    }
+
+    /// For a node with room. If it fails, it has set aside what was in the way.
+    #[inline]
+    pub(super) fn grant_on(&mut self, app: u32, ask: u32, node: u32) -> bool {
+        let local = &self.asks[ask];
+        let (first_limit, is_master, is_choosy) =
+            (local.first_limit, local.is_master(), local.is_choosy);
         if first_limit != NONE && !self.claim_limits(first_limit, ask) {
             return false;
         }
         // The ask is claimed last because that cannot be undone: its caller may have cancelled.
-        let Some(left) = self.claim(app, ask, node, now) else {
+        let Some(left) = self.claim(app, ask, node) else {
             self.return_to_limits(first_limit, NONE, ask);
             self.recount(ask);
             return false;
         };
         self.charge(app, ask, node);
         self.touch_user_limits(app);
+        if is_choosy {
+            self.note_locality(ask, (self.lanes.partition(app), node), left);
+        }
         if left == 0 || self.apps[app].needs_exact_demand {
             self.note_shrinking(ask);
-        } else if first_limit == NONE {
+        } else if first_limit == NONE && !is_choosy {
             self.note_if_plain(app, ask, left);
         }
         if is_master {
@@ -81,7 +93,7 @@ impl Shard {
 
     /// Takes one container from the ask and reports it. Gives how many the ask still wants.
     #[inline(always)]
-    pub(super) fn claim(&mut self, app: u32, ask: u32, node: u32, now: Time) -> Option<u32> {
+    pub(super) fn claim(&mut self, app: u32, ask: u32, node: u32) -> Option<u32> {
         let local = &mut self.asks[ask];
         let demand = &local.shared.as_ref().expect("a ready ask is open").demand;
         let claim = demand.claim(&mut local.cursor)?;
@@ -90,7 +102,7 @@ impl Shard {
         let container = self.enter(app, ask, node);
         self.events.push_grant(container);
         self.news.granted += 1;
-        let nanos = now.as_nanos().saturating_sub(claim.asked_at.as_nanos());
+        let nanos = self.now.as_nanos().saturating_sub(claim.asked_at.as_nanos());
         self.latency.record(nanos);
         self.samples.push(app, nanos);
         Some(claim.left)
@@ -117,6 +129,7 @@ impl Shard {
         let heads = [&mut host.newest_container, &mut local.newest_container];
         let container = self.containers.insert(app, ask, node, heads);
         self.news.note_change(app);
+        self.survey.note_start(container, self.now);
         let id = self.containers.id(container);
         Container { id, node: host.id, app: local.app, ask: local.id, tag: local.tag }
     }

@@ -11,15 +11,9 @@ impl Shard {
     /// Claims one container's size under `first` and each stake after it, or under none.
     pub(super) fn claim_limits(&mut self, first: u32, ask: u32) -> bool {
         // Looking first spares the other shards a claim that would only be given back.
-        let mut stake = first;
-        while stake != NONE {
-            if !self.has_room_under(stake, ask) {
-                self.await_room(stake, ask);
-                return false;
-            }
-            stake = self.stakes[stake].next;
+        if !self.await_limits(ask) {
+            return false;
         }
-
         let mut stake = first;
         while stake != NONE {
             if let Err(taken) = self.claim_under(stake, ask) {
@@ -31,6 +25,26 @@ impl Shard {
             stake = self.stakes[stake].next;
         }
         true
+    }
+
+    /// The first of the ask's stakes, of the kinds that are `wanted`, that has no room for it.
+    fn first_refusal(&mut self, ask: u32, wanted: impl Fn(Bound) -> bool) -> Option<u32> {
+        let mut stake = self.asks[ask].first_limit;
+        while stake != NONE
+            && (!wanted(self.stakes[stake].bound) || self.has_room_under(stake, ask))
+        {
+            stake = self.stakes[stake].next;
+        }
+        (stake != NONE).then_some(stake)
+    }
+
+    pub(super) fn limits_admit(&mut self, ask: u32, wanted: impl Fn(Bound) -> bool) -> bool {
+        self.first_refusal(ask, wanted).is_none()
+    }
+
+    /// Tells whether every limit has room for the ask, and sets it aside if not.
+    pub(super) fn await_limits(&mut self, ask: u32) -> bool {
+        self.first_refusal(ask, |_| true).map(|stake| self.await_room(stake, ask)).is_none()
     }
 
     /// A limit that moves is worked out again first.

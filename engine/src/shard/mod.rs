@@ -6,12 +6,16 @@ mod commands;
 mod death;
 mod gate;
 mod grant;
+mod holds;
 mod limits;
+mod locality;
 mod mirror;
 mod pass;
 mod plan;
+mod preemption;
 mod publish;
 mod release;
+mod reservations;
 mod samples;
 mod user_limits;
 
@@ -20,13 +24,13 @@ use std::fmt;
 pub use pass::Pass;
 
 use crate::lanes::Lanes;
-use crate::local::{Apps, Asks, Containers, Outbox, Queues, Stakes};
+use crate::local::{Apps, Asks, Containers, Holds, Outbox, Place, Queues, Slab, Stakes};
 use crate::order::Tree;
 use crate::placement::Nodes;
 use crate::roster::Roster;
 use crate::shared::{Holding, Link, Shared, signal};
 use crate::sync::Arc;
-use crate::{Command, ContainerId, Event, LatencyRecorder, Resources, ShardId};
+use crate::{Command, ContainerId, Event, LatencyRecorder, Resources, ShardId, Time};
 
 /// The owner of some of the nodes, which decides what runs on them.
 ///
@@ -68,6 +72,16 @@ pub struct Shard {
     am_share: am_share::AmShare,
     user_limits: user_limits::UserLimits,
     samples: samples::Samples,
+    holds: Holds,
+    /// What the holds add to the counts that all shards share.
+    pledges: Slab<Holding>,
+    lookouts: locality::Lookouts,
+    /// The nodes that have gained room, while a hold or an ask waits for particular ones.
+    roomier: Vec<Place>,
+    reserver: reservations::Reserver,
+    survey: preemption::Survey,
+    /// The time of the last pass.
+    now: Time,
     has_gained_room: bool,
     news: publish::News,
     events: Outbox,
@@ -102,6 +116,13 @@ impl Shard {
             am_share: am_share::AmShare::default(),
             user_limits: user_limits::UserLimits::default(),
             samples: samples::Samples::default(),
+            holds: Holds::default(),
+            pledges: Slab::default(),
+            lookouts: locality::Lookouts::default(),
+            roomier: Vec::new(),
+            reserver: reservations::Reserver::default(),
+            survey: preemption::Survey::default(),
+            now: Time::ZERO,
             has_gained_room: false,
             news: publish::News::default(),
             events: Outbox::default(),

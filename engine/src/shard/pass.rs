@@ -18,7 +18,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// How many containers it granted: at most 1,024.
+    /// How many containers it granted: at most 1,024, besides those whose room was held for them.
     pub fn granted(&self) -> usize {
         self.granted
     }
@@ -42,35 +42,68 @@ impl Pass {
 impl Shard {
     /// Takes what has changed, grants what it can at `now`, and publishes the result.
     pub fn pass(&mut self, now: Time) -> Pass {
+        self.now = now;
         self.settle_releases();
         self.signals |= self.link().bell.answer();
-        let (mut granted, mut can_grant_more) = (0, false);
-        if self.events.len() < self.event_capacity {
-            if self.signals != 0 {
-                self.take_changes();
-            }
-            if std::mem::take(&mut self.has_gained_room) {
-                if !self.asks.parked.is_empty() {
-                    self.unpark_what_fits();
-                }
-                self.review_am_shares();
-            }
-            let most = MOST_GRANTS.min(self.event_capacity.saturating_sub(self.events.len()));
-            granted = self.grant(most, now);
-            can_grant_more = granted == most;
-        }
+        let (granted, can_grant_more) =
+            if self.events.len() < self.event_capacity { self.schedule() } else { (0, false) };
         self.note_backlog();
         self.publish();
 
         let has_work = can_grant_more
             || self.is_backlogged
             || self.signals != 0
+            || self.has_gained_room
             || self.news.is_waiting()
             || !self.doze();
-        Pass { granted, has_work, is_backlogged: self.is_backlogged, deadline: None }
+        Pass { granted, has_work, is_backlogged: self.is_backlogged, deadline: self.deadline() }
+    }
+
+    /// Tells how many containers it granted, and whether it stopped before it was done.
+    #[inline]
+    fn schedule(&mut self) -> (usize, bool) {
+        if self.signals != 0 {
+            self.take_changes();
+        }
+        let mut granted = if self.roomier.is_empty() { 0 } else { self.offer_room() };
+        if std::mem::take(&mut self.has_gained_room) {
+            if !self.asks.parked.is_empty() {
+                self.unpark_what_fits();
+            }
+            self.review_am_shares();
+        }
+        if !self.lookouts.is_empty() {
+            self.end_delays();
+        }
+        let most = MOST_GRANTS.min(self.event_capacity.saturating_sub(self.events.len()));
+        let in_turn = self.grant(most);
+        if in_turn == most {
+            return (granted + in_turn, true);
+        }
+        if self.survey.is_on() {
+            granted += self.preempt();
+        }
+        if self.roster.config.reservations.is_some() || !self.holds.is_empty() {
+            self.review_reservations();
+        }
+        (granted + in_turn, false)
+    }
+
+    #[inline]
+    fn deadline(&self) -> Option<Time> {
+        if self.lookouts.is_empty() && !self.survey.is_on() {
+            return None;
+        }
+        self.next_delay_to_end()
+            .map(|(until, _)| until)
+            .into_iter()
+            .chain(self.survey.deadline())
+            .min()
     }
 
     fn take_changes(&mut self) {
+        self.survey.note_news();
+        self.reserver.note_news();
         // Commands first: a container that was released before its app finished is reported so.
         if self.take_signal(signal::INBOX) {
             self.take_commands();
@@ -111,11 +144,20 @@ impl Shard {
     fn doze(&self) -> bool {
         let bell = &self.link().bell;
         // These limits move with what other shards hold, and with who still wants containers.
-        if self.am_share.awaits_free_space() || self.user_limits.blocks_any() || self.is_ahead {
+        let awaits_limit =
+            self.am_share.awaits_free_space() || self.user_limits.blocks_any() || self.is_ahead;
+        // So do starvation and the worth of a hold. A survey that is due anyway needs no waking.
+        let is_watching = self.survey.is_on() && !self.survey.is_stale();
+        let may_reserve = self.roster.config.reservations.is_some() && self.has_waiting_asks();
+        if awaits_limit || is_watching || may_reserve || !self.holds.is_empty() {
             bell.doze_lightly()
         } else {
             bell.doze(signal::URGENT)
         }
+    }
+
+    fn has_waiting_asks(&self) -> bool {
+        self.lanes.partitions().any(|partition| self.tree.waiting(partition) != 0)
     }
 
     #[inline]

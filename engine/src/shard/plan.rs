@@ -6,7 +6,7 @@
 //! plans after it are undone, so the result is the same as that of granting one by one.
 
 use super::Shard;
-use crate::Time;
+use crate::local::AskState;
 use crate::prefetch::prefetch_to_write;
 use crate::sync::Arc;
 
@@ -27,7 +27,8 @@ pub(super) struct Plan {
 impl Shard {
     /// For an ask under no limit, which a claim has left with `left`.
     pub(super) fn note_if_plain(&mut self, app: u32, ask: u32, left: u32) {
-        if left >= PLENTY && self.apps[app].ready.has_one() {
+        let is_ready = self.asks[ask].waiting.state == AskState::Ready;
+        if left >= PLENTY && is_ready && self.apps[app].ready.has_one() {
             self.tree.set_plain_ask(app, Some((ask, self.asks[ask].class)));
         }
     }
@@ -54,7 +55,7 @@ impl Shard {
 
     /// Tells how many of the plans became grants.
     #[inline]
-    pub(super) fn commit_plans(&mut self, now: Time) -> usize {
+    pub(super) fn commit_plans(&mut self) -> usize {
         self.plans
             .iter()
             .rev()
@@ -64,7 +65,7 @@ impl Shard {
         self.plans.iter().rev().take(STAMPS_LAG).rev().for_each(|plan| self.prefetch_stamps(plan));
         let mut granted = 0;
         while let Some(&Plan { app, ask, node }) = self.plans.get(granted) {
-            let left = self.claim(app, ask, node, now);
+            let left = self.claim(app, ask, node);
             granted += usize::from(left.is_some());
             match left {
                 Some(PLENTY..) => {}

@@ -58,6 +58,15 @@ impl News {
         self.changes != self.at_last_report
     }
 
+    pub(super) fn changes(&self) -> usize {
+        self.changes
+    }
+
+    /// Whether nothing has changed since the last pass.
+    pub(super) fn is_idle(&self) -> bool {
+        self.changes == self.at_last_pass
+    }
+
     pub(super) fn published_here(&self, app: u32) -> &Resources {
         &self.parts[app as usize].here
     }
@@ -109,6 +118,12 @@ impl Shard {
         self.news.at_last_report = self.news.changes;
         if self.roster.has_inactive_apps() {
             self.shared.review_am_limits();
+        }
+    }
+
+    pub(super) fn publish_usage_if_changed(&mut self) {
+        if self.news.changes != self.news.at_last_batch {
+            self.publish_usage();
         }
     }
 

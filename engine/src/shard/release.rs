@@ -47,6 +47,7 @@ impl Shard {
                 let nodes = &mut self.nodes[self.lanes.partition(app)];
                 nodes.room_changed(node);
                 self.containers.prefetch(nodes[node].newest_container);
+                self.note_room((self.lanes.partition(app), node));
             }
         }
         batch.clear();
@@ -68,6 +69,7 @@ impl Shard {
         assert!(self.containers.revoke(id), "releases are settled first");
         let (app, node) = self.remove_container(id, reason);
         self.nodes_for(app).room_changed(node);
+        self.note_room((self.lanes.partition(app), node));
     }
 
     /// Gives its app and its node.
@@ -82,7 +84,6 @@ impl Shard {
         self.tree.credit(slot.app, &local.size);
         let nodes = &mut self.nodes[self.lanes.partition(slot.app)];
         nodes.credit(slot.node, &local.size);
-        self.has_gained_room = true;
 
         let node = &mut nodes[slot.node];
         self.containers

@@ -48,11 +48,11 @@ impl Shard {
         *blocked = blocked.wrapping_add_signed(change as isize);
     }
 
-    /// Keeps the app's account told of whether the app is active and wants containers.
-    pub(super) fn note_wanting(&mut self, app: u32, is_in_account: bool) {
+    /// Keeps the app's leaf or account told of whether the app is active and wants containers.
+    pub(super) fn note_wanting(&mut self, app: u32, is_seated: bool) {
         let local = &mut self.apps[app];
         let counts =
-            is_in_account && local.wanting_asks > 0 && local.record.admission == Admission::Active;
+            is_seated && local.wanting_asks > 0 && local.record.admission == Admission::Active;
         if counts != std::mem::replace(&mut local.is_counted, counts) {
             let wanting = &mut self.queues[self.tree.home_of(app)].wanting_apps;
             *wanting = if counts { *wanting + 1 } else { *wanting - 1 };

@@ -2,7 +2,7 @@
 //!
 //! They are dense because each is read for thousands of apps in a row.
 
-use super::Tally;
+use super::{Flux, HoldCounts, Tally};
 use crate::AppId;
 use crate::lockfree::Segmented;
 use crate::prefetch::prefetch;
@@ -16,6 +16,8 @@ pub(crate) struct AppState {
     master_started: AtomicU64,
     /// What its running master holds, in a fair queue. For a moment two attempts may have one.
     pub(crate) masters: Tally,
+    pub(crate) flux: Flux,
+    pub(crate) holds: HoldCounts,
 }
 
 impl AppState {
@@ -24,6 +26,8 @@ impl AppState {
             asks_made: AtomicU64::new(0),
             master_started: AtomicU64::new(has_master_started.into()),
             masters: Tally::new(types),
+            flux: Flux::default(),
+            holds: HoldCounts::default(),
         }
     }
 

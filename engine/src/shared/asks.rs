@@ -1,6 +1,6 @@
 //! The open asks, by id.
 
-use super::Demand;
+use super::{Demand, HoldCounts, Preferences};
 use crate::ids::MAX_ASKS;
 use crate::lockfree::{IdPool, Segmented};
 use crate::prefetch::prefetch;
@@ -23,6 +23,8 @@ pub(crate) struct Ask {
     /// Its place among its app's asks.
     pub(crate) arrival: u64,
     pub(crate) tag: u64,
+    pub(crate) preferences: Option<Box<Preferences>>,
+    pub(crate) holds: HoldCounts,
 }
 
 pub(crate) struct AskTable {

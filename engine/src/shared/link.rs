@@ -54,6 +54,9 @@ pub(crate) struct Totals {
     pub(crate) size: Box<[Tally]>,
     pub(crate) used: Box<[Tally]>,
     pub(crate) adopted: AtomicU64,
+    /// The grants to asks with preferences, by `Locality`.
+    pub(crate) localities: [AtomicU64; 3],
+    pub(crate) locality_waits: AtomicU64,
     pub(crate) nodes: AtomicU64,
     pub(crate) granted: AtomicU64,
     pub(crate) released: AtomicU64,
@@ -76,6 +79,8 @@ impl Link {
                 size: tallies(),
                 used: tallies(),
                 adopted: AtomicU64::new(0),
+                localities: Default::default(),
+                locality_waits: AtomicU64::new(0),
                 nodes: AtomicU64::new(0),
                 granted: AtomicU64::new(0),
                 released: AtomicU64::new(0),

@@ -4,6 +4,7 @@
 //! no other memory, so every access is Relaxed.
 
 use super::Tally;
+use crate::ids::RackKey;
 use crate::lockfree::Segmented;
 use crate::sync::{AtomicU64, Relaxed};
 use crate::{NodeId, Resources};
@@ -11,7 +12,8 @@ use crate::{NodeId, Resources};
 const ID: usize = 0;
 /// 0 for a node that takes no containers, or else its partition + 1.
 const SERVES: usize = 1;
-const HEADER: usize = 2;
+const RACK: usize = 2;
+const HEADER: usize = 3;
 
 pub(crate) struct NodeBoard {
     rows: Segmented<AtomicU64>,
@@ -21,7 +23,9 @@ pub(crate) struct NodeBoard {
 /// A node as its shard last reported it.
 pub(crate) struct NodeView {
     pub(crate) id: NodeId,
+    pub(crate) rack: RackKey,
     pub(crate) size: Resources,
+    /// With the room that is held for preemption or a reservation.
     pub(crate) used: Resources,
 }
 
@@ -41,9 +45,21 @@ impl NodeBoard {
 
     pub(crate) fn open(&self, node: NodeId, partition: usize) {
         self.used(node).write(&Resources::ZERO);
+        self.rows.row(node.index())[SERVES].store(partition as u64 + 1, Relaxed);
+    }
+
+    /// For the caller that has just taken the id, so that an ask can name the node at once.
+    pub(crate) fn name(&self, node: NodeId, rack: RackKey) {
         let row = self.rows.row(node.index());
         row[ID].store(node.to_bits(), Relaxed);
-        row[SERVES].store(partition as u64 + 1, Relaxed);
+        row[RACK].store(rack.0, Relaxed);
+    }
+
+    /// None for a node in no rack, or an id that names no node.
+    pub(crate) fn rack_of(&self, node: NodeId) -> Option<RackKey> {
+        self.rows.get(node.index()).filter(|id| id.load(Relaxed) == node.to_bits())?;
+        Some(RackKey(self.rows.row(node.index())[RACK].load(Relaxed)))
+            .filter(|&it| it != RackKey::NONE)
     }
 
     pub(crate) fn close(&self, node: NodeId) {
@@ -60,7 +76,12 @@ impl NodeBoard {
         rows.filter(move |row| row[SERVES].load(Relaxed) == partition as u64 + 1).map(|row| {
             let (size, used) = row[HEADER..].split_at(self.types);
             let id = NodeId::from_bits(row[ID].load(Relaxed));
-            NodeView { id, size: Tally(size).read(), used: Tally(used).read() }
+            NodeView {
+                id,
+                rack: RackKey(row[RACK].load(Relaxed)),
+                size: Tally(size).read(),
+                used: Tally(used).read(),
+            }
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The part of a queue that the shards write.
 
-use super::{Quota, Tally};
+use super::{Flux, Quota, Tally};
 use crate::metrics::Timings;
 use crate::sync::{Arc, AtomicU64};
 use crate::{Config, Resources, ShardId};
@@ -15,6 +15,11 @@ pub(crate) struct PartitionState {
     pub(crate) quota: Arc<Quota>,
     /// What a fair leaf's masters hold.
     pub(crate) masters: Arc<Quota>,
+    pub(crate) flux: Flux,
+    /// The containers that it has lost to preemption. Relaxed: it guards no other memory.
+    pub(crate) preempted: AtomicU64,
+    /// Their sizes times the seconds that they had run.
+    pub(crate) seconds_lost: Tally,
 }
 
 pub(crate) struct QueueState {
@@ -30,6 +35,9 @@ impl QueueState {
             reports: (0..config.shards).map(report).collect(),
             quota: Arc::new(Quota::new(types)),
             masters: Arc::new(Quota::new(types)),
+            flux: Flux::default(),
+            preempted: AtomicU64::new(0),
+            seconds_lost: Tally::new(types),
         };
         Self {
             partitions: config.labels().map(partition).collect(),

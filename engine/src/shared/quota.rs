@@ -5,7 +5,7 @@
 //! refuse another shard, so a refused shard signs up as a waiter and then looks again, and
 //! whoever gives back wakes the waiters.
 
-use crate::sync::{AcqRel, AtomicU64, Relaxed};
+use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release};
 use crate::{ResourceType, Resources};
 
 /// What all shards together hold under one limit. Lock-free.
@@ -13,7 +13,7 @@ use crate::{ResourceType, Resources};
 /// Each method that changes it also updates `held`, the caller's own part, step by step. That is
 /// the ledger from which a dead shard's part is returned.
 pub struct Quota {
-    /// Relaxed throughout: each counter bounds itself, and `waiters` orders the wake-ups.
+    /// Relaxed but for `take`: each counter bounds itself, and `waiters` orders the wake-ups.
     used: Box<[AtomicU64]>,
     /// A bit for each shard that was refused.
     waiters: AtomicU64,
@@ -68,7 +68,8 @@ impl Quota {
     /// Takes `size` whatever the limit, and gives what was held before, for the caller to judge.
     pub fn take(&self, size: &Resources, held: &mut Resources) -> Resources {
         Resources::from_fn(self.used.len(), |kind| {
-            let before = self.used[kind.index()].fetch_add(size.get(kind), Relaxed);
+            // Acquire pairs with `give_back`, and shows what that shard published before.
+            let before = self.used[kind.index()].fetch_add(size.get(kind), Acquire);
             held.set(kind, held.get(kind) + size.get(kind));
             before
         })
@@ -87,7 +88,7 @@ impl Quota {
     #[must_use]
     pub fn give_back(&self, size: &Resources, held: &mut Resources) -> u64 {
         for (kind, amount) in size.amounts() {
-            self.used[kind.index()].fetch_sub(amount, Relaxed);
+            self.used[kind.index()].fetch_sub(amount, Release);
             held.set(kind, held.get(kind) - amount);
         }
         // A write that changes nothing, to pair with `wait`: of the two, the later acquires the

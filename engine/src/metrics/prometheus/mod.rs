@@ -33,6 +33,10 @@ impl Metrics {
             granted,
             adopted,
             released,
+            host_local,
+            rack_local,
+            off_rack,
+            locality_waits,
             live_containers,
             pending_containers,
             apps,
@@ -51,6 +55,10 @@ impl Metrics {
         engine.counter("containers_granted_total", "Containers granted.", *granted);
         engine.counter("containers_adopted_total", "Containers adopted.", *adopted);
         engine.counter("containers_released_total", "Containers released.", *released);
+        engine.counter("host_local_grants_total", "Grants on a preferred host.", *host_local);
+        engine.counter("rack_local_grants_total", "Other grants in a preferred rack.", *rack_local);
+        engine.counter("off_rack_grants_total", "Grants outside the preferences.", *off_rack);
+        engine.counter("locality_waits_total", "Waits for preferred nodes.", *locality_waits);
         engine.gauge("live_containers", "Containers that run.", *live_containers);
         engine.gauge("pending_containers", PENDING_CONTAINERS, *pending_containers);
         engine.gauge("apps", "Apps that are submitted and not finished.", *apps);
@@ -70,6 +78,10 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
     let QueueMetrics {
         is_leaf,
         is_dynamic,
+        preempted_containers,
+        reserved,
+        warned,
+        preempted_seconds,
         pending_containers,
         apps,
         max_running_apps,
@@ -96,6 +108,14 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
     part.gauge("pending_containers", PENDING_CONTAINERS, *pending_containers);
     part.resources("used", USED, used);
     part.resources("pending", PENDING, pending);
+    part.resources("reserved", "The room that reservations wait for.", reserved);
+    part.resources("warned", "What the containers hold that await preemption.", warned);
+    part.counter("containers_preempted_total", "Containers preempted.", *preempted_containers);
+    part.resource_counter(
+        "preempted_work_total",
+        "Sizes times the seconds run.",
+        preempted_seconds,
+    );
     part.resources("share", "The instantaneous fair share, or the current limit.", share);
     part.resources("guarantee", "The steady fair share, or the guarantee.", guarantee);
     part.resources("min", "The minimum, or the guarantee.", min);

@@ -120,6 +120,20 @@ impl Subject<'_, '_> {
         help: &str,
         amount: impl Fn(ResourceType) -> Option<u64>,
     ) {
+        self.by_type(name, "gauge", help, amount);
+    }
+
+    pub(super) fn resource_counter(&mut self, name: &str, help: &str, amounts: &Resources) {
+        self.by_type(name, "counter", help, |kind| Some(amounts.get(kind)));
+    }
+
+    fn by_type(
+        &mut self,
+        name: &str,
+        family: &str,
+        help: &str,
+        amount: impl Fn(ResourceType) -> Option<u64>,
+    ) {
         for (kind, type_name) in self.text.types {
             let Some(amount) = amount(*kind) else { continue };
             let (resource, unit) = match *kind {
@@ -128,7 +142,7 @@ impl Subject<'_, '_> {
                 _ => (type_name.as_str(), "units"),
             };
             let labels = self.labels.with("resource", resource).with("unit", unit);
-            self.family(name, "gauge", help).sample("", &labels, InBaseUnit(*kind, amount));
+            self.family(name, family, help).sample("", &labels, InBaseUnit(*kind, amount));
         }
     }
 

@@ -73,7 +73,7 @@ impl Shard {
             (local.record, local.is_gated) = (record.clone(), true);
             self.tree.set_priority(app, record.priority);
             self.tree.set_plain_ask(app, None);
-            self.note_wanting(app, self.roster.config.is_capacity());
+            self.note_wanting(app, true);
             for ask in self.apps[app].asks.clone() {
                 self.link_to_limits(ask);
                 if matches!(self.asks[ask].waiting.state, AskState::Parked(_)) {

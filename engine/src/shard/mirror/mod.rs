@@ -56,6 +56,16 @@ impl Shard {
         let is_reload =
             queues.changed.iter().any(|(old, new)| !Arc::ptr_eq(&old.settings, &new.settings));
         let is_transfer = is_reload || old.transfers != new.transfers;
+        if !Arc::ptr_eq(&old.config, &new.config) || old.queues.is_empty() {
+            self.configure_preemption();
+        }
+        // A hold is counted in the queues that its apps were in.
+        for (app, _) in apps.changed.iter().filter(|(old, new)| old.moves != new.moves) {
+            self.drop_holds(|shard, hold| {
+                shard.asks[hold.ask].app == app.id
+                    || hold.victims.iter().any(|it| it.container.app == app.id)
+            });
+        }
         if is_transfer {
             // What changes limits is counted from what is published.
             self.publish_usage();

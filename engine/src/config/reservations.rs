@@ -1,0 +1,46 @@
+//! The settings of node reservations.
+
+use crate::{Config, Resources};
+
+/// Lets a large ask hold back a node's room as it comes free, so that small ones do not starve
+/// it. Turn it on with [`Config::reservations`]. The defaults are YARN's.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Reservations {
+    pub(crate) min_size: Resources,
+    pub(crate) node_fraction: f64,
+}
+
+impl Default for Reservations {
+    fn default() -> Self {
+        Self { min_size: Resources::new(2048, 2), node_fraction: 0.05 }
+    }
+}
+
+impl Reservations {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A smaller ask reserves nothing. Sizes are compared by memory or, under drf and the
+    /// dominant calculator, by dominant share. The default is 2048 MB and 2 vcores.
+    pub fn min_size(mut self, size: Resources) -> Self {
+        self.min_size = size;
+        self
+    }
+
+    /// The fraction of the nodes, rounded up, that one app may reserve. The default is 0.05.
+    pub fn node_fraction(mut self, fraction: f64) -> Self {
+        self.node_fraction = fraction;
+        self
+    }
+}
+
+impl Config {
+    /// Turns node reservations on.
+    pub fn reservations(mut self, reservations: Reservations) -> Self {
+        self.reservations = Some(reservations);
+        self
+    }
+}

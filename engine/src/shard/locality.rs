@@ -1,0 +1,173 @@
+//! Choosing a node for an ask with preferences, or whose app has a blacklist.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::Shard;
+use crate::ids::RackKey;
+use crate::local::{AskState, Obstacle, Place};
+use crate::placement::Node;
+use crate::rules::locality_delay;
+use crate::shared::Preferences;
+use crate::sync::Relaxed;
+use crate::{NodeId, Time};
+
+/// How long a shard leaves an ask to the shards that own what it prefers, if its delay is less.
+const HEAD_START: Duration = Duration::from_millis(5);
+
+#[derive(Clone, Copy)]
+enum Locality {
+    Host,
+    Rack,
+    Elsewhere,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Landmark {
+    Host(NodeId),
+    Rack(RackKey),
+}
+
+fn landmarks(preferences: &Preferences) -> impl Iterator<Item = Landmark> {
+    let hosts = preferences.hosts.iter().copied().map(Landmark::Host);
+    hosts.chain(preferences.racks.iter().copied().map(Landmark::Rack))
+}
+
+/// The asks that are holding out, under each place whose room would wake them.
+#[derive(Default)]
+pub(super) struct Lookouts(BTreeSet<(Landmark, u32)>);
+
+impl Lookouts {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn remove(&mut self, ask: u32, preferences: &Preferences) {
+        landmarks(preferences).for_each(|landmark| _ = self.0.remove(&(landmark, ask)));
+    }
+}
+
+impl Shard {
+    /// Whether the ask may ever run on the node.
+    pub(super) fn allows(&self, ask: u32, node: &Node) -> bool {
+        let local = &self.asks[ask];
+        !self.apps[local.waiting.app].record.avoids(node.id, node.rack)
+            && local.preferences().is_none_or(|it| it.allows(node.id, node.rack))
+    }
+
+    /// For an ask for which some node has room. If it gives none, it has set the ask aside.
+    pub(super) fn choose_by_preference(&mut self, partition: usize, ask: u32) -> Option<u32> {
+        let obstacle = match self.preferred_node(partition, ask) {
+            Ok(node) => return Some(node),
+            Err(obstacle) => obstacle,
+        };
+        self.set_ask_state(ask, AskState::Parked(obstacle));
+        if let (Obstacle::Locality(until), Some(preferences)) =
+            (obstacle, self.asks[ask].preferences())
+        {
+            self.lookouts.0.extend(landmarks(preferences).map(|landmark| (landmark, ask)));
+            if until != Time::NEVER {
+                preferences.note_waits_until(until);
+                let waits = &self.link().totals.locality_waits;
+                waits.store(waits.load(Relaxed) + 1, Relaxed);
+            }
+        }
+        None
+    }
+
+    fn preferred_node(&self, partition: usize, ask: u32) -> Result<u32, Obstacle> {
+        let (local, nodes) = (&self.asks[ask], &self.nodes[partition]);
+        let allows = |node: &Node| self.allows(ask, node);
+        if let Some(preferences) = local.preferences() {
+            let hosts = preferences.hosts.iter().filter_map(|&host| nodes.find(host));
+            if let Some(node) = nodes.choose_among(hosts, &local.size, allows) {
+                return Ok(node);
+            }
+            let since = preferences.miss(self.now);
+            let [racks_at, any_at] = self.waits_of(ask, preferences).map(|wait| since + wait);
+            if self.now < racks_at && !preferences.racks.is_empty() {
+                return Err(Obstacle::Locality(racks_at));
+            }
+            if let Some(node) =
+                nodes.choose_among(nodes.in_racks(&preferences.racks), &local.size, allows)
+            {
+                return Ok(node);
+            }
+            if !preferences.relaxes {
+                return Err(Obstacle::Locality(Time::NEVER));
+            }
+            if self.now < any_at {
+                return Err(Obstacle::Locality(any_at));
+            }
+        }
+        nodes.choose_allowed(&local.size, allows).ok_or(Obstacle::Room)
+    }
+
+    /// How long after its first miss the ask takes a rack here, and how long until any node.
+    fn waits_of(&self, ask: u32, preferences: &Preferences) -> [Duration; 2] {
+        let places = preferences.hosts.len() + preferences.racks.len();
+        let (config, count) = (&self.roster.config, self.asks[ask].pending());
+        let [racks, any] = locality_delay::waits(config, self.cluster_nodes(), count, places);
+        let head_start = |is_owed: bool| if is_owed { HEAD_START } else { Duration::ZERO };
+        let for_hosts = head_start(preferences.owners & self.others() != 0);
+        let for_racks = head_start(preferences.names_racks && self.others() != 0);
+        if preferences.hosts.is_empty() {
+            [Duration::ZERO, any.max(for_racks)]
+        } else {
+            [racks.max(for_hosts), any.max(for_hosts).max(for_racks)]
+        }
+    }
+
+    pub(super) fn cluster_nodes(&self) -> u64 {
+        let elsewhere =
+            self.shared.links_of(self.others()).map(|link| link.totals.nodes.load(Relaxed));
+        elsewhere.sum::<u64>() + self.node_count() as u64
+    }
+
+    /// Counts a grant that left the ask wanting `left`, and narrows its choice to match.
+    pub(super) fn note_locality(&self, ask: u32, (partition, node): Place, left: u32) {
+        let Some(preferences) = self.asks[ask].preferences() else { return };
+        let node = &self.nodes[partition][node];
+        let locality = match preferences.hosts.binary_search(&node.id) {
+            Ok(_) => Locality::Host,
+            Err(_) if preferences.names(node.id, node.rack) => Locality::Rack,
+            Err(_) => Locality::Elsewhere,
+        };
+        match (locality, left) {
+            (Locality::Host, _) | (_, 0) => preferences.restart(),
+            (Locality::Rack, _) => {
+                preferences.restart_at_racks(self.now, self.waits_of(ask, preferences)[0])
+            }
+            (Locality::Elsewhere, _) => {}
+        }
+        let count = &self.link().totals.localities[locality as usize];
+        count.store(count.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Wakes the asks that prefer a node which has gained room, if they fit.
+    pub(super) fn wake_lookouts(&mut self, (partition, node): Place) {
+        let node = &self.nodes[partition][node];
+        let free = node.free();
+        let at = |landmark| self.lookouts.0.range((landmark, 0)..=(landmark, u32::MAX));
+        let waiting = at(Landmark::Host(node.id)).chain(at(Landmark::Rack(node.rack)));
+        let fitting: Vec<_> =
+            waiting.map(|&(_, ask)| ask).filter(|&it| self.asks[it].size.fits_in(&free)).collect();
+        fitting.into_iter().for_each(|ask| self.set_ask_state(ask, AskState::Ready));
+    }
+
+    /// The ask whose delay ends first, and when.
+    pub(super) fn next_delay_to_end(&self) -> Option<(Time, u32)> {
+        match self.asks.parked.range((Obstacle::Locality(Time::ZERO), 0)..).next()? {
+            &(Obstacle::Locality(until), ask) if until != Time::NEVER => Some((until, ask)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn end_delays(&mut self) {
+        while let Some((_, ask)) = self.next_delay_to_end().filter(|&(until, _)| until <= self.now)
+        {
+            self.set_ask_state(ask, AskState::Ready);
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Who is under their guarantee, and who has something to spare, among capacity queues.
+
+use std::collections::HashMap;
+
+use super::Shard;
+use crate::local::{Basis, Bound};
+use crate::roster::Kind;
+use crate::rules::ideal_share::{Contender, split};
+use crate::shared::Flow;
+use crate::{ResourceType, Resources};
+
+/// Each by the lane of a queue.
+#[derive(Default)]
+pub(super) struct CapacitySurvey {
+    ideals: HashMap<u32, Resources>,
+    /// The dominant share of its partition that a leaf may have under warning at once.
+    budgets: HashMap<u32, f64>,
+}
+
+/// What a queue's leaves add up to.
+#[derive(Clone, Default)]
+struct Totals {
+    demand: Resources,
+    untouchable: Resources,
+}
+
+impl Shard {
+    /// The apps of the leaves that are owed something, the least served leaf first.
+    pub(super) fn under_guarantee(&mut self) -> Vec<(u32, Basis)> {
+        self.survey.capacity = CapacitySurvey::default();
+        let mut starved = Vec::new();
+        for partition in self.lanes.partitions() {
+            let queues = self.top_down(partition as u32);
+            self.work_out_ideals(&queues);
+            let is_leaf = |&queue: &u32| self.queues[queue].record.kind == Kind::Leaf;
+            let mut leaves: Vec<_> = queues.into_iter().filter(is_leaf).collect();
+            self.work_out_budgets(partition, &leaves);
+
+            leaves.retain(|&leaf| !self.target_of(leaf).fits_in(self.tree.usage_of_queue(leaf)));
+            leaves.sort_by_cached_key(|&leaf| {
+                let share = |amounts| self.measure_for(leaf).dominant_share(amounts);
+                (share(self.tree.usage_of_queue(leaf)) / share(self.guarantee_of(leaf))).to_bits()
+            });
+            for leaf in leaves {
+                let apps = self
+                    .tree
+                    .apps_in_order(leaf)
+                    .into_iter()
+                    .filter(|&it| self.apps[it].is_counted);
+                starved.extend(apps.map(|app| (app, Basis::Guarantee)));
+            }
+        }
+        starved
+    }
+
+    fn guarantee_of(&self, queue: u32) -> &Resources {
+        &self.queues[queue].record.allotments[self.lanes.partition(queue)].min
+    }
+
+    /// A partition's parents and leaves, each parent before its children.
+    fn top_down(&self, root: u32) -> Vec<u32> {
+        let (mut queues, mut next) = (vec![root], 0);
+        while let Some(&queue) = queues.get(next) {
+            if self.queues[queue].record.kind == Kind::Parent {
+                queues.extend(self.tree.members(queue));
+            }
+            next += 1;
+        }
+        queues
+    }
+
+    fn totals_of_leaf(&self, leaf: u32) -> Totals {
+        let (entry, usage) = (&self.queues[leaf], self.tree.usage_of_queue(leaf));
+        let is_blocked = |account: u32| self.stakes[Bound::User.of(account)].is_awaited;
+        let accounts = entry
+            .accounts
+            .iter()
+            .filter(|&&it| self.queues[it].wanting_apps > 0 && !is_blocked(it));
+        let apps =
+            accounts.flat_map(|&it| self.tree.members(it)).filter(|&it| self.apps[it].is_counted);
+        let is_protected = !entry.record.settings.preemption.is_preemptable();
+        Totals {
+            demand: apps.fold(usage.clone(), |demand, app| demand.plus(&self.pending_of(app))),
+            untouchable: if is_protected { usage.clone() } else { Resources::ZERO },
+        }
+    }
+
+    fn work_out_ideals(&mut self, top_down: &[u32]) {
+        let (root, types) = (top_down[0], self.roster.config.enforced_types());
+        let partition = self.lanes.partition(root);
+        let max_of = |queue: u32| &self.queues[queue].record.allotments[partition].max;
+        let mut totals: HashMap<u32, Totals> = HashMap::new();
+        for &queue in top_down.iter().rev() {
+            let is_leaf = self.queues[queue].record.kind == Kind::Leaf;
+            let mut own = if is_leaf {
+                self.totals_of_leaf(queue)
+            } else {
+                totals.remove(&queue).unwrap_or_default()
+            };
+            own.demand.combine(max_of(queue), u64::min);
+            let above = totals.entry(self.queues[queue].parent).or_default();
+            *above = Totals {
+                demand: above.demand.plus(&own.demand),
+                untouchable: above.untouchable.plus(&own.untouchable),
+            };
+            totals.insert(queue, own);
+        }
+
+        let mut ideals = HashMap::from([(root, max_of(root).clone())]);
+        for &parent in top_down.iter().filter(|&&it| self.queues[it].record.kind == Kind::Parent) {
+            let contender = |child| Contender {
+                guarantee: self.guarantee_of(child),
+                max: max_of(child),
+                usage: self.tree.usage_of_queue(child),
+                demand: &totals[&child].demand,
+                untouchable: &totals[&child].untouchable,
+            };
+            let children: Vec<_> = self.tree.members(parent).map(contender).collect();
+            ideals.extend(self.tree.members(parent).zip(split(&ideals[&parent], &children, types)));
+        }
+        self.survey.capacity.ideals.extend(ideals);
+    }
+
+    fn work_out_budgets(&mut self, partition: usize, leaves: &[u32]) {
+        let Some(settings) = self.roster.config.preemption.as_ref().map(|it| &it.capacity) else {
+            return;
+        };
+        let measure = self.measure_for(partition as u32);
+        let owed = |&leaf: &u32| {
+            let surplus = self.tree.usage_of_queue(leaf).less(&self.survey.capacity.ideals[&leaf]);
+            (
+                leaf,
+                if self.is_well_over_guarantee(leaf, &Resources::ZERO) {
+                    measure.dominant_share(&surplus)
+                } else {
+                    0.0
+                },
+            )
+        };
+        let owed: Vec<_> = leaves.iter().map(owed).filter(|&(_, share)| share > 0.0).collect();
+        let in_all: f64 = owed.iter().map(|(_, share)| share).sum();
+        let scale = (settings.most_per_round / in_all).min(1.0) * settings.natural_termination;
+        self.survey
+            .capacity
+            .budgets
+            .extend(owed.into_iter().map(|(leaf, share)| (leaf, share * scale)));
+    }
+
+    fn is_well_over_guarantee(&self, leaf: u32, going: &Resources) -> bool {
+        let ignored = self
+            .roster
+            .config
+            .preemption
+            .as_ref()
+            .map_or(0.0, |it| it.capacity.ignored_over_capacity);
+        let tolerated = self.measure_for(leaf).times(self.guarantee_of(leaf), 1.0 + ignored);
+        !self.measure_for(leaf).fits(&self.tree.usage_of_queue(leaf).less(going), &tolerated)
+    }
+
+    /// Whether this round may take anything more from the leaf.
+    pub(super) fn has_budget(&self, leaf: u32) -> bool {
+        let going = self.flux_of_queue(leaf, Flow::Going);
+        let budget = self.survey.capacity.budgets.get(&leaf).copied().unwrap_or(0.0);
+        self.measure_for(leaf).dominant_share(&going) < budget
+            && self.is_well_over_guarantee(leaf, &going)
+    }
+
+    /// What a leaf preempts up to.
+    fn target_of(&self, leaf: u32) -> Resources {
+        let mut target = self.survey.capacity.ideals.get(&leaf).cloned().unwrap_or_default();
+        if !self
+            .roster
+            .config
+            .preemption
+            .as_ref()
+            .is_some_and(|it| it.capacity.goes_beyond_guarantee)
+        {
+            target.combine(self.guarantee_of(leaf), u64::min);
+        }
+        target
+    }
+
+    fn types_in<'a>(&self, size: &'a Resources) -> impl Iterator<Item = ResourceType> + use<'a> {
+        ResourceType::first(self.roster.config.enforced_types()).filter(|&kind| size.get(kind) > 0)
+    }
+
+    /// A leaf is owed a container while it is under its target, so its last may pass that.
+    pub(super) fn is_owed_guarantee(&self, app: u32, size: &Resources, more: &Resources) -> bool {
+        let leaf = self.leaf_of(app);
+        let coming = self.flux_of_queue(leaf, Flow::Coming);
+        let (before, target) = (
+            self.tree.usage_of_queue(leaf).plus(&coming).plus(more).less(size),
+            self.target_of(leaf),
+        );
+        self.types_in(size).all(|kind| before.get(kind) < target.get(kind))
+    }
+
+    /// Whether the leaf, left with `kept`, still has its ideal share in some type that it loses.
+    pub(super) fn keeps_ideal_share(&self, leaf: u32, size: &Resources, kept: &Resources) -> bool {
+        let ideal = self.survey.capacity.ideals.get(&leaf);
+        ideal.is_some_and(|ideal| self.types_in(size).any(|kind| kept.get(kind) >= ideal.get(kind)))
+    }
+}

@@ -1,0 +1,149 @@
+//! Which node to preempt on: one that the ask prefers, at the cost of the fewest masters.
+
+use std::collections::HashMap;
+
+use super::Shard;
+use crate::Resources;
+use crate::ids::NONE;
+use crate::local::{Basis, Place, Table};
+use crate::placement::Class;
+
+/// A plan that costs a master needs a look at every node, so a survey makes only so many.
+const MOST_FULL_SCANS: u32 = 16;
+
+pub(super) struct Plan {
+    pub(super) place: Place,
+    pub(super) victims: Vec<u32>,
+    pub(super) masters: u32,
+    pub(super) is_preferred: bool,
+}
+
+/// The asks for which the same nodes will do.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kin {
+    Class { partition: usize, class: Class, basis: Basis, leaf: u32 },
+    Ask(u32, Basis),
+}
+
+/// What one survey has learned, so that it looks at each node about once for each size.
+#[derive(Default)]
+pub(super) struct Search {
+    /// The first node that may still do without a master, or `NONE` if none will do at all.
+    cursors: HashMap<Kin, u32>,
+    /// By app.
+    has_surplus: Table<bool>,
+    full_scans: u32,
+}
+
+impl Shard {
+    /// A quick test, which errs towards yes.
+    pub(super) fn may_have_surplus(&mut self, app: u32, basis: Basis) -> bool {
+        if basis == Basis::Guarantee {
+            return self.has_budget(self.leaf_of(app));
+        }
+        if self.survey.search.has_surplus.get(app).is_none() {
+            let usage = self.tree.usage_of_app(app).clone();
+            let has_surplus = self.keeps_fair_share(app, &Resources::ZERO, &usage);
+            self.survey.search.has_surplus.insert(app, has_surplus);
+        }
+        self.survey.search.has_surplus[app]
+    }
+
+    fn plan_on(
+        &mut self,
+        place: Place,
+        ask: u32,
+        basis: Basis,
+        is_preferred: bool,
+    ) -> Option<Plan> {
+        let victims = self.victims_on(place, ask, basis)?;
+        let masters =
+            victims.iter().filter(|&&it| self.asks[self.containers[it].ask].is_master()).count();
+        Some(Plan { place, victims, masters: masters as u32, is_preferred })
+    }
+
+    /// The plan with the fewest masters. The first with none wins outright.
+    fn best_of(
+        &mut self,
+        places: impl IntoIterator<Item = Place>,
+        ask: u32,
+        basis: Basis,
+        is_preferred: bool,
+    ) -> Option<Plan> {
+        let mut best: Option<Plan> = None;
+        for place in places {
+            best = fewer_masters(best, self.plan_on(place, ask, basis, is_preferred));
+            if best.as_ref().is_some_and(|plan| plan.masters == 0) {
+                break;
+            }
+        }
+        best
+    }
+
+    pub(super) fn find_victims(&mut self, ask: u32, basis: Basis) -> Option<Plan> {
+        let local = &self.asks[ask];
+        let partition = self.lanes.partition(local.waiting.app);
+        let Some(preferences) = local.preferences() else {
+            return self.search_all(partition, ask, basis, true);
+        };
+        let nodes = &self.nodes[partition];
+        let hosts = preferences.hosts.iter().filter_map(|&host| nodes.find(host));
+        let preferred: Vec<_> =
+            hosts.chain(nodes.in_racks(&preferences.racks)).map(|it| (partition, it)).collect();
+        let relaxes = preferences.relaxes;
+        match self.best_of(preferred, ask, basis, true) {
+            Some(plan) if plan.masters == 0 => Some(plan),
+            plan if relaxes => fewer_masters(plan, self.search_all(partition, ask, basis, false)),
+            plan => plan,
+        }
+    }
+
+    fn kin_of(&self, partition: usize, ask: u32, basis: Basis) -> Kin {
+        let local = &self.asks[ask];
+        let record = &self.apps[local.waiting.app].record;
+        if record.blacklist.is_some() || !self.nodes[partition].classes.is_uniform(local.class) {
+            return Kin::Ask(ask, basis);
+        }
+        // Without limits, which victims will do for a fair share does not depend on the taker.
+        let is_alike = basis == Basis::FairShare
+            && self.queues[self.tree.home_of(local.waiting.app)].first_limit == NONE;
+        Kin::Class {
+            partition,
+            class: local.class,
+            basis,
+            leaf: if is_alike { NONE } else { record.leaf },
+        }
+    }
+
+    fn search_all(
+        &mut self,
+        partition: usize,
+        ask: u32,
+        basis: Basis,
+        is_preferred: bool,
+    ) -> Option<Plan> {
+        let (kin, extent) = (self.kin_of(partition, ask, basis), self.nodes[partition].extent());
+        let start = Some(self.survey.search.cursors.get(&kin).copied().unwrap_or(0))
+            .filter(|&it| it != NONE)?;
+        let places = |nodes: std::ops::Range<u32>| nodes.map(move |node| (partition, node));
+        let mut best = self.best_of(places(start..extent), ask, basis, is_preferred);
+        if let Some(plan) = best.as_ref().filter(|plan| plan.masters == 0) {
+            self.survey.search.cursors.insert(kin, plan.place.1);
+            return best;
+        }
+        if self.survey.search.full_scans == MOST_FULL_SCANS {
+            self.survey.note_news();
+            best = None;
+        } else {
+            best = fewer_masters(self.best_of(places(0..start), ask, basis, is_preferred), best);
+            self.survey.search.full_scans += u32::from(best.is_some());
+        }
+        self.survey.search.cursors.insert(kin, if best.is_some() { extent } else { NONE });
+        best
+    }
+}
+
+/// Of equals, the first.
+fn fewer_masters(first: Option<Plan>, second: Option<Plan>) -> Option<Plan> {
+    first.into_iter().chain(second).min_by_key(|plan| plan.masters)
+}

@@ -1,0 +1,199 @@
+//! Which containers of one node must go for an ask to fit there.
+
+use std::cmp::Reverse;
+
+use super::Shard;
+use crate::Resources;
+use crate::ids::NONE;
+use crate::local::{Basis, Bound, Place, Purpose};
+use crate::shared::Flow;
+use crate::sync::Arc;
+
+/// A victim's app and size.
+pub(super) type Loss = (u32, Arc<Resources>);
+
+/// Room that is missing on the node, or under the maximum of the queue `within`.
+pub(super) struct Need {
+    within: u32,
+    missing: Resources,
+}
+
+impl Shard {
+    pub(super) fn leaf_of(&self, app: u32) -> u32 {
+        self.lanes.lane(self.apps[app].record.leaf, self.lanes.partition(app))
+    }
+
+    fn is_within(&self, app: u32, queue: u32) -> bool {
+        queue == NONE || self.lineage(self.tree.home_of(app)).any(|it| it == queue)
+    }
+
+    /// What the ask would still lack on the node after every kill that is planned, with `more`
+    /// held beside what is, and one victim `spared`. Reservations give way.
+    pub(super) fn needs(
+        &self,
+        ask: u32,
+        place: Place,
+        more: &Resources,
+        spared: Option<(u32, &Resources)>,
+    ) -> Vec<Need> {
+        let (local, node) = (&self.asks[ask], &self.nodes[place.0][place.1]);
+        let need = |within, used: Resources, room: Resources| {
+            let spared = spared.filter(|&(app, _)| self.is_within(app, within));
+            let mut missing =
+                used.plus(more).plus(spared.map_or(&Resources::ZERO, |it| it.1)).less(&room);
+            if within == NONE {
+                missing
+                    .combine(&local.size, |missing, wanted| if wanted > 0 { missing } else { 0 });
+            }
+            (!missing.is_zero()).then_some(Need { within, missing })
+        };
+        let reserved = self.holds.room_on(place, |hold| hold.purpose == Purpose::Reservation);
+        let room = self
+            .holds
+            .victims_on(place)
+            .fold(node.size.plus(&reserved), |sum, it| sum.plus(&it.size));
+        let on_node = need(NONE, node.used.clone(), room);
+
+        let chain = std::iter::successors(self.stakes.get(local.first_limit), |it| {
+            self.stakes.get(it.next)
+        });
+        let under_maxima =
+            chain.filter(|stake| stake.bound == Bound::Maximum).filter_map(|stake| {
+                let queue = stake.holding.queue;
+                let used =
+                    stake.holding.quota.used().plus(&self.flux_of_queue(queue, Flow::Coming));
+                need(queue, used, stake.max.plus(&self.flux_of_queue(queue, Flow::Going)))
+            });
+        on_node.into_iter().chain(under_maxima).collect()
+    }
+
+    fn left_of(&self, need: &Need, losses: &[Loss]) -> Resources {
+        let relevant = losses.iter().filter(|(app, _)| self.is_within(*app, need.within));
+        relevant.fold(need.missing.clone(), |left, (_, size)| left.less(size))
+    }
+
+    fn are_met(&self, needs: &[Need], losses: &[Loss]) -> bool {
+        needs.iter().all(|need| self.left_of(need, losses).is_zero())
+    }
+
+    /// Whether `victim` stays at its share when it loses a container of `size` to `taker`. That
+    /// container is among `losses`, or among those that are going already.
+    pub(super) fn can_spare(
+        &mut self,
+        (taker, basis): (u32, Basis),
+        victim: u32,
+        size: &Resources,
+        losses: &[Loss],
+    ) -> bool {
+        let leaf = self.leaf_of(victim);
+        let after = |usage: &Resources, going: Resources, counts: &dyn Fn(u32) -> bool| {
+            losses
+                .iter()
+                .filter(|it| counts(it.0))
+                .fold(usage.less(&going), |kept, it| kept.less(&it.1))
+        };
+        let going = self.apps[victim].record.state.flux.amount(Flow::Going);
+        let app_keeps = after(self.tree.usage_of_app(victim), going, &|app| app == victim);
+        let going = self.flux_of_queue(leaf, Flow::Going);
+        let leaf_keeps =
+            after(self.tree.usage_of_queue(leaf), going, &|app| self.leaf_of(app) == leaf);
+        let is_other_leaf = leaf != self.leaf_of(taker);
+        self.queues[leaf].record.settings.preemption.is_preemptable()
+            && victim != taker
+            && match basis {
+                Basis::FairShare => self.keeps_fair_share(victim, size, &app_keeps),
+                // Two leaves would otherwise take their minima from each other for ever.
+                Basis::MinShare => {
+                    is_other_leaf
+                        && self.keeps_min_share(leaf, size, &leaf_keeps)
+                        && self.keeps_fair_share(victim, size, &app_keeps)
+                }
+                Basis::Guarantee => {
+                    is_other_leaf && self.keeps_ideal_share(leaf, size, &leaf_keeps)
+                }
+            }
+    }
+
+    /// The node's containers that could go: masters last, and before that the app that its leaf
+    /// would serve last, its least urgent ask, and its newest container.
+    fn candidates(&mut self, place: Place, basis: Basis) -> Vec<u32> {
+        let newest = self.nodes[place.0][place.1].newest_container;
+        let mut containers: Vec<_> = self.containers.on_node(newest).collect();
+        containers.retain(|&container| {
+            let slot = self.containers[container];
+            let spares_masters = |shard: &Self| {
+                shard.queues[shard.leaf_of(slot.app)].record.settings.preemption.spares_masters()
+            };
+            self.may_have_surplus(slot.app, basis)
+                && !(self.asks[slot.ask].is_master() && spares_masters(self))
+                && self
+                    .holds
+                    .victims_on(place)
+                    .all(|victim| victim.container.id.slot() != container)
+        });
+        containers.sort_by_cached_key(|&container| {
+            let (slot, local) =
+                (self.containers[container], &self.asks[self.containers[container].ask]);
+            (
+                local.is_master(),
+                Reverse(self.tree.rank_of(slot.app)),
+                Reverse(local.waiting.priority),
+            )
+        });
+        containers
+    }
+
+    /// The containers to kill, none of them needless. It may be none at all, where the kills
+    /// that are planned on the node leave enough over.
+    pub(super) fn victims_on(&mut self, place: Place, ask: u32, basis: Basis) -> Option<Vec<u32>> {
+        let (size, taker) = (self.asks[ask].size.clone(), self.asks[ask].waiting.app);
+        let node = self.nodes[place.0].get(place.1)?;
+        if node.is_draining() || !size.fits_in(&node.size) || !self.allows(ask, node) {
+            return None;
+        }
+        let needs = self.needs(ask, place, &size, None);
+        if needs.is_empty() {
+            return self.holds.victims_on(place).next().map(|_| Vec::new());
+        }
+        let (mut chosen, mut losses) = (Vec::new(), Vec::new());
+        for container in self.candidates(place, basis) {
+            let slot = self.containers[container];
+            let size = self.asks[slot.ask].size.clone();
+            let helps = |need: &Need| {
+                let left = self.left_of(need, &losses);
+                self.is_within(slot.app, need.within) && left.less(&size) != left
+            };
+            if !needs.iter().any(helps) {
+                continue;
+            }
+            losses.push((slot.app, size.clone()));
+            if !self.can_spare((taker, basis), slot.app, &size, &losses) {
+                losses.pop();
+                continue;
+            }
+            chosen.push(container);
+            if self.are_met(&needs, &losses) {
+                return Some(self.without_needless(&needs, chosen, losses));
+            }
+        }
+        None
+    }
+
+    /// A later, larger victim can make an earlier one needless.
+    fn without_needless(
+        &self,
+        needs: &[Need],
+        mut chosen: Vec<u32>,
+        mut losses: Vec<Loss>,
+    ) -> Vec<u32> {
+        for at in (0..chosen.len()).rev() {
+            let loss = losses.remove(at);
+            if self.are_met(needs, &losses) {
+                chosen.remove(at);
+            } else {
+                losses.insert(at, loss);
+            }
+        }
+        chosen
+    }
+}

@@ -1,0 +1,165 @@
+//! Node reservations: a large ask that is being passed over holds a node's room as it comes free.
+
+use super::Shard;
+use crate::local::{AskState, Hold, Place, Purpose};
+use crate::lockfree::bits;
+use crate::placement::Class;
+use crate::rules::rounding::ceil;
+use crate::shared::Flow;
+use crate::{Reservations, ResourceType, Resources};
+
+/// A busy shard looks again once its grants and releases reach this fraction of its containers.
+const REVIEW_DIVISOR: usize = 256;
+/// How many nodes one reservation is chosen from. The next looks at the nodes after them.
+const SAMPLE: u32 = 256;
+
+#[derive(Default)]
+pub(super) struct Reserver {
+    /// The shard's count of changes at its last review, unless other news has come since.
+    reviewed_at: Option<usize>,
+    next_node: u32,
+}
+
+impl Reserver {
+    pub(super) fn note_news(&mut self) {
+        self.reviewed_at = None;
+    }
+}
+
+impl Shard {
+    /// For a pass that has granted all that it can.
+    pub(super) fn review_reservations(&mut self) {
+        let changes = self.news.changes();
+        let batch = if self.news.is_idle() { 0 } else { self.containers.len() / REVIEW_DIVISOR };
+        if self.reserver.reviewed_at.is_some_and(|at| changes - at <= batch) {
+            return;
+        }
+        let config = self.roster.config.clone();
+        self.survey.forget_shares();
+        for hold in self.holds.select(|hold| hold.purpose == Purpose::Reservation) {
+            let is_usable = config.reservations.as_ref().is_some_and(|it| self.is_usable(hold, it));
+            if !is_usable && self.holds.all.get(hold).is_some() {
+                self.drop_hold(hold);
+            }
+        }
+        if let Some(settings) = &config.reservations {
+            for partition in self.lanes.partitions() {
+                let closed = self.tree.waiting(partition) & !self.nodes[partition].open_classes();
+                bits(closed)
+                    .for_each(|class| self.reserve_for(partition, class as Class, settings));
+            }
+        }
+        self.reserver.reviewed_at = Some(self.news.changes());
+    }
+
+    fn is_usable(&mut self, hold: u32, settings: &Reservations) -> bool {
+        let Some(&Hold { ask, place, .. }) = self.holds.all.get(hold) else { return false };
+        self.is_within_bounds(ask, 0, settings)
+            && self.could_come_free(ask, place)
+            && self.limits_admit(ask, |_| true)
+    }
+
+    /// Whether the ask and its app may have `more` reservations than they do.
+    fn is_within_bounds(&self, ask: u32, more: u64, settings: &Reservations) -> bool {
+        let of_app = self.apps[self.asks[ask].waiting.app].record.state.holds.count(Flow::Reserved);
+        self.holds_for(ask, Flow::Reserved) + more <= self.asks[ask].pending().into()
+            && of_app + more <= ceil(settings.node_fraction * self.cluster_nodes() as f64)
+    }
+
+    /// Whether the ask would fit there once all but the masters, which outlast the rest, have ended.
+    fn could_come_free(&self, ask: u32, (partition, node): Place) -> bool {
+        let node = &self.nodes[partition][node];
+        let asks = self
+            .containers
+            .on_node(node.newest_container)
+            .map(|it| &self.asks[self.containers[it].ask]);
+        let masters =
+            asks.filter(|it| it.is_master()).fold(Resources::ZERO, |sum, it| sum.plus(&it.size));
+        !node.is_draining()
+            && self.allows(ask, node)
+            && self.asks[ask].size.fits_in(&node.size.less(&masters))
+    }
+
+    /// Reserves for the first app that waits for a class for which no node has room.
+    fn reserve_for(&mut self, partition: usize, class: Class, settings: &Reservations) {
+        while self.tree.waiting(partition) >> class & 1 != 0 {
+            let (app, open) = self.tree.first(partition, 1 << class).expect("an app waits for it");
+            let ask = self.apps[app].ready.first(open).expect("it waits for what its asks do");
+            // Each of these sets the ask aside if it fails, so the next turn finds another.
+            if !self.pass_gate(app, ask) || !self.await_limits(ask) {
+                continue;
+            }
+            if !self.is_within_bounds(ask, 1, settings) || !self.deserves_node(app, ask, settings) {
+                return;
+            }
+            let Some(place) = self.node_to_reserve(partition, ask) else { return };
+            let hold = self.add_hold(ask, place, Purpose::Reservation);
+            // Another shard may have taken the last that the bounds allow.
+            if !self.is_within_bounds(ask, 0, settings) {
+                return self.drop_hold(hold);
+            }
+        }
+    }
+
+    fn deserves_node(&mut self, app: u32, ask: u32, settings: &Reservations) -> bool {
+        let (partition, size) = (self.lanes.partition(app), self.asks[ask].size.clone());
+        let total = self.shared.size_of(partition);
+        let is_capacity = self.roster.config.is_capacity();
+        let types = if is_capacity {
+            self.roster.config.enforced_types()
+        } else {
+            self.types_ordered_in(self.tree.home_of(app))
+        };
+        let dominant_share = |amounts: &Resources| {
+            let present = ResourceType::first(types).filter(|&kind| total.get(kind) > 0);
+            present
+                .map(|kind| amounts.get(kind) as f64 / total.get(kind) as f64)
+                .fold(0.0, f64::max)
+        };
+        if dominant_share(&size) < dominant_share(&settings.min_size) {
+            return false;
+        }
+        if !is_capacity {
+            return self.is_below_share(app, 1.0)
+                || self.is_below_min(self.tree.home_of(app), &size);
+        }
+        // It is its turn if it comes before all that want something smaller.
+        let rivals = self.nodes[partition].classes.fitting(&size) & self.tree.waiting(partition);
+        let first = self.tree.first(partition, rivals);
+        first.is_some_and(|(first, open)| {
+            first == app && self.apps[app].ready.first(open) == Some(ask)
+        })
+    }
+
+    /// Of some nodes that have no hold, the one that is nearest to having room.
+    fn node_to_reserve(&mut self, partition: usize, ask: u32) -> Option<Place> {
+        let (local, nodes) = (&self.asks[ask], &self.nodes[partition]);
+        debug_assert!(local.waiting.state == AskState::Ready);
+        let (start, extent) = (self.reserver.next_node, nodes.extent());
+        self.reserver.next_node = (start + SAMPLE) % extent.max(1);
+        let preferred = local.preferences().into_iter().flat_map(|it| {
+            it.hosts.iter().filter_map(|&host| nodes.find(host)).chain(nodes.in_racks(&it.racks))
+        });
+        let sample = (0..SAMPLE.min(extent)).map(|step| (start + step) % extent);
+        let candidates = preferred.map(|node| (false, node)).chain(sample.map(|node| (true, node)));
+        let ranked = candidates.filter_map(|(is_unpreferred, node)| {
+            let entry = nodes.get(node).filter(|entry| local.size.fits_in(&entry.size))?;
+            let missing = local.size.less(&entry.free());
+            let gap = missing
+                .amounts()
+                .map(|(kind, it)| it as f64 / local.size.get(kind) as f64)
+                .fold(0.0, f64::max);
+            self.holds.on((partition, node)).is_empty().then_some((
+                is_unpreferred,
+                gap.to_bits(),
+                node,
+            ))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_unstable();
+        ranked
+            .into_iter()
+            .map(|(.., node)| (partition, node))
+            .find(|&it| self.could_come_free(ask, it))
+    }
+}

@@ -38,9 +38,9 @@ fn the_2010_day_finishes_the_same_way_twice() {
 
 #[test]
 #[ignore = "needs the SWIM traces"]
-fn the_2010_day_on_one_node_ends_and_accounts_for_every_job() {
-    let report = replay("FB-2010_samples_24_times_1hr_0.tsv", 1);
-    let stuck: u64 = report.stuck.iter().map(|stuck| stuck.jobs).sum();
-    assert!(stuck > 0);
-    assert_eq!(report.jobs_finished + stuck, 24_442);
+fn the_limit_on_masters_lets_the_2010_day_finish_on_small_clusters() {
+    let day = |nodes| replay("FB-2010_samples_24_times_1hr_0.tsv", nodes);
+    for report in <[Report; 2]>::from(rayon::join(|| day(50), || day(1))) {
+        assert_eq!((report.jobs_finished, report.containers), (24_442, 8_339_729));
+    }
 }

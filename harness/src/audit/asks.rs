@@ -35,6 +35,9 @@ pub(super) struct Asks {
     /// Closed asks stay known until the engine has settled, since grants may be on their way.
     cancelled: Vec<AskId>,
     of_finished_apps: Vec<AskId>,
+    /// The managed masters that have not been seen granted.
+    masters: FxHashMap<AppId, Arc<Charge>>,
+    finished_without_master: Vec<AppId>,
 }
 
 impl Asks {
@@ -42,7 +45,19 @@ impl Asks {
         self.running_apps.insert(app, App { lineage, open_asks: FxHashSet::default() });
     }
 
+    pub(super) fn expect_master(&mut self, app: AppId, size: Amounts) {
+        self.masters.extend(self.charge_for(app, 0, size).map(|charge| (app, charge)));
+    }
+
+    /// An app's master is granted only once.
+    pub(super) fn take_master(&mut self, app: AppId) -> Option<Arc<Charge>> {
+        self.masters.remove(&app)
+    }
+
     pub(super) fn finish(&mut self, app: AppId) {
+        if self.masters.contains_key(&app) {
+            self.finished_without_master.push(app);
+        }
         if let Some(app) = self.running_apps.remove(&app) {
             self.of_finished_apps.extend(app.open_asks);
         }
@@ -93,6 +108,9 @@ impl Asks {
 
     /// Forgets the closed asks. A cancel says how many it withdrew, so the rest must have come.
     pub(super) fn settle(&mut self, findings: &mut Findings) {
+        for app in self.finished_without_master.drain(..) {
+            self.masters.remove(&app);
+        }
         for id in self.of_finished_apps.drain(..) {
             self.asks.remove(&id);
         }
@@ -109,6 +127,7 @@ impl Asks {
 
     pub(super) fn pending(&self) -> i64 {
         let open = self.running_apps.values().flat_map(|app| &app.open_asks);
-        open.map(|id| self.asks[id].owed).sum()
+        let masters = self.masters.keys().filter(|&&app| self.is_running(app)).count();
+        open.map(|id| self.asks[id].owed).sum::<i64>() + masters as i64
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use allotter::{
     AppId, AppSpec, AskId, AskSpec, ContainerId, Error, Event, Handle, Metrics, NodeId, NodeSpec,
-    Resources, Shard, ShardId, Time,
+    Reason, Resources, Shard, ShardId, Time,
 };
 
 use super::Auditor;
@@ -37,6 +37,10 @@ impl AuditedHandle {
         self.handle.metrics()
     }
 
+    pub fn why_pending(&self, app: AppId) -> Result<Reason, Error> {
+        self.handle.why_pending(app)
+    }
+
     /// Every event must pass through here.
     #[inline]
     pub fn observe(&self, event: &Event) {
@@ -67,6 +71,22 @@ impl AuditedHandle {
         self.run(
             || self.handle.submit(&spec, Time::ZERO),
             |auditor, app| auditor.submit(app, queue),
+        )
+    }
+
+    pub fn submit_with_master(
+        &self,
+        queue: &str,
+        master: &Resources,
+        now: Time,
+    ) -> Result<AppId, Error> {
+        let spec = AppSpec::new().queue(queue).master(master.clone());
+        self.run(
+            || self.handle.submit(&spec, now),
+            |auditor, app| {
+                auditor.submit(app, queue);
+                auditor.expect_master(app, master);
+            },
         )
     }
 

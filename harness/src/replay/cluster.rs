@@ -1,6 +1,6 @@
 //! The simulated cluster.
 
-use allotter::{Config, ResourceType, Resources, Shard, Time};
+use allotter::{Config, Policy, ResourceType, Resources, Shard, Time};
 use anyhow::Context;
 
 use crate::audit::{AuditedHandle, Auditor};
@@ -23,7 +23,9 @@ impl Cluster {
 
     /// An engine with these nodes. It has one shard, which makes it exact and repeatable.
     pub(super) fn start(&self) -> anyhow::Result<(AuditedHandle, Shard)> {
-        let mut config = Config::new();
+        // Under drf the masters may hold half the cluster. Under fair their limit in CPU would
+        // follow what is free.
+        let mut config = Config::new().default_policy(Policy::Drf);
         let mut size = self.built_in_size();
         let mut custom_types = Vec::new();
         for (name, &amount) in &self.node_size.custom {

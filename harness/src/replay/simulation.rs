@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use allotter::{AppId, Container, ContainerId, Event, Resources, Shard, Time};
 use anyhow::{Context, bail};
+use rustc_hash::FxHashMap;
 
 use super::statistics::Statistics;
-use super::{Cluster, Job, Percentiles, Report, Stage, Stuck, StuckReason};
+use super::{Cluster, Job, Percentiles, Report, Stage, Stuck};
 use crate::audit::AuditedHandle;
 
 const QUEUE: &str = "root.default";
@@ -75,6 +76,8 @@ struct Simulation<'a> {
     arrivals: Vec<&'a Job>,
     /// A job's index here is the tag of its asks.
     submitted: Vec<Submitted<'a>>,
+    /// A master has no tag.
+    awaiting_master: FxHashMap<AppId, usize>,
     task_ends: BinaryHeap<Reverse<TaskEnd>>,
     /// When the engine wants a pass even if nothing else happens.
     deadline_ms: Option<u64>,
@@ -94,6 +97,7 @@ impl<'a> Simulation<'a> {
             now_ms: 0,
             arrivals,
             submitted: Vec::with_capacity(jobs.len()),
+            awaiting_master: FxHashMap::default(),
             task_ends: BinaryHeap::new(),
             deadline_ms: None,
             grants: Vec::new(),
@@ -128,8 +132,8 @@ impl<'a> Simulation<'a> {
     }
 
     fn submit(&mut self, job: &'a Job) -> anyhow::Result<()> {
-        let app = self.handle.submit(QUEUE)?;
-        self.handle.ask(app, &job.master, 1, self.submitted.len() as u64, self.now())?;
+        let app = self.handle.submit_with_master(QUEUE, &job.master, self.now())?;
+        self.awaiting_master.insert(app, self.submitted.len());
         self.submitted.push(Submitted { job, app, phase: Phase::AwaitingMaster });
         Ok(())
     }
@@ -167,7 +171,10 @@ impl<'a> Simulation<'a> {
 
     /// Says whether that gave the engine a new command.
     fn take_grant(&mut self, container: Container) -> anyhow::Result<bool> {
-        let job = container.tag() as usize;
+        let job = match container.is_master() {
+            true => self.awaiting_master.remove(&container.app()).context("a second master")?,
+            false => container.tag() as usize,
+        };
         let submitted = &self.submitted[job];
         self.statistics.granted(submitted.wants());
         if let Some(stage) = submitted.stage() {
@@ -216,18 +223,15 @@ impl<'a> Simulation<'a> {
         self.submitted.iter().filter(|submitted| submitted.phase != Phase::Finished)
     }
 
-    fn stuck(&self, node: &Resources) -> Vec<Stuck> {
-        Stuck::group(self.unfinished().map(|submitted| {
-            let reason = match submitted.wants().fits_in(node) {
-                true => StuckReason::MastersFillTheCluster,
-                false => StuckReason::LargerThanANode,
-            };
-            (submitted.job.name.as_str(), reason)
-        }))
+    fn stuck(&self) -> anyhow::Result<Vec<Stuck>> {
+        let why = |it: &Submitted<'a>| Ok((it.job.name.as_str(), self.handle.why_pending(it.app)?));
+        Stuck::group(self.unfinished().map(why))
     }
 
     fn into_report(mut self, cluster: &Cluster, start: Instant) -> anyhow::Result<Report> {
-        let stuck = self.stuck(&cluster.built_in_size());
+        // Reasons are exact only after a pass that finds nothing to do.
+        self.schedule()?;
+        let stuck = self.stuck()?;
         // Ending the stuck jobs too lets the auditor check that every counter returns to 0.
         self.unfinished().try_for_each(|submitted| self.handle.finish(submitted.app))?;
         self.schedule()?;

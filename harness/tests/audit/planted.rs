@@ -3,7 +3,7 @@
 use allotter::{Event, ReleaseReason, Time};
 use allotter_harness::audit::Violation;
 
-use crate::scene::{Scene, slots};
+use crate::scene::{LEAF, Scene, slots};
 
 fn above_maximum(held_slots: i128, maximum_slots: i128) -> Violation {
     Violation::AboveMaximum {
@@ -133,4 +133,19 @@ fn counters_that_do_not_return_to_zero() {
     };
     assert_eq!((engine.apps, engine.live_containers, engine.pending_containers), (1, 2, 1));
     assert_eq!((&engine.used[..], &expected.used[..]), (&[2048, 2000][..], &[0, 0][..]));
+}
+
+#[test]
+fn a_master_that_overcommits_its_node_and_is_granted_again() {
+    let mut scene = Scene::unlimited(1);
+    let node = scene.add_node(0, 8);
+    scene.run_and_show(0);
+    scene.show(&[Event::NodeResized(node, Box::new(slots(1)))]);
+    scene.handle.submit_with_master(LEAF, &slots(2), Time::ZERO).unwrap();
+    scene.check_counters();
+    let master = scene.run_and_show(0)[0];
+    scene.show(&[Event::Granted(master)]);
+    let overcommit =
+        Violation::Overcommit { node, resource: "memory-mb".into(), held: 2048, size: 1024 };
+    assert_eq!(scene.violations(), [overcommit, Violation::Unasked(master.id())]);
 }

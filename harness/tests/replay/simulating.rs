@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use allotter::Resources;
-use allotter_harness::replay::{self, Cluster, Job, Report, Stage, Stuck, StuckReason};
+use allotter_harness::replay::{self, Cluster, Job, Report, Stage, StuckReason};
 
 const SLOT: Resources = Resources::new(1024, 1);
 
@@ -60,16 +60,39 @@ fn a_busy_cluster_gives_the_same_result_twice() {
     assert_eq!(report, replay(&jobs, &slots(120)));
 }
 
+/// The report's one group of stuck jobs.
+fn stuck(report: &Report) -> (StuckReason, String) {
+    let [stuck] = &report.stuck[..] else { panic!("{:?}", report.stuck) };
+    assert_eq!(report.jobs_finished + stuck.jobs, report.jobs_submitted);
+    (stuck.reason, stuck.to_string())
+}
+
 #[test]
-fn masters_that_fill_the_cluster_end_the_run() {
+fn masters_take_half_the_cluster_and_the_jobs_take_turns() {
+    let jobs = ["a", "b", "c", "d"].map(|name| job(name, 0, &[(1, 10)]));
+    let report = replay(&jobs, &slots(4));
+    assert_eq!((report.jobs_finished, report.simulated_ms), (4, 20_000));
+    assert_eq!(report.wait_ms.unwrap().max, 10_000);
+}
+
+#[test]
+fn a_master_above_half_the_cluster_never_starts() {
     let jobs = ["a", "b", "c", "d"].map(|name| job(name, 1, &[(1, 10)]));
-    let report = replay(&jobs, &slots(2));
-    assert_eq!((report.jobs_submitted, report.jobs_finished, report.containers), (4, 0, 2));
-    let examples = vec!["a".into(), "b".into(), "c".into()];
+    let (reason, text) = stuck(&replay(&jobs, &slots(1)));
+    assert_eq!(reason, StuckReason::MastersAtTheirLimit);
     assert_eq!(
-        report.stuck,
-        [Stuck { reason: StuckReason::MastersFillTheCluster, jobs: 4, examples }]
+        text,
+        "4 jobs can never finish (a, b, c, ...): the limit on masters in queue \"root.default\" \
+        is 512 memory-mb short (1024 needed, 512 available); raise --nodes"
     );
+}
+
+#[test]
+fn a_master_on_the_only_core_leaves_no_room_for_a_task() {
+    let one_core = Cluster { nodes: 1, node_size: "memory-mb=4096,vcores=1".parse().unwrap() };
+    let (reason, text) = stuck(&replay(&[job("a", 0, &[(1, 10)])], &one_core));
+    assert_eq!(reason, StuckReason::MastersFillTheCluster);
+    assert!(text.contains("(a): no node has room"), "{text}");
 }
 
 #[test]
@@ -77,6 +100,7 @@ fn a_job_that_no_node_can_hold_does_not_stop_the_others() {
     let large = Job { master: Resources::new(2048, 1), ..job("large", 0, &[(1, 10)]) };
     let report = replay(&[large, job("small", 0, &[(1, 10)])], &slots(2));
     assert_eq!(report.jobs_finished, 1);
-    let examples = vec!["large".into()];
-    assert_eq!(report.stuck, [Stuck { reason: StuckReason::LargerThanANode, jobs: 1, examples }]);
+    let (reason, text) = stuck(&report);
+    assert_eq!(reason, StuckReason::LargerThanANode);
+    assert!(text.contains("(large): no node could ever hold it") && text.ends_with("--node-size"));
 }

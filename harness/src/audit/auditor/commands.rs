@@ -24,6 +24,11 @@ impl Auditor {
         self.asks.submit(app, self.queues.lineage(queue));
     }
 
+    /// For an app that was just submitted with a managed master.
+    pub fn expect_master(&mut self, app: AppId, size: &Resources) {
+        self.asks.expect_master(app, self.types.read(size));
+    }
+
     pub fn finish(&mut self, app: AppId) {
         self.asks.finish(app);
         self.containers.of_app(app).into_iter().for_each(|id| self.release(id));

@@ -32,10 +32,14 @@ impl Auditor {
 
     fn granted(&mut self, container: &Container) -> Result<(), Violation> {
         let (id, node) = (container.id(), container.node());
-        let (ask, charge) = self.asks.answered_by(container).ok_or(Violation::Unasked(id))?;
+        let answered = match container.is_master() {
+            true => self.asks.take_master(container.app()).map(|charge| (None, charge)),
+            false => self.asks.answered_by(container).map(|(ask, charge)| (Some(ask), charge)),
+        };
+        let (ask, charge) = answered.ok_or(Violation::Unasked(id))?;
         self.start(container, &charge, true)?;
         let verdicts = [
-            self.asks.change(ask, -1),
+            ask.map_or(Ok(()), |ask| self.asks.change(ask, -1)),
             self.nodes.check(node, &charge.size, &self.types),
             self.queues.check(&charge.lineage, node.shard(), &charge.size, &self.types),
         ];

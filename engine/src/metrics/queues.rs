@@ -226,8 +226,8 @@ impl<'a> QueueReader<'a> {
                 let of_queue = metrics.am_limit.as_ref()?;
                 Some(am_limit::of_user(roster, queue, partition, weight, of_queue))
             };
-            metrics.user_am_limit = of_user(1.0);
             metrics.users = self.read_users(queue, partition, of_user);
+            metrics.user_am_limit = of_user(1.0);
         }
         metrics
     }

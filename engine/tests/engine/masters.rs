@@ -132,3 +132,23 @@ fn a_master_that_the_limit_holds_does_not_hold_up_workers_or_a_smaller_master() 
         assert_eq!(cluster.held(apps), [3, 0, 3]);
     });
 }
+
+#[test]
+fn a_limit_that_rises_before_the_news_arrives_still_wakes_the_master_that_it_refused() {
+    let mut cluster = Sleepers::new(Config::new().shards(2));
+    // With so many containers, the shard tells the other of one release only a pass later.
+    cluster.node_on(1, NodeSpec::new(Resources::new(100, 10)));
+    let other = cluster.run(AppSpec::new(), 0);
+    cluster.want(other, 99, Resources::new(1, 0));
+    cluster.want(other, 1, Resources::new(1, 10));
+    cluster.settle();
+    cluster.node_on(0, NodeSpec::new(Resources::new(16_384, 6)));
+    let large = cluster.run(AppSpec::new().master(gb(4)), 0);
+    assert!(cluster.why(large).ends_with("1 vcores short (4 needed, 3 available)"));
+
+    cluster.release_newest_of(other);
+    cluster.pass(1);
+    let small = cluster.submit(&managed("default"), Time::ZERO).unwrap();
+    cluster.pass(0);
+    assert_eq!(cluster.held([large, small]), [1, 1]);
+}

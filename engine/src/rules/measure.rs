@@ -75,6 +75,11 @@ impl<'a> Measure<'a> {
         Resources::from_fn(self.types, |kind| floor(amounts.get(kind) as f64 * factor))
     }
 
+    /// `amounts` × `factor`, rounded up to whole units.
+    pub(crate) fn times_up(&self, amounts: &Resources, factor: f64) -> Resources {
+        Resources::from_fn(self.types, |kind| ceil(amounts.get(kind) as f64 * factor))
+    }
+
     /// `amounts` × `factor`, rounded up to a multiple of the minimum container.
     pub(crate) fn round_up(&self, amounts: &Resources, factor: f64) -> Resources {
         self.round(amounts, factor, ceil)

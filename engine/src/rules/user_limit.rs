@@ -35,8 +35,8 @@ impl UserLimit {
         let capacity = if is_under { guarantee.clone() } else { usage.plus(measure.min) };
 
         let weight = if active.weight > 0.0 { active.weight } else { 1.0 };
-        let even_split = measure.round_up(&active.usage.plus(measure.min), 1.0 / weight);
-        let least = measure.times(&capacity, settings.min_user_fraction());
+        let even_split = measure.times_up(&active.usage.plus(measure.min), 1.0 / weight);
+        let least = measure.times_up(&capacity, settings.min_user_fraction());
         let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
         let most = match settings.user_limit_factor().filter(|_| has_guarantee) {
             Some(factor) => measure.times(&guarantee, factor),

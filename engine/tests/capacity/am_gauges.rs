@@ -11,7 +11,7 @@ fn yarns_queue(max_am_share: f64) -> Config {
 }
 
 /// Gives `check` each row of that test: the figures, and the queue's and a user's limit in GB.
-pub fn for_each_row_of_yarns_table(check: impl Fn(&Metrics, u64, u64)) {
+fn for_each_row_of_yarns_table(check: impl Fn(&Metrics, u64, u64)) {
     on_one_and_four_shards(|shards| {
         let mut cluster = Cluster::with_nodes(yarns_queue(0.1).shards(shards), 100, gb(16));
         check(&cluster.metrics(), 160, 80);
@@ -92,4 +92,22 @@ fn they_hold_every_type_in_sixty_four_bits() {
     let ann = leaf.user("ann").unwrap();
     assert_eq!([leaf.am_limit(), leaf.user_am_limit(), ann.am_limit()], [&Some(times(4)); 3]);
     assert_eq!([leaf.am_used(), ann.am_used()], [&times(1); 2]);
+}
+
+#[cfg(feature = "prometheus")]
+#[test]
+fn the_prometheus_text_has_the_same_limits() {
+    for_each_row_of_yarns_table(|metrics, of_queue, of_user| {
+        let text = metrics.to_prometheus();
+        for (gauge, gb) in [("am_limit", of_queue), ("am_limit_per_user", of_user), ("am_used", 0)]
+        {
+            let memory = (r#"resource="memory",unit="bytes""#, gb << 30);
+            for (resource, value) in [memory, (r#"resource="cpu",unit="cores""#, gb.min(1))] {
+                let sample = format!(
+                    r#"allotter_queue_{gauge}{{queue="root.a",label="",{resource}}} {value}"#
+                );
+                assert!(text.lines().any(|line| line == sample), "no {sample}");
+            }
+        }
+    });
 }

@@ -43,10 +43,26 @@ impl Scheduler {
 
     /// Puts an app in a leaf.
     pub fn submit(&mut self, leaf: QueueKey) -> AppKey {
+        self.submit_as(0, leaf)
+    }
+
+    /// Puts an app of the user with this number in a leaf, at priority 0.
+    pub fn submit_as(&mut self, user: usize, leaf: QueueKey) -> AppKey {
         let key = AppKey(self.apps.len());
-        self.apps.push(App { queue: leaf, used: vec![0; self.types], asks: Vec::new() });
+        self.apps.push(App {
+            queue: leaf,
+            user,
+            priority: 0,
+            used: vec![0; self.types],
+            asks: Vec::new(),
+        });
         self.queues[leaf.0].apps.push(key);
         key
+    }
+
+    /// Changes an app's priority, which only capacity queues heed.
+    pub fn set_priority(&mut self, app: AppKey, priority: i32) {
+        self.apps[app.0].priority = priority;
     }
 
     /// Cancels an app's asks, and releases its containers.
@@ -58,10 +74,10 @@ impl Scheduler {
         self.queues[self.apps[app.0].queue.0].apps.retain(|&other| other != app);
     }
 
-    /// Asks for `count` containers of `size`.
+    /// Asks for `count` containers of `size`, which capacity queues round up.
     pub fn ask(&mut self, app: AppKey, size: Vec<u64>, count: u32, priority: i32) -> AskKey {
         let key = AskKey(self.asks.len());
-        self.asks.push(Ask { app, size, pending: count, priority });
+        self.asks.push(Ask { app, size: self.rounded_up(size), pending: count, priority });
         self.apps[app.0].asks.push(key);
         key
     }

@@ -2,7 +2,8 @@
 //!
 //! It shares no code with the engine, not even a type. It keeps only raw facts (what each app and
 //! node holds, and what each ask still wants), works every share out from them in every
-//! comparison, sorts again before each grant, and scans the nodes. Its arithmetic is exact.
+//! comparison, sorts again before each grant, and scans the nodes. Its arithmetic is exact, but for
+//! the logarithm of a size-based weight.
 //!
 //! It checks no input: give it only commands that the engine accepted.
 //!
@@ -17,14 +18,16 @@
 //! assert_eq!(std::iter::from_fn(|| scheduler.grant_next()).count(), 4);
 //! ```
 
+mod capacity;
 mod choice;
 mod commands;
 mod order;
 mod ratio;
 mod state;
 
+pub use capacity::{AppOrder, Calculator, CapacityRules};
 pub use choice::Choice;
 pub use order::{Contender, Policy};
 pub use state::{
-    AppKey, AskKey, ContainerKey, NodeKey, Placement, QueueKey, QueueRules, Scheduler,
+    AppKey, AskKey, ContainerKey, Family, NodeKey, Placement, QueueKey, QueueRules, Scheduler,
 };

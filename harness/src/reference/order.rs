@@ -26,7 +26,7 @@ pub trait Contender {
     fn memory_demand(&self) -> u64;
     /// Its minimum share of the type with this index.
     fn minimum(&self, kind: usize) -> u64;
-    /// Its weight, in thousandths.
+    /// Its weight, in a unit that its siblings share.
     fn weight(&self) -> u64;
     /// The last tie-break, which no sibling shares.
     fn seniority(&self) -> impl Ord;

@@ -1,6 +1,6 @@
 //! The raw facts. Nothing is ever removed, so a key's number is also its order of arrival.
 
-use super::Policy;
+use super::{Calculator, CapacityRules, Policy};
 
 macro_rules! keys {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
@@ -32,6 +32,29 @@ pub enum Placement {
     Spread,
 }
 
+/// Which of YARN's schedulers the queues follow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// The FairScheduler.
+    Fair {
+        /// Whether an app weighs log2(1 + its memory demand), and not 1.
+        weighs_by_size: bool,
+    },
+    /// The CapacityScheduler, with weights for capacities.
+    Capacity {
+        /// Which types count.
+        calculator: Calculator,
+        /// Asks and limits are rounded to multiples of this. Types beyond the end have 0.
+        min_container: Vec<u64>,
+    },
+}
+
+impl Default for Family {
+    fn default() -> Self {
+        Self::Fair { weighs_by_size: false }
+    }
+}
+
 /// A queue's settings. Amounts are listed by type: memory, CPU, then the custom ones.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueueRules {
@@ -43,11 +66,19 @@ pub struct QueueRules {
     pub min: Vec<u64>,
     /// Types beyond the end have no maximum.
     pub max: Vec<Option<u64>>,
+    /// A capacity queue has these in place of `policy` and `min`.
+    pub capacity: CapacityRules,
 }
 
 impl Default for QueueRules {
     fn default() -> Self {
-        Self { policy: Policy::Fair, weight: 1000, min: Vec::new(), max: Vec::new() }
+        Self {
+            policy: Policy::Fair,
+            weight: 1000,
+            min: Vec::new(),
+            max: Vec::new(),
+            capacity: CapacityRules::default(),
+        }
     }
 }
 
@@ -75,6 +106,8 @@ pub(super) struct Queue {
 #[derive(Debug)]
 pub(super) struct App {
     pub(super) queue: QueueKey,
+    pub(super) user: usize,
+    pub(super) priority: i32,
     pub(super) used: Vec<u64>,
     pub(super) asks: Vec<AskKey>,
 }
@@ -106,6 +139,7 @@ pub(super) struct Container {
 #[derive(Debug)]
 pub struct Scheduler {
     pub(super) types: usize,
+    pub(super) family: Family,
     pub(super) placement: Placement,
     pub(super) queues: Vec<Queue>,
     pub(super) apps: Vec<App>,
@@ -130,6 +164,7 @@ impl Scheduler {
         };
         Self {
             types,
+            family: Family::default(),
             placement,
             queues: vec![root],
             apps: Vec::new(),
@@ -137,6 +172,17 @@ impl Scheduler {
             nodes: Vec::new(),
             containers: Vec::new(),
         }
+    }
+
+    /// Makes its queues follow these rules. The default is plain fair queues.
+    #[must_use]
+    pub fn following(self, family: Family) -> Self {
+        Self { family, ..self }
+    }
+
+    /// Whether it has capacity queues.
+    pub fn is_capacity(&self) -> bool {
+        matches!(self.family, Family::Capacity { .. })
     }
 
     /// The queue's dotted path, from `root`.

@@ -5,7 +5,9 @@
 
 use std::ops::RangeInclusive;
 
-use allotter_harness::reference::{Placement, Policy, QueueRules};
+use allotter_harness::reference::{
+    AppOrder, Calculator, CapacityRules, Family, Placement, Policy, QueueRules,
+};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
@@ -14,6 +16,12 @@ use proptest::sample::select;
 use crate::history::{History, Layout, Step, Wish};
 
 pub const POLICIES: [Policy; 3] = [Policy::Fair, Policy::Drf, Policy::Fifo];
+
+const USERS: usize = 3;
+
+pub fn capacity(calculator: Calculator) -> Family {
+    Family::Capacity { calculator, min_container: vec![unit(0), unit(1)] }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Tree {
@@ -29,6 +37,7 @@ pub enum Tree {
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub types: RangeInclusive<usize>,
+    pub families: Vec<Family>,
     pub tree: Tree,
     pub queues: RangeInclusive<usize>,
     pub policies: Vec<Policy>,
@@ -48,6 +57,7 @@ impl Default for Shape {
     fn default() -> Self {
         Self {
             types: 2..=3,
+            families: vec![Family::default()],
             tree: Tree::Bushy,
             queues: 1..=8,
             policies: POLICIES.to_vec(),
@@ -89,9 +99,10 @@ impl Shape {
         let queues = vec((pick(), self.rules(types, self.limited, 1)), self.queues.clone());
         let placement = select(vec![Placement::Pack, Placement::Spread]);
         let root = self.rules(types, self.limited / 3.0, 4);
-        (placement, select(self.policies.clone()), root, queues)
-            .prop_map(move |(placement, default_policy, root, queues)| Layout {
+        (select(self.families.clone()), placement, select(self.policies.clone()), root, queues)
+            .prop_map(move |(family, placement, default_policy, root, queues)| Layout {
                 types,
+                family,
                 placement,
                 default_policy,
                 root,
@@ -111,8 +122,9 @@ impl Shape {
             bounds.into_iter().enumerate().map(in_units).collect::<Vec<_>>()
         });
         let chances = (0.0..1.0, 0.0..1.0);
-        (select(self.policies.clone()), weight(), min, max, chances)
-            .prop_map(move |(policy, weight, min, max, (for_min, for_max))| QueueRules {
+        (select(self.policies.clone()), weight(), min, max, chances, capacity_rules(limited))
+            .prop_map(move |(policy, weight, min, max, (for_min, for_max), capacity)| QueueRules {
+                capacity,
                 policy,
                 weight,
                 min: if for_min > 0.6 { min } else { Vec::new() },
@@ -140,6 +152,7 @@ impl Shape {
             6 => ask_steps,
             2 => self.submit(types),
             1 => pick().prop_map(|app| Step::Finish { app }),
+            1 => (pick(), -1..=2).prop_map(|(app, priority)| Step::SetPriority { app, priority }),
             5 => (pick(), 1..=8usize, any::<bool>())
                 .prop_map(|(first, count, by_inbox)| Step::Release { first, count, by_inbox }),
             3 => pick().prop_map(|shard| Step::Pass { shard }),
@@ -157,7 +170,9 @@ impl Shape {
 
     fn submit(&self, types: usize) -> BoxedStrategy<Step> {
         let asks = vec(self.wish(types), 1..=2);
-        (pick(), asks).prop_map(|(leaf, asks)| Step::Submit { leaf, asks }).boxed()
+        (pick(), 0..USERS, 0..=1, asks)
+            .prop_map(|(leaf, user, priority, asks)| Step::Submit { leaf, user, priority, asks })
+            .boxed()
     }
 
     fn wish(&self, types: usize) -> BoxedStrategy<Wish> {
@@ -192,6 +207,25 @@ impl Shape {
             })
             .boxed()
     }
+}
+
+fn capacity_rules(limited: f64) -> impl Strategy<Value = CapacityRules> {
+    let max_percent = option::weighted(limited.max(0.01) / 2.0, select(vec![30, 50, 75, 100]));
+    let app_order = select(vec![AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize]);
+    let factor = select(vec![None, None, Some(500), Some(1000), Some(2500)]);
+    let user_weights = vec(select(vec![1000, 1000, 500, 2000]), USERS);
+    let orders = (-1..=1, any::<bool>(), app_order);
+    (max_percent, orders, select(vec![100, 50, 25, 1]), factor, user_weights).prop_map(
+        |(max_percent, orders, min_user_percent, user_limit_factor, user_weights)| CapacityRules {
+            max_percent,
+            priority: orders.0,
+            orders_by_priority: orders.1,
+            app_order: orders.2,
+            min_user_percent,
+            user_limit_factor,
+            user_weights,
+        },
+    )
 }
 
 /// In thousandths.

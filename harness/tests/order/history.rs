@@ -3,7 +3,7 @@
 //! A step names an app, ask, node or container by a number that is taken modulo how many there
 //! are, so any step is valid after any other.
 
-use allotter_harness::reference::{Placement, Policy, QueueRules};
+use allotter_harness::reference::{Family, Placement, Policy, QueueRules};
 
 #[derive(Clone, Debug)]
 pub struct History {
@@ -14,6 +14,7 @@ pub struct History {
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub types: usize,
+    pub family: Family,
     pub placement: Placement,
     pub default_policy: Policy,
     pub root: QueueRules,
@@ -47,7 +48,13 @@ pub enum Step {
     },
     Submit {
         leaf: usize,
+        user: usize,
+        priority: i32,
         asks: Vec<Wish>,
+    },
+    SetPriority {
+        app: usize,
+        priority: i32,
     },
     Finish {
         app: usize,

@@ -1,5 +1,6 @@
 //! The engine against the reference scheduler, over seeded random histories.
 
+mod capacity;
 mod generate;
 mod history;
 mod many_shards;

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 
-use allotter_harness::reference::Policy;
+use allotter_harness::reference::{Family, Policy};
 
 use crate::for_all;
 use crate::generate::{POLICIES, Shape, Tree};
@@ -12,7 +12,7 @@ use crate::history::{History, Step};
 use crate::pair::{Driver, Pair};
 
 /// Gives the most grants that one history had.
-fn compare(cases: u32, shape: &Shape) -> usize {
+pub fn compare(cases: u32, shape: &Shape) -> usize {
     let most = Cell::new(0);
     for_all(cases, shape.histories(), |history| {
         most.set(most.get().max(Pair::play(&history, 1, Driver::Polling)?.grants.len()));
@@ -35,6 +35,12 @@ fn under_the_drf_policy() {
 #[test]
 fn under_the_fifo_policy() {
     compare(120, &Shape { policies: vec![Policy::Fifo], ..Shape::default() });
+}
+
+#[test]
+fn with_size_based_weights() {
+    let families = vec![Family::Fair { weighs_by_size: true }];
+    compare(400, &Shape { families, queues: 1..=4, ..Shape::default() });
 }
 
 #[test]

@@ -8,10 +8,19 @@ use crate::history::Layout;
 use crate::pair::{Driver, Pair};
 use crate::runner;
 
+fn assert_caught(shards: usize, complaint: &str, fault: impl Fn(&mut Layout)) {
+    assert_caught_in(&Shape::default(), shards, complaint, fault);
+}
+
 /// Looks for a history that passes as it is, and fails with `complaint` once the engine's layout
 /// has the fault.
-fn assert_caught(shards: usize, complaint: &str, fault: impl Fn(&mut Layout)) {
-    let (histories, mut runner) = (Shape::default().histories(), runner(1, 1));
+pub fn assert_caught_in(
+    shape: &Shape,
+    shards: usize,
+    complaint: &str,
+    fault: impl Fn(&mut Layout),
+) {
+    let (histories, mut runner) = (shape.histories(), runner(1, 1));
     let mut tries = (0..300).map(|_| histories.new_tree(&mut runner).unwrap().current());
     let caught = tries.find(|history| {
         let mut faulty = history.layout.clone();
@@ -23,7 +32,7 @@ fn assert_caught(shards: usize, complaint: &str, fault: impl Fn(&mut Layout)) {
     Pair::play(&history, shards, Driver::Polling).unwrap();
 }
 
-fn in_each_queue(fault: impl Fn(&mut QueueRules)) -> impl Fn(&mut Layout) {
+pub fn in_each_queue(fault: impl Fn(&mut QueueRules)) -> impl Fn(&mut Layout) {
     move |layout| layout.queues.iter_mut().for_each(|(_, rules)| fault(rules))
 }
 

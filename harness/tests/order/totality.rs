@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use allotter_harness::reference::{Contender, Placement, Policy, QueueRules};
+use allotter_harness::reference::{Contender, Family, Placement, Policy, QueueRules};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -110,6 +110,7 @@ fn is_served_first(
         |it: &Entry| QueueRules { weight: it.weight, min: it.min.clone(), ..<_>::default() };
     let layout = Layout {
         types: TYPES,
+        family: Family::default(),
         placement: Placement::Pack,
         default_policy: Policy::Fair,
         root: QueueRules { policy, ..QueueRules::default() },
@@ -121,8 +122,9 @@ fn is_served_first(
         app,
         wish: Wish { size: vec![entries[app].wanted_memory, 250, 0], count: 1, priority: 0 },
     };
-    let mut steps: Vec<Step> =
-        (0..entries.len()).map(|leaf| Step::Submit { leaf, asks: Vec::new() }).collect();
+    let mut steps: Vec<Step> = (0..entries.len())
+        .map(|leaf| Step::Submit { user: 0, priority: 0, leaf, asks: Vec::new() })
+        .collect();
     steps.push(Step::AddNode { size: vec![20 * 512, 20 * 250, custom_total], shard: 0, running });
     steps.extend([ask(a), ask(b), Step::Settle { first: 0 }]);
 

@@ -1,9 +1,9 @@
 //! Making each call on both schedulers.
 
-use allotter::{AppId, AppSpec, AskSpec, Error, NodeSpec, RunningContainer, Time};
+use allotter::{AppId, AppSpec, AskSpec, Error, NodeSpec, RunningContainer, ShardId, Time};
 use allotter_harness::reference::AppKey;
 
-use super::{Outcome, Pair, agree, nth};
+use super::{Outcome, Pair, agree, nth, user_name};
 use crate::history::{Step, Wish};
 
 impl Pair {
@@ -13,10 +13,13 @@ impl Pair {
             Step::AddNode { ref size, shard, ref running } => {
                 self.add_node(size, shard, running)?
             }
-            Step::ResizeNode { node, ref size } => self.resize_node(node, size),
+            Step::ResizeNode { node, ref size } => self.resize_node(node, size)?,
             Step::DrainNode { node } => self.drain_node(node),
-            Step::RemoveNode { node } => self.remove_node(node),
-            Step::Submit { leaf, ref asks } => self.submit(leaf, asks),
+            Step::RemoveNode { node } => self.remove_node(node)?,
+            Step::Submit { leaf, user, priority, ref asks } => {
+                self.submit(leaf, user, priority, asks)
+            }
+            Step::SetPriority { app, priority } => self.set_priority(app, priority),
             Step::Finish { app } => self.finish(app),
             Step::Ask { app, ref wish } => {
                 nth(&self.apps, app).into_iter().for_each(|app| self.ask(app, wish));
@@ -52,13 +55,22 @@ impl Pair {
         if self.shards.len() > 1 && !running.is_empty() {
             self.pass(shard.index())?;
         }
+        self.publish_size(shard)
+    }
+
+    /// Capacities follow the cluster's size, which other shards learn once the owner has passed.
+    fn publish_size(&mut self, owner: ShardId) -> Outcome {
+        if self.shards.len() > 1 && self.reference.is_capacity() {
+            self.pass(owner.index())?;
+        }
         Ok(())
     }
 
-    fn resize_node(&mut self, node: usize, size: &[u64]) {
-        let Some((id, key)) = nth(&self.nodes, node) else { return };
+    fn resize_node(&mut self, node: usize, size: &[u64]) -> Outcome {
+        let Some((id, key)) = nth(&self.nodes, node) else { return Ok(()) };
         self.handle.resize_node(id, self.resources(size)).unwrap();
         self.reference.resize_node(key, size.to_vec());
+        self.publish_size(id.shard())
     }
 
     fn drain_node(&mut self, node: usize) {
@@ -67,22 +79,29 @@ impl Pair {
         self.reference.drain_node(key);
     }
 
-    fn remove_node(&mut self, node: usize) {
-        let Some((id, key)) = nth(&self.nodes, node) else { return };
+    fn remove_node(&mut self, node: usize) -> Outcome {
+        let Some((id, key)) = nth(&self.nodes, node) else { return Ok(()) };
         self.handle.remove_node(id).unwrap();
         self.reference.remove_node(key);
         self.nodes.retain(|&(other, _)| other != id);
+        self.containers.retain(|&(_, key)| self.reference.is_running(key));
+        self.publish_size(id.shard())
     }
 
-    fn submit(&mut self, leaf: usize, asks: &[Wish]) {
+    fn submit(&mut self, leaf: usize, user: usize, priority: i32, asks: &[Wish]) {
         let Some(leaf) = nth(&self.leaves, leaf) else { return };
-        let id = self
-            .handle
-            .submit(&AppSpec::new().queue(self.reference.path(leaf)), Time::ZERO)
-            .unwrap();
-        let app = (id, self.reference.submit(leaf));
+        let spec = AppSpec::new().queue(self.reference.path(leaf)).user(user_name(user));
+        let id = self.handle.submit(&spec.priority(priority), Time::ZERO).unwrap();
+        let app = (id, self.reference.submit_as(user, leaf));
+        self.reference.set_priority(app.1, priority);
         self.apps.push(app);
         asks.iter().for_each(|wish| self.ask(app, wish));
+    }
+
+    fn set_priority(&mut self, app: usize, priority: i32) {
+        let Some((id, key)) = nth(&self.apps, app) else { return };
+        self.handle.set_priority(id, priority).unwrap();
+        self.reference.set_priority(key, priority);
     }
 
     fn finish(&mut self, app: usize) {

@@ -73,6 +73,10 @@ fn resources(types: &[ResourceType], amounts: &[u64]) -> Resources {
     types.iter().zip(amounts).fold(Resources::ZERO, |all, (&kind, &amount)| all.with(kind, amount))
 }
 
+fn user_name(user: usize) -> String {
+    format!("user{user}")
+}
+
 fn nth<T: Copy>(all: &[T], number: usize) -> Option<T> {
     all.get(number.checked_rem(all.len())?).copied()
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use allotter::{Config, Limit, QueueConfig, ResourceType};
-use allotter_harness::reference::{Placement, Policy, QueueKey, QueueRules, Scheduler};
+use allotter::{Capacity, Config, Limit, QueueConfig, QueueOrder, ResourceType};
+use allotter_harness::reference::{
+    AppOrder, Calculator, Family, Placement, Policy, QueueKey, QueueRules, Scheduler,
+};
 
-use super::{Driver, Pair, resources};
+use super::{Driver, Pair, resources, user_name};
 use crate::history::Layout;
 
 impl Pair {
@@ -46,7 +48,8 @@ impl Pair {
 
 /// Gives the queues too, the root first.
 fn build_reference(layout: &Layout) -> (Scheduler, Vec<QueueKey>) {
-    let mut reference = Scheduler::new(layout.types, layout.placement, layout.root.clone());
+    let mut reference = Scheduler::new(layout.types, layout.placement, layout.root.clone())
+        .following(layout.family.clone());
     let mut queues = vec![Scheduler::ROOT];
     for (position, (parent, rules)) in layout.queues.iter().enumerate() {
         // Names sort neither in the order of declaration nor as numbers.
@@ -64,28 +67,77 @@ fn configure<'a>(
         Placement::Pack => allotter::Placement::Pack,
         Placement::Spread => allotter::Placement::Spread,
     };
-    let mut config =
-        Config::new().placement(placement).default_policy(policy(layout.default_policy));
     let mut types = vec![ResourceType::MEMORY, ResourceType::CPU];
+    let mut config = match &layout.family {
+        &Family::Fair { weighs_by_size } => Config::new()
+            .default_policy(policy(layout.default_policy))
+            .size_based_weight(weighs_by_size),
+        Family::Capacity { calculator, min_container } => {
+            let calculator = match calculator {
+                Calculator::Memory => allotter::Calculator::Memory,
+                Calculator::Dominant => allotter::Calculator::Dominant,
+            };
+            // The reference refuses no app.
+            let config = Config::capacity(calculator).max_apps_per_queue(u32::MAX);
+            config.min_container(resources(&types, min_container))
+        }
+    };
     types.extend((2..layout.types).map(|kind| config.resource_type(&format!("custom{kind}"))));
 
     let all_rules = [&layout.root].into_iter().chain(layout.queues.iter().map(|(_, rules)| rules));
     for (path, rules) in paths.zip(all_rules) {
-        let mut queue = QueueConfig::new(path)
-            .weight(rules.weight as f64 / 1000.0)
-            .min(resources(&types, &rules.min))
-            .max(limit(&types, rules));
-        if rules.policy != layout.default_policy {
-            queue = queue.policy(policy(rules.policy));
-        }
-        config = config.queue(queue);
+        let queue = QueueConfig::new(path);
+        config = config.queue(match layout.family {
+            Family::Fair { .. } => fair_queue(queue, rules, &types, layout.default_policy),
+            Family::Capacity { .. } => capacity_queue(queue, rules, &types),
+        });
     }
-    (config, types)
+    (config.placement(placement), types)
 }
 
-fn limit(types: &[ResourceType], rules: &QueueRules) -> Limit {
+fn fair_queue(
+    queue: QueueConfig,
+    rules: &QueueRules,
+    types: &[ResourceType],
+    default_policy: Policy,
+) -> QueueConfig {
+    let queue = queue
+        .weight(from_thousandths(rules.weight))
+        .min(resources(types, &rules.min))
+        .max(with_amounts(Limit::unlimited(), types, rules));
+    if rules.policy == default_policy { queue } else { queue.policy(policy(rules.policy)) }
+}
+
+fn capacity_queue(queue: QueueConfig, rules: &QueueRules, types: &[ResourceType]) -> QueueConfig {
+    let own = &rules.capacity;
+    let max = own.max_percent.map_or_else(Limit::unlimited, |it| Limit::percent(it as f64));
+    let queue = queue
+        .capacity(Capacity::weight(from_thousandths(rules.weight)))
+        .max(with_amounts(max, types, rules))
+        .priority(own.priority)
+        .queue_order(match own.orders_by_priority {
+            true => QueueOrder::PriorityUtilization,
+            false => QueueOrder::Utilization,
+        })
+        .app_order(match own.app_order {
+            AppOrder::Fifo => allotter::AppOrder::Fifo,
+            AppOrder::Fair => allotter::AppOrder::Fair,
+            AppOrder::FairBySize => allotter::AppOrder::FairBySize,
+        })
+        .min_user_limit_percent(own.min_user_percent as f64)
+        .user_limit_factor(own.user_limit_factor.map(from_thousandths));
+    own.user_weights.iter().enumerate().fold(queue, |queue, (user, &weight)| {
+        queue.user_weight(user_name(user), from_thousandths(weight))
+    })
+}
+
+fn from_thousandths(number: u64) -> f64 {
+    number as f64 / 1000.0
+}
+
+fn with_amounts(limit: Limit, types: &[ResourceType], rules: &QueueRules) -> Limit {
     let bounds = types.iter().zip(&rules.max).filter_map(|(&kind, &most)| Some((kind, most?)));
-    bounds.fold(Limit::unlimited(), |limit, (kind, most)| limit.with(kind, most))
+    bounds.fold(limit, |limit, (kind, most)| limit.with(kind, most))
 }
 
 fn policy(policy: Policy) -> allotter::Policy {

@@ -1,10 +1,13 @@
 //! A caller that is frozen inside each call of the handle.
 
-use allotter::{AppSpec, AskSpec, Container, LatencyRecorder, NodeSpec, RunningContainer, Time};
+use allotter::{
+    AppSpec, AskSpec, Container, LatencyRecorder, NodeSpec, QueueConfig, RunningContainer, Time,
+    Workers,
+};
 use allotter_loom_tests::host::{settle, slots};
 use allotter_loom_tests::interrupt::{at_every_access, freeze};
 
-use crate::scene::{OPEN, Scene, held_by};
+use crate::scene::{OPEN, Scene, config, held_by};
 
 /// `call` also gets a container that runs on the first shard.
 fn assert_holds_nobody_up(files: &[&str], call: impl Fn(&Scene, Container) + Sync) {
@@ -29,6 +32,28 @@ fn in_submit() {
 fn in_finish() {
     assert_holds_nobody_up(&["id_pool.rs", "versioned.rs", "apps.rs"], |scene, _| {
         scene.handle.finish(scene.spare.app).unwrap();
+    });
+}
+
+#[test]
+fn in_reload() {
+    assert_holds_nobody_up(&["versioned.rs", "tally.rs", "doorbell.rs"], |scene, _| {
+        scene.handle.reload(config(QueueConfig::new(OPEN).max(slots(50)))).unwrap();
+    });
+}
+
+#[test]
+fn in_move_app() {
+    assert_holds_nobody_up(&["versioned.rs", "tally.rs", "doorbell.rs"], |scene, _| {
+        scene.handle.move_app(scene.spare.app, OPEN).unwrap();
+    });
+}
+
+#[test]
+fn in_new_attempt_and_set_priority() {
+    assert_holds_nobody_up(&["versioned.rs", "apps.rs", "doorbell.rs"], |scene, _| {
+        scene.handle.new_attempt(scene.spare.app, Workers::Release, Time::ZERO).unwrap();
+        scene.handle.set_priority(scene.open.app, 1).unwrap();
     });
 }
 

@@ -7,4 +7,5 @@ mod frozen_caller;
 mod frozen_runtime;
 mod frozen_shard;
 mod killed_shard;
+mod masters_and_users;
 mod scene;

@@ -16,6 +16,12 @@ pub const OPEN: &str = "open";
 /// In slots.
 pub const CAP: usize = 12;
 
+/// With `open` for the queue of that name.
+pub fn config(open: QueueConfig) -> Config {
+    let cap = |path| QueueConfig::new(path).max(slots(CAP as u64));
+    Config::new().shards(3).queue(open).queue(cap("team")).queue(cap(CAPPED).min(slots(1)))
+}
+
 /// An app with one ask, which the victim and the others both use.
 pub struct Tenant {
     pub app: AppId,
@@ -34,9 +40,7 @@ pub struct Scene {
 impl Scene {
     /// Three shards with a node of four slots each. The first runs a container of each tenant.
     pub fn new() -> (Self, [Host; 3]) {
-        let cap = |path| QueueConfig::new(path).max(slots(CAP as u64));
-        let config = Config::new().queue(QueueConfig::new(OPEN)).queue(cap("team"));
-        let (handle, mut hosts) = start(config.queue(cap(CAPPED).min(slots(1))), [4; 3]);
+        let (handle, mut hosts) = start(config(QueueConfig::new(OPEN)), [4; 3]);
         let [open, capped, spare] = [OPEN, CAPPED, CAPPED].map(|queue| {
             let (app, ask) = submit(&handle, queue, 1);
             Tenant { app, ask, asked: AtomicU32::new(1) }

@@ -49,3 +49,31 @@ fn a_ringer_that_must_wake_the_owner_sees_its_hook() {
     });
     assert_eq!(seen, [(false, None), (true, Some(7))]);
 }
+
+#[test]
+fn an_owner_that_dozes_lightly_hears_a_whisper_or_is_woken_and_its_hook_is_seen() {
+    let endings = outcomes(|| {
+        let state = Arc::new((Doorbell::default(), Note::default()));
+        let whisperer = spawn_on(&state, |(bell, hook)| bell.whisper(WORK).then(|| hook.read()));
+        state.1.write(7);
+        (state.0.doze_lightly(), whisperer.join().unwrap())
+    });
+    assert_eq!(endings, [(false, None), (true, Some(7))]);
+}
+
+#[test]
+fn a_whisper_lets_a_deep_sleeper_sleep_and_keeps_until_it_answers() {
+    let endings = outcomes(|| {
+        let state = Arc::new((Doorbell::default(), Note::default()));
+        assert!(state.0.doze_lightly() && state.0.answer() == 0);
+        let whisperer = spawn_on(&state, |(bell, work)| {
+            work.write(7);
+            bell.whisper(MORE_WORK)
+        });
+        let sleeps = state.0.doze(WORK);
+        let early = (state.0.answer() == MORE_WORK).then(|| state.1.read());
+        assert!(sleeps && !whisperer.join().unwrap());
+        (early, state.0.answer())
+    });
+    assert_eq!(endings, [(None, MORE_WORK), (Some(7), 0)]);
+}

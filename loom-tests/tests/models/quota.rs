@@ -114,3 +114,15 @@ fn a_shard_that_stops_waiting_leaves_the_others_signed_up() {
     });
     assert_eq!(woken, [WAITER]);
 }
+
+#[test]
+fn of_two_takers_one_sees_what_the_other_took() {
+    let endings = outcomes(|| {
+        let quota = Arc::new(Quota::new(2));
+        let take = |quota: &Quota| quota.take(&Resources::new(1, 0), &mut Resources::default());
+        let other = spawn_on(&quota, take);
+        let before = [take(&quota), other.join().unwrap()].map(|it| it.memory_mb());
+        (before, quota.used().memory_mb())
+    });
+    assert_eq!(endings, [([0, 1], 2), ([1, 0], 2)]);
+}

@@ -1,10 +1,13 @@
 //! The tallies through which shards publish usage and the cluster's size.
 
-use allotter::{AppId, AskId, Config, Handle, NodeSpec, Policy, Resources, RunningContainer, Time};
+use allotter::{
+    AppId, AskId, Calculator, Config, Event, Handle, NodeSpec, Policy, Resources, RunningContainer,
+    Time,
+};
 use allotter_loom_tests::explore::outcomes_within;
 use allotter_loom_tests::host::{Host, grants, settle, slots, start, submit};
 
-use super::{PREEMPTIONS, run_beside};
+use super::{FEWER_PREEMPTIONS, PREEMPTIONS, run_beside};
 
 /// A node that holds these containers and nothing more.
 fn full_node(host: &Host, size: Resources, held: &[(AppId, Resources)]) -> NodeSpec {
@@ -57,4 +60,24 @@ fn a_shard_that_is_passing_learns_that_the_cluster_grew() {
         winner(&handle, &mut [first, second], [of_elder, of_younger])
     });
     assert_eq!(winners, [1]);
+}
+
+/// The first shard grows by a slot. The second grows too, or shrinks by as much, which looks like
+/// no change at all to a shard that sees both.
+#[test]
+fn the_roster_ends_at_the_size_that_two_shards_publish_at_once() {
+    for size in [3, 1] {
+        let guarantees = outcomes_within(FEWER_PREEMPTIONS, move || {
+            let (handle, hosts) = start(Config::capacity(Calculator::Memory), [2, 2]);
+            for (host, size) in hosts.iter().zip([3, size]) {
+                let Event::NodeAdded(node) = host.events[0] else { panic!("it has a node") };
+                handle.resize_node(node, slots(size)).unwrap();
+            }
+            let [first, mut second] = hosts;
+            let (first, ()) = run_beside(first, || second.run());
+            settle(&mut [first, second]);
+            handle.metrics().queue("default").unwrap().guarantee().memory_mb()
+        });
+        assert_eq!(guarantees, [slots(3 + size).memory_mb()]);
+    }
 }

@@ -1,0 +1,54 @@
+//! A reload or a move that brings running containers under a maximum.
+
+use allotter::{AppId, Config, Handle, QueueConfig, Time};
+use allotter_loom_tests::explore::outcomes_within;
+use allotter_loom_tests::host::{settle, slots, start, submit};
+
+use super::{FEWER_PREEMPTIONS, run_beside};
+
+/// Each puts the app, which began in `open`, under a maximum of two slots.
+const TRANSFERS: [fn(&Handle, AppId); 2] = [
+    |handle, _| handle.reload(config(QueueConfig::new("open").max(slots(2)))).unwrap(),
+    |handle, app| handle.move_app(app, "capped").unwrap(),
+];
+
+fn config(open: QueueConfig) -> Config {
+    Config::new().shards(2).queue(open).queue(QueueConfig::new("capped").max(slots(2)))
+}
+
+#[test]
+fn a_shard_that_is_ahead_counts_what_one_that_is_behind_holds() {
+    for transfer in TRANSFERS {
+        let granted = outcomes_within(FEWER_PREEMPTIONS, move || {
+            let (handle, mut hosts) = start(config(QueueConfig::new("open")), [1, 2]);
+            let (app, ask) = submit(&handle, "open", 1);
+            settle(&mut hosts);
+            transfer(&handle, app);
+            handle.add(ask, 2, Time::ZERO).unwrap();
+
+            let [first, mut second] = hosts;
+            let (first, ()) = run_beside(first, || second.run());
+            let mut hosts = [first, second];
+            settle(&mut hosts);
+            hosts.map(|host| host.granted())
+        });
+        assert_eq!(granted, [[1, 1]]);
+    }
+}
+
+#[test]
+fn a_grant_that_races_the_transfer_is_counted_once_under_the_maximum() {
+    for transfer in TRANSFERS {
+        let granted = outcomes_within(FEWER_PREEMPTIONS, move || {
+            let (handle, [first, second]) = start(config(QueueConfig::new("open")), [1, 2]);
+            let (app, ask) = submit(&handle, "open", 1);
+            let (first, ()) = run_beside(first, || transfer(&handle, app));
+            let mut hosts = [first, second];
+            settle(&mut hosts);
+            handle.add(ask, 2, Time::ZERO).unwrap();
+            settle(&mut hosts);
+            hosts.map(|host| host.granted())
+        });
+        assert_eq!(granted, [[1, 1]]);
+    }
+}

@@ -15,5 +15,5 @@ pub use latency::Latency;
 pub use queues::{QueueMetrics, QueueUserMetrics};
 pub use recorder::{LatencyReader, LatencyRecorder};
 pub use snapshot::Metrics;
-pub(crate) use timings::Timings;
+pub(crate) use timings::{Sample, Timing, Timings};
 pub use users::{AppCounts, UserMetrics};

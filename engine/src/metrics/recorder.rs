@@ -13,42 +13,30 @@ use crate::sync::{Arc, AtomicU64, Relaxed};
 /// Longer times, of over 146 years, count as this.
 const LONGEST: u64 = if cfg!(loom) { 255 } else { (1 << 62) - 1 };
 
+/// Each power of two is cut into 2^`BITS` buckets.
+const BITS: u32 = if cfg!(loom) { 1 } else { 7 };
+
 /// Every access is Relaxed: each counter stands alone.
 struct Buckets {
-    /// Each power of two is cut into 2^`bits` buckets.
-    bits: u32,
-    digits: u8,
     /// One page for each power of two, made when a sample first falls in it.
-    pages: Box<[OnceBox<Box<[AtomicU64]>>]>,
+    pages: [OnceBox<[AtomicU64; 1 << BITS]>; (LONGEST.ilog2() + 2 - BITS) as usize],
     max: AtomicU64,
     /// An `f64`, since nanoseconds of waiting would overflow an integer within a day.
     sum: AtomicU64,
 }
 
-impl Buckets {
-    fn new(digits: u8, bits: u32) -> Self {
-        Self {
-            bits,
-            digits,
-            pages: (bits..=LONGEST.ilog2() + 1).map(|_| OnceBox::default()).collect(),
-            max: AtomicU64::new(0),
-            sum: AtomicU64::new(0),
-        }
-    }
+/// A value's page and its bucket there. Page 0 holds the values below 2^`bits` exactly.
+#[inline]
+pub(super) fn locate(bits: u32, value: u64) -> (usize, usize) {
+    let page = u64::BITS - (value >> bits).leading_zeros();
+    let bucket = (value >> page.saturating_sub(1)) & ((1 << bits) - 1);
+    (page as usize, bucket as usize)
+}
 
-    /// Page 0 holds the values below 2^`bits` exactly.
-    #[inline]
-    fn locate(&self, value: u64) -> (usize, usize) {
-        let page = u64::BITS - (value >> self.bits).leading_zeros();
-        let bucket = (value >> page.saturating_sub(1)) & ((1 << self.bits) - 1);
-        (page as usize, bucket as usize)
-    }
-
-    fn lowest_value(&self, page: usize, bucket: usize) -> u64 {
-        match page {
-            0 => bucket as u64,
-            _ => (bucket as u64 | 1 << self.bits) << (page - 1),
-        }
+pub(super) fn lowest_value(bits: u32, page: usize, bucket: usize) -> u64 {
+    match page {
+        0 => bucket as u64,
+        _ => (bucket as u64 | 1 << bits) << (page - 1),
     }
 }
 
@@ -66,7 +54,7 @@ pub struct LatencyRecorder(LatencyReader);
 impl LatencyRecorder {
     /// A recorder with no samples.
     pub fn new() -> Self {
-        Self(LatencyReader::fine())
+        Self(LatencyReader::new())
     }
 
     /// The caller makes sure that nobody else writes to `reader`'s buckets.
@@ -78,8 +66,8 @@ impl LatencyRecorder {
     #[inline]
     pub fn record(&mut self, nanos: u64) {
         let (buckets, nanos) = (&*self.0.0, nanos.min(LONGEST));
-        let (page, bucket) = buckets.locate(nanos);
-        let blank_page = || (0..1 << buckets.bits).map(|_| AtomicU64::new(0)).collect();
+        let (page, bucket) = locate(BITS, nanos);
+        let blank_page = || std::array::from_fn(|_| AtomicU64::new(0));
         let count = &buckets.pages[page].get_or_init(blank_page)[bucket];
         if nanos > buckets.max.load(Relaxed) {
             buckets.max.store(nanos, Relaxed);
@@ -106,23 +94,19 @@ impl Default for LatencyRecorder {
 pub struct LatencyReader(Arc<Buckets>);
 
 impl LatencyReader {
-    pub(crate) fn fine() -> Self {
-        Self(Arc::new(Buckets::new(2, if cfg!(loom) { 1 } else { 7 })))
-    }
-
-    /// To within 7%, in an eighth of the memory.
-    pub(super) fn coarse() -> Self {
-        Self(Arc::new(Buckets::new(1, if cfg!(loom) { 1 } else { 4 })))
+    pub(crate) fn new() -> Self {
+        let pages = std::array::from_fn(|_| OnceBox::default());
+        Self(Arc::new(Buckets { pages, max: AtomicU64::new(0), sum: AtomicU64::new(0) }))
     }
 
     /// Every sample so far. Wait-free.
     pub fn read(&self) -> Latency {
         let buckets = &*self.0;
-        let mut latency = Latency::with_digits(buckets.digits);
+        let mut latency = Latency::default();
         // From the top, so that the histogram is sized once.
         for (page, counts) in buckets.pages.iter().enumerate().rev() {
             for (bucket, count) in counts.get().map_or(&[][..], |it| it).iter().enumerate().rev() {
-                latency.add_samples(buckets.lowest_value(page, bucket), count.load(Relaxed));
+                latency.add_samples(lowest_value(BITS, page, bucket), count.load(Relaxed));
             }
         }
         latency.note_exact(buckets.max.load(Relaxed), f64::from_bits(buckets.sum.load(Relaxed)));

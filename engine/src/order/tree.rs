@@ -242,7 +242,7 @@ impl Tree {
 
     /// The first app that waits for a class in `open`, and those of the classes that its queues
     /// have room for.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn first(&mut self, partition: usize, mut open: u64) -> Option<(u32, u64)> {
         if self.is_all_stale || !self.stale.is_empty() {
             self.rebuild_keys();

@@ -1,15 +1,18 @@
 //! The latency of each queue and each user. Samples are filed in batches, because a grant would
 //! otherwise wait for two more histograms to reach the cache.
 
-use crate::LatencyRecorder;
 use crate::local::Table;
+use crate::metrics::{Sample, Timing};
+use crate::sync::Arc;
 
 const BATCH: usize = 1024;
+/// How many samples it takes for a cache line to arrive.
+const LAG: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Samples {
     /// By app: its leaf's and its user's.
-    recorders: Table<[LatencyRecorder; 2]>,
+    timings: Table<[Arc<Timing>; 2]>,
     unfiled: Vec<(u32, u64)>,
 }
 
@@ -28,16 +31,21 @@ impl Samples {
 
     #[inline(never)]
     pub(super) fn file(&mut self) {
-        for (app, nanos) in self.unfiled.drain(..) {
-            self.recorders[app].iter_mut().for_each(|recorder| recorder.record(nanos));
+        for (at, &(app, nanos)) in self.unfiled.iter().enumerate() {
+            self.unfiled.get(at + 2 * LAG).inspect(|&&(app, _)| self.timings.prefetch(app));
+            if let Some(&(app, nanos)) = self.unfiled.get(at + LAG) {
+                self.timings[app][0].prefetch(Sample::new(nanos));
+            }
+            self.timings[app].iter().for_each(|timing| timing.record(Sample::new(nanos)));
         }
+        self.unfiled.clear();
     }
 
-    pub(super) fn set_recorders(&mut self, app: u32, recorders: Option<[LatencyRecorder; 2]>) {
+    pub(super) fn set_timings(&mut self, app: u32, timings: Option<[Arc<Timing>; 2]>) {
         self.file();
-        match recorders {
-            Some(recorders) => self.recorders.insert(app, recorders),
-            None => drop(self.recorders.remove(app)),
+        match timings {
+            Some(timings) => self.timings.insert(app, timings),
+            None => drop(self.timings.remove(app)),
         }
     }
 }

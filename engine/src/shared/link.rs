@@ -87,7 +87,7 @@ impl Link {
                 live: AtomicU64::new(0),
                 backlogged: AtomicU64::new(0),
             }),
-            latency: LatencyReader::fine(),
+            latency: LatencyReader::new(),
             ledger: Swap::default(),
             hook: Swap::default(),
         }

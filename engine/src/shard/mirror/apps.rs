@@ -25,7 +25,7 @@ impl Shard {
             record.priority,
         );
         let timings = [&self.roster.queue(record.leaf).state.timings, &*record.user_timings];
-        self.samples.set_recorders(app, Some(timings.map(|it| it.recorder(self.id))));
+        self.samples.set_timings(app, Some(timings.map(|it| it.of(self.id))));
     }
 
     pub(super) fn drop_app(&mut self, record: &App) {
@@ -37,7 +37,7 @@ impl Shard {
             self.news.note_other_change();
             self.touch_user_limits(app);
             self.tree.remove_app(app);
-            self.samples.set_recorders(app, None);
+            self.samples.set_timings(app, None);
             self.apps.remove(app);
         }
     }

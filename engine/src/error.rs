@@ -133,6 +133,9 @@ pub enum Error {
         /// The most there can be.
         most: u64,
     },
+    /// No machine could have measured what the node reports.
+    #[error("the report is impossible: {0}")]
+    ImpossibleReport(String),
     /// The shard has not passed for a while. Here is the command, to be made again when it has.
     #[error("the shard's inbox is full")]
     InboxFull(Box<Command>),

@@ -38,6 +38,8 @@ mod lanes;
 mod local;
 mod lockfree;
 mod metrics;
+#[cfg(feature = "monitor")]
+mod monitor;
 mod order;
 mod placement;
 mod prefetch;
@@ -50,11 +52,12 @@ mod shared;
 mod spec;
 mod sync;
 mod time;
+mod utilization;
 
 pub use config::{
-    Acl, AppOrder, Calculator, Capacity, Config, ConfigError, ConfigWarning, Fallback, Limit,
-    LocalityDelay, Placement, PlacementRule, Policy, Preemption, QueueConfig, QueueMapping,
-    QueueOrder, Reservations,
+    Acl, AppOrder, Calculator, Capacity, Config, ConfigError, ConfigWarning, Fallback,
+    HeartbeatScaling, Limit, LocalityDelay, Placement, PlacementRule, Policy, Preemption,
+    QueueConfig, QueueMapping, QueueOrder, Reservations,
 };
 pub use error::Error;
 pub use event::{Command, Container, Event, ReleaseReason};
@@ -65,11 +68,18 @@ pub use metrics::{
     AppCounts, Latency, LatencyReader, LatencyRecorder, Metrics, QueueMetrics, QueueUserMetrics,
     UserMetrics,
 };
+#[cfg(feature = "monitor")]
+pub use monitor::Monitor;
 pub use resources::{ResourceType, Resources};
 pub use runtime::{Events, Runtime, RuntimeBuilder, StartError};
 pub use shard::{Pass, Shard};
 pub use spec::{AppSpec, AskSpec, Blacklist, NodeSpec, RunningContainer, Workers};
 pub use time::{Clock, Time};
+#[cfg(feature = "protobuf")]
+pub use utilization::ProtobufError;
+pub use utilization::{
+    ClusterUtilization, GpuMemory, GpuProcess, GpuReading, NodeReport, NodeUtilization, Utilization,
+};
 
 /// Builds an engine whose shards the host drives, and returns them in the order of their ids.
 ///

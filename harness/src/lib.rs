@@ -4,6 +4,7 @@ pub mod audit;
 pub mod bench;
 pub mod cli;
 pub mod input;
+pub mod monitor;
 pub mod output;
 pub mod reference;
 pub mod replay;

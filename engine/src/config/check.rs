@@ -85,7 +85,8 @@ impl Config {
         let cause = "preemption within a queue is not supported: only queues preempt each other";
         let within_queues = self.preemption.iter().filter(|it| it.is_within_queues);
         let within_queues = within_queues.map(|_| ConfigError::new("preemption", cause));
-        warnings.chain(raised).chain(within_queues).map(ConfigWarning).collect()
+        let warnings = warnings.chain(raised).chain(within_queues);
+        warnings.chain(self.heartbeat_warning()).map(ConfigWarning).collect()
     }
 
     fn raised_maximum(&self, queue: &QueueConfig) -> Option<ConfigError> {
@@ -143,6 +144,7 @@ impl Config {
                 [host, rack].into_iter().try_for_each(|it| within("threshold", it, 0.0..=1.0)),
             )?;
         }
+        self.check_reporting()?;
         self.check_rules()?;
         self.check_queues()
     }

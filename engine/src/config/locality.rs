@@ -48,8 +48,8 @@ impl Config {
         self
     }
 
-    /// How often a node of YARN's would report. It only turns counts into times, and the
-    /// default is 1 s.
+    /// How often a node reports. It turns counts into times, and is what
+    /// [`next_heartbeat`](crate::Handle::next_heartbeat) scales. The default is 1 s.
     pub fn heartbeat_interval(mut self, interval: Duration) -> Self {
         self.heartbeat_interval = interval;
         self

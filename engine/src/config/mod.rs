@@ -12,6 +12,7 @@ mod placement_rule;
 mod portion;
 mod preemption;
 mod queue;
+mod reporting;
 mod reservations;
 mod types;
 
@@ -34,6 +35,8 @@ pub(crate) use portion::Portion;
 pub use preemption::Preemption;
 pub use queue::QueueConfig;
 pub(crate) use queue::{DEFAULT_QUEUE, ROOT, ancestors, full_path, is_well_formed, parent_path};
+pub use reporting::HeartbeatScaling;
+pub(crate) use reporting::Reporting;
 pub use reservations::Reservations;
 pub(crate) use types::TypeNames;
 
@@ -83,6 +86,7 @@ pub struct Config {
     pub(crate) reservations: Option<Reservations>,
     pub(crate) locality_delay: LocalityDelay,
     pub(crate) heartbeat_interval: Duration,
+    pub(crate) reporting: Reporting,
     /// Set for capacity queues, and only for them.
     pub(crate) calculator: Option<Calculator>,
     pub(crate) fair: fair::FairConfig,
@@ -109,6 +113,7 @@ impl Default for Config {
             reservations: None,
             locality_delay: LocalityDelay::NONE,
             heartbeat_interval: Duration::from_secs(1),
+            reporting: Reporting::default(),
             calculator: None,
             fair: fair::FairConfig::default(),
             capacity: capacity::CapacityConfig::default(),

@@ -5,6 +5,7 @@ mod asks;
 mod nodes;
 mod retire;
 mod status;
+mod utilization;
 
 use std::fmt;
 
@@ -48,7 +49,7 @@ impl Handle {
     }
 
     /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,
-    /// apps and queues.
+    /// apps, queues and nodes.
     pub fn metrics(&self) -> Metrics {
         Metrics::read(&self.shared)
     }

@@ -21,12 +21,18 @@ impl Handle {
             };
             let node = NodeId::new(shard, slot, generation);
             self.shared.nodes.name(node, RackKey::of(spec.rack.as_deref()));
+            self.shared.utilization.open(node, spec.size.milli_cpu());
             match self.send(shard, Command::AddNode(node, Box::new(spec.clone()))) {
                 // A dying shard closes its inbox before it is listed as dead, and may stall between.
                 Err(Error::ShardDead(_)) if spec.shard.is_none() && alive & !shard.bit() != 0 => {
                     alive &= !shard.bit();
                 }
-                sent => return sent.map(|()| node).inspect_err(|_| ids.give_back(slot)),
+                Ok(()) => return Ok(node),
+                Err(error) => {
+                    self.shared.utilization.close(node);
+                    ids.give_back(slot);
+                    return Err(error);
+                }
             }
         }
     }

@@ -66,6 +66,7 @@ impl Handle {
             .ring(shared.all_shards(), signal::CLUSTER_RESIZED | signal::USAGE | signal::CAUGHT_UP);
         for &node in &ledger.nodes {
             shared.nodes.close(node);
+            shared.utilization.close(node);
             shared.node_ids.give_back(node.slot());
         }
         Ok(Retired {

@@ -6,7 +6,7 @@ use super::{Latency, QueueMetrics, UserMetrics, users};
 use crate::config::full_path;
 use crate::shared::{Shared, Tally, Totals};
 use crate::sync::{AtomicU64, Relaxed};
-use crate::{ResourceType, Resources};
+use crate::{ClusterUtilization, ResourceType, Resources};
 
 figures! {
     /// An engine's figures.
@@ -54,6 +54,9 @@ figures! {
             queues: Vec<QueueMetrics> as [QueueMetrics],
             /// By name, every user who has apps, and the last 1,024 who had.
             users: Vec<UserMetrics> as [UserMetrics],
+            /// What the nodes report that they use. Staleness is judged by the newest time given
+            /// with a report, or to [`age_reports`](crate::Handle::age_reports).
+            utilization: ClusterUtilization as ClusterUtilization,
             /// Every resource type, with its name.
             resource_types: Vec<(ResourceType, String)> as [(ResourceType, String)],
         }
@@ -93,6 +96,11 @@ impl Metrics {
             latency,
             queues,
             users,
+            utilization: shared.utilization.cluster(
+                shared.utilization.newest_time(),
+                &roster.config.reporting,
+                shared.node_ids.extent(),
+            ),
             resource_types: ResourceType::first(shared.types).zip(names).collect(),
         }
     }

@@ -75,6 +75,7 @@ impl Shard {
 
     fn add_node(&mut self, id: NodeId, spec: &NodeSpec) -> Result<(), Error> {
         if spec.running.len() > self.containers.spare() {
+            self.shared.utilization.close(id);
             self.shared.node_ids.give_back(id.slot());
             return Err(Error::too_many("containers on a shard", MAX_CONTAINERS_PER_SHARD as u32));
         }
@@ -113,6 +114,7 @@ impl Shard {
         self.sizes[partition].add(size);
         self.sizes[partition].subtract(&self.shared.nodes.size(id).read());
         self.shared.nodes.size(id).write(size);
+        self.shared.utilization.resize(id, size.milli_cpu());
         self.note_room((partition, node));
         self.events.push(Event::NodeResized(id, Box::new(size.clone())));
     }
@@ -131,6 +133,7 @@ impl Shard {
         self.drop_holds_on((partition, node));
         self.nodes[partition].drain(node);
         self.shared.nodes.close(id);
+        self.shared.utilization.close(id);
         while self.nodes[partition][node].newest_container != NONE {
             self.evict(self.nodes[partition][node].newest_container, ReleaseReason::NodeLost);
         }

@@ -34,6 +34,7 @@ use crate::lanes::Lanes;
 use crate::lockfree::{IdPool, Versioned, bits};
 use crate::roster::Roster;
 use crate::sync::{AcqRel, Acquire, Arc, AtomicU64};
+use crate::utilization::UtilizationBoard;
 use crate::{AskId, Config, ConfigError, Error, Resources, ShardId};
 
 pub(crate) struct Shared {
@@ -45,6 +46,8 @@ pub(crate) struct Shared {
     pub(crate) node_ids: IdPool,
     pub(crate) apps: apps::AppBoard,
     pub(crate) nodes: nodes::NodeBoard,
+    /// Padded, because every report writes to it.
+    pub(crate) utilization: CachePadded<UtilizationBoard>,
     pub(crate) asks: AskTable,
     pub(crate) racks: racks::Racks,
     pub(crate) links: Box<[CachePadded<Link>]>,
@@ -68,6 +71,7 @@ impl Shared {
             node_ids: IdPool::new(MAX_NODES),
             apps: apps::AppBoard::new(config.types.len()),
             nodes: nodes::NodeBoard::new(config.types.len()),
+            utilization: CachePadded::default(),
             asks: AskTable::new(),
             racks: racks::Racks::new(),
             links: (0..config.shards).map(|_| CachePadded::new(Link::new(config))).collect(),

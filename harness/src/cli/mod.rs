@@ -1,6 +1,7 @@
 //! The command line: one module for each subcommand.
 
 mod bench;
+mod monitor;
 mod replay;
 
 use std::process::ExitCode;
@@ -24,6 +25,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Simulate a cluster running a SWIM trace
     Replay(replay::Arguments),
+    /// Report this machine's CPU, memory and GPUs to an engine, and show what it holds
+    Monitor(monitor::Arguments),
 }
 
 impl Cli {
@@ -31,6 +34,7 @@ impl Cli {
         let outcome = match self.command {
             Command::Bench(arguments) => arguments.run(),
             Command::Replay(arguments) => arguments.run(),
+            Command::Monitor(arguments) => arguments.run(),
         };
         match outcome {
             Ok(()) => ExitCode::SUCCESS,

@@ -6,8 +6,10 @@
 #![deny(unused_variables)]
 
 mod text;
+mod utilization;
 
 use text::{Labels, Subject, Text};
+use utilization::write_utilization;
 
 use super::{AppCounts, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics};
 
@@ -48,6 +50,7 @@ impl Metrics {
             latency,
             queues,
             users,
+            utilization,
             resource_types,
         } = self;
         let (mut text, no_labels) = (Text::new(resource_types), Labels::default());
@@ -70,6 +73,7 @@ impl Metrics {
         engine.histogram("grant_latency_seconds", LATENCY, latency);
         queues.iter().for_each(|queue| write_queue(&mut text, queue));
         users.iter().for_each(|user| write_user(&mut text, user));
+        write_utilization(&mut text, utilization);
         text.finish()
     }
 }

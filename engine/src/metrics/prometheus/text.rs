@@ -64,7 +64,7 @@ impl<'a> Text<'a> {
     }
 }
 
-/// The engine, a queue or a user.
+/// The engine, a queue, a user or a node.
 pub(super) struct Subject<'a, 'b> {
     text: &'b mut Text<'a>,
     prefix: &'b str,
@@ -96,6 +96,26 @@ impl Subject<'_, '_> {
         if let Some(value) = value.into() {
             self.family(name, "gauge", help).sample("", labels, value);
         }
+    }
+
+    /// A figure that is unknown has no sample.
+    pub(super) fn fraction(&mut self, name: &str, help: &str, value: Option<f32>) {
+        let labels = self.labels;
+        if let Some(value) = value {
+            self.family(name, "gauge", help).sample("", labels, value);
+        }
+    }
+
+    /// One resource of a gauge whose resources need not be the configuration's.
+    pub(super) fn measured(
+        &mut self,
+        name: &str,
+        help: &str,
+        (resource, unit): (&str, &str),
+        value: impl Display,
+    ) {
+        let labels = self.labels.with("resource", resource).with("unit", unit);
+        self.family(name, "gauge", help).sample("", &labels, value);
     }
 
     pub(super) fn counter(&mut self, name: &str, help: &str, value: u64) {

@@ -4,6 +4,7 @@ mod asks;
 mod death;
 mod limits;
 mod masters;
+mod reports;
 mod transfers;
 mod usage;
 mod user_limits;

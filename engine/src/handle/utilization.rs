@@ -1,0 +1,54 @@
+//! Calls on what nodes really use. None of them involves a shard.
+
+use std::time::Duration;
+
+use super::Handle;
+use crate::utilization::advise_heartbeat;
+use crate::{ClusterUtilization, Error, NodeId, NodeReport, NodeUtilization, Time};
+
+impl Handle {
+    /// Files a node's report, which counts before this returns. One that arrives late is filed by
+    /// its time, and does not displace a newer one.
+    ///
+    /// A node can report from when [`add_node`](Self::add_node) returns until its shard has
+    /// removed it or is retired. A figure that is negative or not finite is an error.
+    pub fn report_utilization(&self, node: NodeId, report: NodeReport) -> Result<(), Error> {
+        report.check()?;
+        let (time, kept) = (report.time(), self.shared.roster.peek(|it| it.config.reporting.kept));
+        self.shared.utilization.file(node, report, kept)?;
+        self.age_reports(time);
+        Ok(())
+    }
+
+    /// Tells the engine the time, as each report does. [`metrics`](Self::metrics) judges staleness
+    /// by the newest time that it was told, so call this first if all nodes may have gone silent.
+    pub fn age_reports(&self, now: Time) {
+        let stale_after = self.shared.roster.peek(|roster| roster.config.reporting.stale_after);
+        self.shared.utilization.advance(now, stale_after, self.shared.node_ids.extent());
+    }
+
+    /// A node's last reports, and whether they are stale at `now`.
+    pub fn node_utilization(&self, node: NodeId, now: Time) -> Result<NodeUtilization, Error> {
+        self.shared.roster.peek(|it| self.shared.utilization.node(node, now, &it.config.reporting))
+    }
+
+    /// All nodes' reports, and the totals of those that are fresh at `now`. It takes time in the
+    /// number of nodes.
+    pub fn cluster_utilization(&self, now: Time) -> ClusterUtilization {
+        let (shared, roster) = (&*self.shared, self.shared.roster.load());
+        shared.utilization.cluster(now, &roster.config.reporting, shared.node_ids.extent())
+    }
+
+    /// How long the node should wait before its next heartbeat, by YARN's formula.
+    ///
+    /// It is the [`heartbeat_interval`](crate::Config::heartbeat_interval), unless
+    /// [scaling](crate::Config::heartbeat_scaling) is on and the node has a fresh report that
+    /// gives its [physical cores](NodeReport::with_physical_vcores). It reads running totals, so
+    /// it can follow every report.
+    pub fn next_heartbeat(&self, node: NodeId, now: Time) -> Result<Duration, Error> {
+        let node = self.node_utilization(node, now)?;
+        self.age_reports(now);
+        let load = self.shared.utilization.cluster_load();
+        Ok(self.shared.roster.peek(|roster| advise_heartbeat(&roster.config, node.fresh(), load)))
+    }
+}

@@ -1,0 +1,115 @@
+//! What a node says of itself.
+
+use std::time::Duration;
+
+use super::{GpuReading, Utilization};
+use crate::{Error, Time};
+
+/// One sample of a node, for [`Handle::report_utilization`](crate::Handle::report_utilization).
+///
+/// ```
+/// use allotter::{GpuReading, NodeReport, Time, Utilization};
+///
+/// let gpus = [GpuReading::new(0).with_utilization(0.4), GpuReading::new(1).with_utilization(0.6)];
+/// let report = NodeReport::new(Utilization::new(2048, 4096, 1.5), Time::ZERO).with_gpus(gpus);
+/// assert_eq!((report.gpu_total(), report.gpu_average()), (Some(1.0), Some(0.5)));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeReport {
+    time: Time,
+    node: Utilization,
+    containers: Option<Utilization>,
+    physical_vcores: Option<u32>,
+    gpus: Vec<GpuReading>,
+}
+
+impl NodeReport {
+    /// What the whole node used at `time`, which is on the engine's clock and not the node's.
+    pub fn new(node: Utilization, time: Time) -> Self {
+        Self { time, node, containers: None, physical_vcores: None, gpus: Vec::new() }
+    }
+
+    /// Sets what the node's containers used, together.
+    #[must_use]
+    pub fn with_containers(mut self, containers: Utilization) -> Self {
+        self.containers = Some(containers);
+        self
+    }
+
+    /// Sets how many cores the machine has, whatever it offers. Heartbeat scaling needs it.
+    #[must_use]
+    pub fn with_physical_vcores(mut self, vcores: u32) -> Self {
+        self.physical_vcores = Some(vcores);
+        self
+    }
+
+    /// Sets the readings of all the node's devices. The node's record gets their sum as
+    /// [`Utilization::GPU`], or loses that name if any of them is unknown.
+    #[must_use]
+    pub fn with_gpus(mut self, gpus: impl IntoIterator<Item = GpuReading>) -> Self {
+        self.gpus = gpus.into_iter().collect();
+        let total: Option<f64> = self.gpus.iter().map(|gpu| gpu.utilization().map(f64::from)).sum();
+        match total {
+            Some(total) => self.node.set_custom(Utilization::GPU, total as f32),
+            None => _ = self.node.remove_custom(Utilization::GPU),
+        }
+        self
+    }
+
+    /// When it was measured.
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// What the whole node used.
+    pub fn node(&self) -> &Utilization {
+        &self.node
+    }
+
+    /// What its containers used, if it said.
+    pub fn containers(&self) -> Option<&Utilization> {
+        self.containers.as_ref()
+    }
+
+    /// How many cores the machine has, if it said.
+    pub fn physical_vcores(&self) -> Option<u32> {
+        self.physical_vcores
+    }
+
+    /// Each device's reading.
+    pub fn gpus(&self) -> &[GpuReading] {
+        &self.gpus
+    }
+
+    /// How many GPUs' worth was busy, if that is known. It is 0 for an empty list of devices.
+    pub fn gpu_total(&self) -> Option<f32> {
+        self.node.custom(Utilization::GPU)
+    }
+
+    /// The total ÷ the devices, from 0 to 1, if both are known. It is 0 without devices.
+    pub fn gpu_average(&self) -> Option<f32> {
+        let total = self.gpu_total()?;
+        match self.gpus.len() {
+            0 => (total == 0.0).then_some(0.0),
+            devices => Some(total / devices as f32),
+        }
+    }
+
+    pub(crate) fn is_stale(&self, now: Time, stale_after: Duration) -> bool {
+        now.since(self.time) > stale_after
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let impossible = |cause| Err(Error::ImpossibleReport(cause));
+        let mut records = self.containers.iter().chain([&self.node]);
+        if let Some(record) = records.find(|record| !record.is_possible()) {
+            return impossible(format!("a figure of {record} is negative or not finite"));
+        }
+        let mut indices: Vec<u32> = self.gpus.iter().map(GpuReading::index).collect();
+        indices.sort_unstable();
+        match indices.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => impossible(format!("GPU {} is listed twice", pair[0])),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Utilization records, nodes' reports, heartbeat advice and the monitor, through the public API.
+
+mod gauges;
+mod heartbeat;
+#[cfg(unix)]
+mod monitor;
+mod protobuf;
+mod record;
+mod reports;
+mod scene;
+#[cfg(unix)]
+mod stand_in;

@@ -45,6 +45,16 @@ pub(crate) struct Hold {
     pub(crate) victims: Vec<Victim>,
 }
 
+impl Hold {
+    /// None for a reservation.
+    pub(crate) fn kill_at(&self) -> Option<Time> {
+        match self.purpose {
+            Purpose::Reservation => None,
+            Purpose::Preemption { kill_at, .. } => Some(kill_at),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Holds {
     pub(crate) all: Slab<Hold>,

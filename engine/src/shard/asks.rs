@@ -112,6 +112,9 @@ impl Shard {
             owner.wanting_asks =
                 if wants { owner.wanting_asks + 1 } else { owner.wanting_asks - 1 };
             self.note_wanting(app, true);
+            if self.asks[ask].is_choosy && !wants {
+                self.asks[ask].preferences().inspect(|it| it.restart());
+            }
             while let Some(&hold) = self.asks[ask].waiting.holds.last() {
                 self.drop_hold(hold);
             }

@@ -47,6 +47,8 @@ impl Shard {
             self.shared.give_back(&mut self.pledges[pledge]);
             self.pledges.remove(pledge);
         }
+        // The report of it wakes the shards that these pledges held back.
+        self.news.note_other_change();
     }
 
     /// The ask must be open.
@@ -136,12 +138,34 @@ impl Shard {
         if !fits || (has_victims && !self.limits_admit(ask, |_| true)) {
             return false;
         }
+        self.bequeath_victims(hold);
         let (app, pledges) = (self.asks[ask].waiting.app, self.lift_hold(hold));
         let is_granted = self.allows(ask, &self.nodes[place.0][place.1])
             && self.pass_gate(app, ask)
             && self.grant_on(app, ask, place.1);
         self.return_pledges(pledges);
         is_granted
+    }
+
+    /// A hold that is served early may take room that came free for another on its node. That one
+    /// then gets its victims, which would otherwise be spared only to be warned anew.
+    fn bequeath_victims(&mut self, hold: u32) {
+        let entry = &self.holds.all[hold];
+        let Some(due) = entry.kill_at().filter(|_| !entry.victims.is_empty()) else { return };
+        let spared = entry.victims.iter().fold(Resources::ZERO, |sum, it| sum.plus(&it.size));
+        let heir = self.holds.on(entry.place).iter().rev().copied().find(|&other| {
+            let Hold { ask, place, purpose, .. } = self.holds.all[other];
+            other != hold
+                && purpose != Purpose::Reservation
+                && !self.needs(ask, place, &spared, None).is_empty()
+        });
+        let Some(heir) = heir else { return };
+        let victims = std::mem::take(&mut self.holds.all[hold].victims);
+        let heir = &mut self.holds.all[heir];
+        heir.victims.extend(victims);
+        if let Purpose::Preemption { kill_at, .. } = &mut heir.purpose {
+            *kill_at = due.max(*kill_at);
+        }
     }
 
     /// Tells how many of the node's holds became grants.

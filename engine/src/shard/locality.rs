@@ -16,7 +16,7 @@ use crate::{NodeId, Time};
 const HEAD_START: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy)]
-enum Locality {
+pub(super) enum Locality {
     Host,
     Rack,
     Elsewhere,
@@ -62,18 +62,25 @@ impl Shard {
             Ok(node) => return Some(node),
             Err(obstacle) => obstacle,
         };
-        self.set_ask_state(ask, AskState::Parked(obstacle));
+        self.park_for_room(ask, obstacle);
         if let (Obstacle::Locality(until), Some(preferences)) =
             (obstacle, self.asks[ask].preferences())
+            && until != Time::NEVER
         {
-            self.lookouts.0.extend(landmarks(preferences).map(|landmark| (landmark, ask)));
-            if until != Time::NEVER {
-                preferences.note_waits_until(until);
-                let waits = &self.link().totals.locality_waits;
-                waits.store(waits.load(Relaxed) + 1, Relaxed);
-            }
+            preferences.note_waits_until(until);
+            let waits = &self.link().totals.locality_waits;
+            waits.store(waits.load(Relaxed) + 1, Relaxed);
         }
         None
+    }
+
+    /// Sets the ask aside until there is room on any node, or on one that it prefers.
+    pub(super) fn park_for_room(&mut self, ask: u32, obstacle: Obstacle) {
+        self.set_ask_state(ask, AskState::Parked(obstacle));
+        if let (Obstacle::Locality(_), Some(preferences)) = (obstacle, self.asks[ask].preferences())
+        {
+            self.lookouts.0.extend(landmarks(preferences).map(|landmark| (landmark, ask)));
+        }
     }
 
     fn preferred_node(&self, partition: usize, ask: u32) -> Result<u32, Obstacle> {
@@ -109,13 +116,16 @@ impl Shard {
         let places = preferences.hosts.len() + preferences.racks.len();
         let (config, count) = (&self.roster.config, self.asks[ask].pending());
         let [racks, any] = locality_delay::waits(config, self.cluster_nodes(), count, places);
+        if self.others() == 0 {
+            return [if preferences.hosts.is_empty() { Duration::ZERO } else { racks }, any];
+        }
+        // Another shard may own a host or a part of a rack, and each of those gets its turn.
         let head_start = |is_owed: bool| if is_owed { HEAD_START } else { Duration::ZERO };
         let for_hosts = head_start(preferences.owners & self.others() != 0);
-        let for_racks = head_start(preferences.names_racks && self.others() != 0);
-        if preferences.hosts.is_empty() {
-            [Duration::ZERO, any.max(for_racks)]
-        } else {
-            [racks.max(for_hosts), any.max(for_hosts).max(for_racks)]
+        match (preferences.hosts.is_empty(), preferences.racks.is_empty()) {
+            (true, _) => [Duration::ZERO, any.max(HEAD_START)],
+            (false, true) => [racks.max(for_hosts), any.max(for_hosts)],
+            (false, false) => [racks.max(for_hosts), any.max(2 * HEAD_START)],
         }
     }
 
@@ -125,15 +135,21 @@ impl Shard {
         elsewhere.sum::<u64>() + self.node_count() as u64
     }
 
-    /// Counts a grant that left the ask wanting `left`, and narrows its choice to match.
-    pub(super) fn note_locality(&self, ask: u32, (partition, node): Place, left: u32) {
-        let Some(preferences) = self.asks[ask].preferences() else { return };
+    /// An ask with no preferences is at home anywhere.
+    pub(super) fn locality_of(&self, ask: u32, (partition, node): Place) -> Locality {
+        let Some(preferences) = self.asks[ask].preferences() else { return Locality::Host };
         let node = &self.nodes[partition][node];
-        let locality = match preferences.hosts.binary_search(&node.id) {
+        match preferences.hosts.binary_search(&node.id) {
             Ok(_) => Locality::Host,
             Err(_) if preferences.names(node.id, node.rack) => Locality::Rack,
             Err(_) => Locality::Elsewhere,
-        };
+        }
+    }
+
+    /// Counts a grant that left the ask wanting `left`, and narrows its choice to match.
+    pub(super) fn note_locality(&self, ask: u32, place: Place, left: u32) {
+        let Some(preferences) = self.asks[ask].preferences() else { return };
+        let locality = self.locality_of(ask, place);
         match (locality, left) {
             (Locality::Host, _) | (_, 0) => preferences.restart(),
             (Locality::Rack, _) => {

@@ -77,16 +77,14 @@ impl Shard {
         }
         let most = MOST_GRANTS.min(self.event_capacity.saturating_sub(self.events.len()));
         let in_turn = self.grant(most);
-        if in_turn == most {
-            return (granted + in_turn, true);
-        }
+        // Also when the pass is full, since a busy shard may never have another kind.
         if self.survey.is_on() {
             granted += self.preempt();
         }
         if self.roster.config.reservations.is_some() || !self.holds.is_empty() {
             self.review_reservations();
         }
-        (granted + in_turn, false)
+        (granted + in_turn, in_turn == most)
     }
 
     #[inline]
@@ -161,7 +159,8 @@ impl Shard {
     }
 
     fn has_waiting_asks(&self) -> bool {
-        self.lanes.partitions().any(|partition| self.tree.waiting(partition) != 0)
+        !self.asks.parked.is_empty()
+            || self.lanes.partitions().any(|partition| self.tree.waiting(partition) != 0)
     }
 
     #[inline]

@@ -173,7 +173,8 @@ impl Shard {
         }
     }
 
-    pub(super) fn follow_usage(&mut self) {
+    /// Tells whether there was any news.
+    pub(super) fn follow_usage(&mut self) -> bool {
         let mut changed = std::mem::take(&mut self.scratch);
         self.link().changed_apps.drain(&mut changed);
         for (at, &app) in changed.iter().enumerate() {
@@ -182,8 +183,10 @@ impl Shard {
                 self.read_usage_elsewhere(app);
             }
         }
+        let has_news = !changed.is_empty();
         changed.clear();
         self.scratch = changed;
+        has_news
     }
 
     #[inline]

@@ -1,17 +1,20 @@
 //! Node reservations: a large ask that is being passed over holds a node's room as it comes free.
 
 use super::Shard;
-use crate::local::{AskState, Hold, Place, Purpose};
+use crate::local::{AskState, Hold, Obstacle, Place, Purpose};
 use crate::lockfree::bits;
 use crate::placement::Class;
 use crate::rules::rounding::ceil;
 use crate::shared::Flow;
-use crate::{Reservations, ResourceType, Resources};
+use crate::{Reservations, ResourceType, Resources, Time};
 
 /// A busy shard looks again once its grants and releases reach this fraction of its containers.
 const REVIEW_DIVISOR: usize = 256;
 /// How many nodes one reservation is chosen from. The next looks at the nodes after them.
 const SAMPLE: u32 = 256;
+
+/// How many asks of one size class a review reserves for, and how many that are set aside.
+const MOST_ASKS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Reserver {
@@ -27,7 +30,7 @@ impl Reserver {
 }
 
 impl Shard {
-    /// For a pass that has granted all that it can.
+    /// For a pass that has made its grants.
     pub(super) fn review_reservations(&mut self) {
         let changes = self.news.changes();
         let batch = if self.news.is_idle() { 0 } else { self.containers.len() / REVIEW_DIVISOR };
@@ -48,6 +51,7 @@ impl Shard {
                 bits(closed)
                     .for_each(|class| self.reserve_for(partition, class as Class, settings));
             }
+            self.reserve_for_parked(settings);
         }
         self.reserver.reviewed_at = Some(self.news.changes());
     }
@@ -80,32 +84,65 @@ impl Shard {
             && self.asks[ask].size.fits_in(&node.size.less(&masters))
     }
 
-    /// Reserves for the first app that waits for a class for which no node has room.
+    /// Reserves for the first asks that wait for a class for which no node has room.
     fn reserve_for(&mut self, partition: usize, class: Class, settings: &Reservations) {
-        while self.tree.waiting(partition) >> class & 1 != 0 {
+        let mut served = Vec::new();
+        while self.tree.waiting(partition) >> class & 1 != 0 && served.len() < MOST_ASKS {
             let (app, open) = self.tree.first(partition, 1 << class).expect("an app waits for it");
             let ask = self.apps[app].ready.first(open).expect("it waits for what its asks do");
             // Each of these sets the ask aside if it fails, so the next turn finds another.
             if !self.pass_gate(app, ask) || !self.await_limits(ask) {
                 continue;
             }
-            if !self.is_within_bounds(ask, 1, settings) || !self.deserves_node(app, ask, settings) {
-                return;
+            if !self.is_large(ask, settings) || !self.deserves_node(ask) {
+                break;
             }
+            self.reserve_nodes(ask, settings);
+            self.set_ask_state(ask, AskState::Parked(Obstacle::Room));
+            served.push(ask);
+        }
+        served.into_iter().for_each(|ask| self.set_ask_state(ask, AskState::Ready));
+    }
+
+    /// Reserves for the asks whose class has room, but not on a node that will do for them.
+    fn reserve_for_parked(&mut self, settings: &Reservations) {
+        for obstacle in [Obstacle::Room, Obstacle::Locality(Time::NEVER)] {
+            let mut asks = self.asks.parked_by(obstacle);
+            asks.retain(|&ask| {
+                self.is_within_bounds(ask, 1, settings) && self.is_large(ask, settings)
+            });
+            for ask in asks.into_iter().take(MOST_ASKS) {
+                // Only a ready ask has a place in the order.
+                self.set_ask_state(ask, AskState::Ready);
+                if self.limits_admit(ask, |_| true) && self.deserves_node(ask) {
+                    self.reserve_nodes(ask, settings);
+                }
+                self.park_for_room(ask, obstacle);
+            }
+        }
+    }
+
+    fn reserve_nodes(&mut self, ask: u32, settings: &Reservations) {
+        let partition = self.lanes.partition(self.asks[ask].waiting.app);
+        while self.is_within_bounds(ask, 1, settings) {
             let Some(place) = self.node_to_reserve(partition, ask) else { return };
             let hold = self.add_hold(ask, place, Purpose::Reservation);
             // Another shard may have taken the last that the bounds allow.
             if !self.is_within_bounds(ask, 0, settings) {
                 return self.drop_hold(hold);
             }
+            // A hold that was dropped in this pass may have left it enough already.
+            if self.asks[ask].size.fits_in(&self.really_free(place)) {
+                self.note_room(place);
+            }
         }
     }
 
-    fn deserves_node(&mut self, app: u32, ask: u32, settings: &Reservations) -> bool {
-        let (partition, size) = (self.lanes.partition(app), self.asks[ask].size.clone());
+    fn is_large(&self, ask: u32, settings: &Reservations) -> bool {
+        let (app, size) = (self.asks[ask].waiting.app, &self.asks[ask].size);
+        let partition = self.lanes.partition(app);
         let total = self.shared.size_of(partition);
-        let is_capacity = self.roster.config.is_capacity();
-        let types = if is_capacity {
+        let types = if self.roster.config.is_capacity() {
             self.roster.config.enforced_types()
         } else {
             self.types_ordered_in(self.tree.home_of(app))
@@ -116,16 +153,20 @@ impl Shard {
                 .map(|kind| amounts.get(kind) as f64 / total.get(kind) as f64)
                 .fold(0.0, f64::max)
         };
-        if dominant_share(&size) < dominant_share(&settings.min_size) {
-            return false;
-        }
-        if !is_capacity {
+        dominant_share(size) >= dominant_share(&settings.min_size)
+    }
+
+    /// For an ask that is ready.
+    fn deserves_node(&mut self, ask: u32) -> bool {
+        let (app, size) = (self.asks[ask].waiting.app, self.asks[ask].size.clone());
+        let partition = self.lanes.partition(app);
+        if !self.roster.config.is_capacity() {
             return self.is_below_share(app, 1.0)
                 || self.is_below_min(self.tree.home_of(app), &size);
         }
         // It is its turn if it comes before all that want something smaller.
         let rivals = self.nodes[partition].classes.fitting(&size) & self.tree.waiting(partition);
-        let first = self.tree.first(partition, rivals);
+        let first = (rivals != 0).then(|| self.tree.first(partition, rivals)).flatten();
         first.is_some_and(|(first, open)| {
             first == app && self.apps[app].ready.first(open) == Some(ask)
         })

@@ -31,7 +31,7 @@ impl Flux {
     }
 
     pub(crate) fn amount(&self, flow: Flow) -> Resources {
-        self.0.get().map_or(Resources::ZERO, |quotas| quotas[flow as usize].used())
+        self.0.get().map_or(Resources::ZERO, |quotas| quotas[flow as usize].used_in_order())
     }
 }
 

@@ -16,8 +16,7 @@ pub(crate) struct Preferences {
     pub(crate) relaxes: bool,
     /// A bit for each shard that owns one of its hosts.
     pub(crate) owners: u64,
-    /// Whether it names racks itself, which any shard may own.
-    pub(crate) names_racks: bool,
+
     /// When it first passed up a node. Relaxed, as is `waits_until`: a shard that reads a stale
     /// time only waits a little more or less, and each sets a deadline of its own.
     missed_since: AtomicU64,
@@ -42,7 +41,7 @@ impl Preferences {
             racks: sorted(implied.chain(spec.racks.iter().copied()).collect()),
             relaxes: spec.relaxes_locality,
             owners: spec.hosts.iter().fold(0, |owners, host| owners | host.shard().bit()),
-            names_racks: !spec.racks.is_empty(),
+
             missed_since: AtomicU64::new(NOT_WAITING),
             waits_until: AtomicU64::new(0),
         })))
@@ -63,7 +62,7 @@ impl Preferences {
         before.err().map_or(now, Time::from_nanos)
     }
 
-    /// After a grant on a host, or the last grant: the next container holds out afresh.
+    /// After a grant on a host, or once it wants nothing: the next container holds out afresh.
     pub(crate) fn restart(&self) {
         self.missed_since.store(NOT_WAITING, Relaxed);
     }
@@ -78,10 +77,9 @@ impl Preferences {
         self.waits_until.store(until.as_nanos(), Relaxed);
     }
 
-    /// When a shard last set out to try it more widely, if it is holding out.
+    /// When a shard last set out to try it more widely. A restart leaves this, since that shard
+    /// still sleeps until then.
     pub(crate) fn waits_until(&self) -> Option<Time> {
-        let until = self.waits_until.load(Relaxed);
-        (until > 0 && self.missed_since.load(Relaxed) != NOT_WAITING)
-            .then(|| Time::from_nanos(until))
+        Some(self.waits_until.load(Relaxed)).filter(|&until| until > 0).map(Time::from_nanos)
     }
 }

@@ -33,6 +33,12 @@ impl Quota {
         Resources::from_fn(self.used.len(), |kind| self.used[kind.index()].load(Relaxed))
     }
 
+    /// As `used`, and shows what each shard published before it gave its part back.
+    pub fn used_in_order(&self) -> Resources {
+        // Acquire pairs with `give_back`.
+        Resources::from_fn(self.used.len(), |kind| self.used[kind.index()].load(Acquire))
+    }
+
     /// Whether `size` would fit under `max` now.
     #[inline]
     pub fn admits(&self, size: &Resources, max: &Resources) -> bool {

@@ -130,7 +130,7 @@ impl Shard {
             let surplus = self.tree.usage_of_queue(leaf).less(&self.survey.capacity.ideals[&leaf]);
             (
                 leaf,
-                if self.is_well_over_guarantee(leaf, &Resources::ZERO) {
+                if self.is_well_over_guarantee(leaf) {
                     measure.dominant_share(&surplus)
                 } else {
                     0.0
@@ -146,7 +146,7 @@ impl Shard {
             .extend(owed.into_iter().map(|(leaf, share)| (leaf, share * scale)));
     }
 
-    fn is_well_over_guarantee(&self, leaf: u32, going: &Resources) -> bool {
+    fn is_well_over_guarantee(&self, leaf: u32) -> bool {
         let ignored = self
             .roster
             .config
@@ -154,15 +154,15 @@ impl Shard {
             .as_ref()
             .map_or(0.0, |it| it.capacity.ignored_over_capacity);
         let tolerated = self.measure_for(leaf).times(self.guarantee_of(leaf), 1.0 + ignored);
-        !self.measure_for(leaf).fits(&self.tree.usage_of_queue(leaf).less(going), &tolerated)
+        !self.measure_for(leaf).fits(self.tree.usage_of_queue(leaf), &tolerated)
     }
 
     /// Whether this round may take anything more from the leaf.
     pub(super) fn has_budget(&self, leaf: u32) -> bool {
         let going = self.flux_of_queue(leaf, Flow::Going);
         let budget = self.survey.capacity.budgets.get(&leaf).copied().unwrap_or(0.0);
-        self.measure_for(leaf).dominant_share(&going) < budget
-            && self.is_well_over_guarantee(leaf, &going)
+        // The margin keeps a rounding error in the budget from costing a container.
+        self.measure_for(leaf).dominant_share(&going) < budget * (1.0 - 1e-9)
     }
 
     /// What a leaf preempts up to.

@@ -6,6 +6,7 @@
 
 mod capacity;
 mod fair;
+mod promises;
 mod search;
 mod victims;
 
@@ -15,9 +16,12 @@ use std::time::Duration;
 use super::Shard;
 use crate::ids::put;
 use crate::local::{AskState, Basis, Bound, Hold, Obstacle, Purpose, Victim};
-use crate::shared::{Flow, signal};
+use crate::shared::Flow;
 use crate::sync::Relaxed;
 use crate::{AppId, AskId, Container, Event, ReleaseReason, Resources, Time};
+
+/// How often a hold is judged again because other shards published usage while it was judged.
+const MOST_RECHECKS: usize = 3;
 
 /// What a timer is kept for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +50,7 @@ pub(super) struct Survey {
     fair: fair::FairSurvey,
     capacity: capacity::CapacitySurvey,
     search: search::Search,
+    promises: promises::Promises,
 }
 
 impl Survey {
@@ -103,7 +108,7 @@ impl Shard {
         }
     }
 
-    /// For a pass that has granted all that it can. Tells how many more it granted.
+    /// For a pass that has made its grants. Tells how many more it granted.
     pub(super) fn preempt(&mut self) -> usize {
         self.survey.is_stale |= self.survey.changes_seen != self.news.changes();
         if self.survey.deadline().is_none_or(|due| self.now < due) {
@@ -114,6 +119,7 @@ impl Shard {
         survey.not_before = self.now + self.roster.config.preemption_interval();
         survey.old_timers = std::mem::take(&mut survey.timers);
         survey.search = search::Search::default();
+        survey.promises = promises::Promises::default();
         survey.forget_shares();
 
         let is_capacity = self.roster.config.is_capacity();
@@ -121,6 +127,7 @@ impl Shard {
         let preemptions =
             |shard: &Self| shard.holds.select(|it| it.purpose != Purpose::Reservation);
         preemptions(self).into_iter().rev().for_each(|hold| self.review_hold(hold));
+        preemptions(self).into_iter().for_each(|hold| self.note_promise(hold));
         starved.into_iter().for_each(|(app, basis)| self.preempt_for(app, basis));
         let granted = preemptions(self).into_iter().filter(|&hold| self.kill_if_due(hold)).count();
         self.survey.is_stale |= self.survey.changes_seen != self.news.changes();
@@ -144,9 +151,22 @@ impl Shard {
         }
     }
 
+    /// Another shard publishes a kill or a grant, and then returns its pledge. One look could read
+    /// the usage before the first and the pledges after the second, and so count neither.
+    fn is_justified(&mut self, hold: u32) -> bool {
+        let mut verdict = self.looks_justified(hold);
+        for _ in 0..MOST_RECHECKS {
+            if self.others() == 0 || !self.follow_usage() {
+                break;
+            }
+            verdict = self.looks_justified(hold);
+        }
+        verdict
+    }
+
     /// Whether, with this hold and every other counted, its app is still owed the room, the ask
     /// will fit, and no victim falls below its share.
-    fn is_justified(&mut self, hold: u32) -> bool {
+    fn looks_justified(&mut self, hold: u32) -> bool {
         let Hold { ask, place, ref size, purpose, ref victims, .. } = self.holds.all[hold];
         let Purpose::Preemption { basis, .. } = purpose else { return false };
         let (app, size, node) =
@@ -178,7 +198,9 @@ impl Shard {
                 AskState::Idle | AskState::Parked(Obstacle::Gate) => false,
                 // Some node has room, and it will take that in the end.
                 AskState::Parked(Obstacle::Locality(until)) => until == Time::NEVER,
-                AskState::Ready | AskState::Parked(_) => true,
+                AskState::Parked(_) => true,
+                // The pass may have stopped before its turn came.
+                AskState::Ready => !self.awaits_only_its_turn(ask),
             };
             if is_eligible
                 && self.pass_gate(app, ask)
@@ -189,20 +211,24 @@ impl Shard {
         }
     }
 
+    fn awaits_only_its_turn(&mut self, ask: u32) -> bool {
+        let local = &self.asks[ask];
+        let nodes = &mut self.nodes[self.lanes.partition(local.waiting.app)];
+        nodes.choose(&local.size, local.class).is_some() && self.limits_admit(ask, |_| true)
+    }
+
     /// Tries to make room for one more of the ask's containers.
     fn preempt_one(&mut self, app: u32, ask: u32, basis: Basis) -> bool {
         let (size, under_way) = (self.asks[ask].size.clone(), self.holds_for(ask, Flow::Coming));
-        if under_way >= self.asks[ask].pending().into() || !self.is_owed(app, basis, &size, &size) {
-            // Another shard may withdraw what it has under way, and nothing would tell this one.
-            self.survey.is_stale |=
-                !self.flux_of_queue(self.tree.home_of(app), Flow::Coming).is_zero();
+        if under_way >= self.asks[ask].pending().into()
+            || !self.is_owed(app, basis, &size, &size)
+            || !self.keeps_promises(app, &size)
+        {
             return false;
         }
         let Some(plan) =
             self.find_victims(ask, basis).filter(|plan| self.has_been_patient(ask, plan))
         else {
-            self.survey.is_stale |=
-                !self.flux_of_queue(self.lanes.partition(app) as u32, Flow::Going).is_zero();
             return false;
         };
         for hold in self.holds.on(plan.place).to_vec() {
@@ -217,8 +243,7 @@ impl Shard {
         self.holds.all[hold].victims = victims;
 
         // The pledges are made, so of two racing shards the later now sees all that the other did.
-        self.follow_usage();
-        self.signals |= signal::USAGE;
+
         if !self.is_justified(hold) {
             let victims = std::mem::take(&mut self.holds.all[hold].victims);
             self.return_pledges(victims.into_iter().flat_map(|victim| victim.pledges).collect());
@@ -230,6 +255,7 @@ impl Shard {
             .iter()
             .map(|it| Event::PreemptionWarning(it.container, kill_at));
         self.events.extend(warnings);
+        self.note_promise(hold);
         true
     }
 
@@ -244,8 +270,10 @@ impl Shard {
         let may_fit_elsewhere = local
             .size
             .fits_in(&size_elsewhere.less(&self.shared.used_by(self.others(), partition)));
-        let cost =
-            2 * plan.masters.min(4) + u32::from(!plan.is_preferred) + u32::from(may_fit_elsewhere);
+        // A rack is the best that an ask with no hosts can get.
+        let has_no_hosts = local.preferences().is_some_and(|it| it.hosts.is_empty());
+        let distance = self.locality_of(ask, plan.place) as u32 - u32::from(has_no_hosts);
+        let cost = 3 * plan.masters.min(4) + distance + u32::from(may_fit_elsewhere);
         let wait = self.roster.config.preemption_interval().saturating_mul(2 * cost);
         cost == 0 || self.survey.has_lasted(Timer::Patience(id), wait, self.now)
     }
@@ -278,13 +306,27 @@ impl Shard {
         }
         // The kills before this one may have changed the picture.
         self.review_hold(hold);
-        let Some(entry) = self.holds.all.get(hold) else { return false };
+        let Some(entry) = self.holds.all.get(hold).filter(|it| !self.rests_on_later_kills(it))
+        else {
+            return false;
+        };
         for id in entry.victims.iter().map(|victim| victim.container.id).collect::<Vec<_>>() {
             self.count_loss(id.slot());
             self.evict(id.slot(), ReleaseReason::Preempted);
         }
         self.forget_ended_victims(place);
         self.serve_hold(hold)
+    }
+
+    /// Whether the ask needs room from victims of the node's other holds whose time is not up.
+    /// Those may yet be spared, and its own would then have died for nothing.
+    fn rests_on_later_kills(&self, hold: &Hold) -> bool {
+        let neighbours = self.holds.on(hold.place).iter().map(|&it| &self.holds.all[it]);
+        let (later, due): (Vec<_>, Vec<_>) =
+            neighbours.partition(|it| it.kill_at() > Some(self.now));
+        let victims = due.into_iter().flat_map(|it| &it.victims);
+        let room = victims.fold(self.really_free(hold.place), |room, it| room.plus(&it.size));
+        !later.is_empty() && !hold.size.fits_in(&room)
     }
 
     fn count_loss(&self, container: u32) {

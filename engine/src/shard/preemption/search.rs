@@ -15,7 +15,6 @@ pub(super) struct Plan {
     pub(super) place: Place,
     pub(super) victims: Vec<u32>,
     pub(super) masters: u32,
-    pub(super) is_preferred: bool,
 }
 
 /// The asks for which the same nodes will do.
@@ -49,17 +48,11 @@ impl Shard {
         self.survey.search.has_surplus[app]
     }
 
-    fn plan_on(
-        &mut self,
-        place: Place,
-        ask: u32,
-        basis: Basis,
-        is_preferred: bool,
-    ) -> Option<Plan> {
+    fn plan_on(&mut self, place: Place, ask: u32, basis: Basis) -> Option<Plan> {
         let victims = self.victims_on(place, ask, basis)?;
         let masters =
             victims.iter().filter(|&&it| self.asks[self.containers[it].ask].is_master()).count();
-        Some(Plan { place, victims, masters: masters as u32, is_preferred })
+        Some(Plan { place, victims, masters: masters as u32 })
     }
 
     /// The plan with the fewest masters. The first with none wins outright.
@@ -68,11 +61,10 @@ impl Shard {
         places: impl IntoIterator<Item = Place>,
         ask: u32,
         basis: Basis,
-        is_preferred: bool,
     ) -> Option<Plan> {
         let mut best: Option<Plan> = None;
         for place in places {
-            best = fewer_masters(best, self.plan_on(place, ask, basis, is_preferred));
+            best = fewer_masters(best, self.plan_on(place, ask, basis));
             if best.as_ref().is_some_and(|plan| plan.masters == 0) {
                 break;
             }
@@ -84,16 +76,16 @@ impl Shard {
         let local = &self.asks[ask];
         let partition = self.lanes.partition(local.waiting.app);
         let Some(preferences) = local.preferences() else {
-            return self.search_all(partition, ask, basis, true);
+            return self.search_all(partition, ask, basis);
         };
         let nodes = &self.nodes[partition];
         let hosts = preferences.hosts.iter().filter_map(|&host| nodes.find(host));
         let preferred: Vec<_> =
             hosts.chain(nodes.in_racks(&preferences.racks)).map(|it| (partition, it)).collect();
         let relaxes = preferences.relaxes;
-        match self.best_of(preferred, ask, basis, true) {
+        match self.best_of(preferred, ask, basis) {
             Some(plan) if plan.masters == 0 => Some(plan),
-            plan if relaxes => fewer_masters(plan, self.search_all(partition, ask, basis, false)),
+            plan if relaxes => fewer_masters(plan, self.search_all(partition, ask, basis)),
             plan => plan,
         }
     }
@@ -115,18 +107,12 @@ impl Shard {
         }
     }
 
-    fn search_all(
-        &mut self,
-        partition: usize,
-        ask: u32,
-        basis: Basis,
-        is_preferred: bool,
-    ) -> Option<Plan> {
+    fn search_all(&mut self, partition: usize, ask: u32, basis: Basis) -> Option<Plan> {
         let (kin, extent) = (self.kin_of(partition, ask, basis), self.nodes[partition].extent());
         let start = Some(self.survey.search.cursors.get(&kin).copied().unwrap_or(0))
             .filter(|&it| it != NONE)?;
         let places = |nodes: std::ops::Range<u32>| nodes.map(move |node| (partition, node));
-        let mut best = self.best_of(places(start..extent), ask, basis, is_preferred);
+        let mut best = self.best_of(places(start..extent), ask, basis);
         if let Some(plan) = best.as_ref().filter(|plan| plan.masters == 0) {
             self.survey.search.cursors.insert(kin, plan.place.1);
             return best;
@@ -135,7 +121,7 @@ impl Shard {
             self.survey.note_news();
             best = None;
         } else {
-            best = fewer_masters(self.best_of(places(0..start), ask, basis, is_preferred), best);
+            best = fewer_masters(self.best_of(places(0..start), ask, basis), best);
             self.survey.search.full_scans += u32::from(best.is_some());
         }
         self.survey.search.cursors.insert(kin, if best.is_some() { extent } else { NONE });

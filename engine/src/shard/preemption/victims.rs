@@ -13,7 +13,7 @@ use crate::sync::Arc;
 pub(super) type Loss = (u32, Arc<Resources>);
 
 /// Room that is missing on the node, or under the maximum of the queue `within`.
-pub(super) struct Need {
+pub(in crate::shard) struct Need {
     within: u32,
     missing: Resources,
 }
@@ -29,7 +29,7 @@ impl Shard {
 
     /// What the ask would still lack on the node after every kill that is planned, with `more`
     /// held beside what is, and one victim `spared`. Reservations give way.
-    pub(super) fn needs(
+    pub(in crate::shard) fn needs(
         &self,
         ask: u32,
         place: Place,

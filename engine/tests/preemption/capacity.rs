@@ -1,0 +1,112 @@
+//! A capacity queue gets its guarantee back.
+
+use allotter::*;
+
+use crate::cluster::*;
+use crate::stability::run_asking_again;
+
+/// On 20 GB, each leaf in turn asks for so many GB.
+fn outcome<const N: usize>(config: Config, wants: [(&str, u32); N]) -> ([usize; N], usize) {
+    let mut cluster = Cluster::with_nodes(config.preemption(Preemption::new()), 4, gb(5));
+    let apps = wants.map(|(leaf, count)| cluster.app_wanting(leaf, count, gb(1)));
+    run_asking_again(&mut cluster);
+    (cluster.held(apps), cluster.kills())
+}
+
+#[test]
+fn a_queue_gets_its_guarantee_or_its_demand_and_then_the_kills_stop() {
+    on_one_and_four_shards(|shards| {
+        let config = capacity(shards, [elastic("a", 25.0), elastic("b", 75.0)]);
+        assert_eq!(outcome(config.clone(), [("a", 50), ("b", 50)]), ([5, 15], 15));
+        assert_eq!(outcome(config, [("a", 50), ("b", 3)]), ([17, 3], 3));
+    });
+}
+
+#[test]
+fn a_queue_with_no_guarantee_gives_all_and_takes_nothing() {
+    on_one_and_four_shards(|shards| {
+        let config = capacity(shards, [elastic("a", 0.0).max_apps(1), elastic("b", 100.0)]);
+        assert_eq!(outcome(config.clone(), [("a", 50), ("b", 50)]), ([0, 20], 20));
+        assert_eq!(outcome(config, [("b", 50), ("a", 50)]), ([20, 0], 0));
+    });
+}
+
+#[test]
+fn protection_is_inherited_and_can_be_overridden() {
+    on_one_and_four_shards(|shards| {
+        let parent = queue("p").capacity(Capacity::percent(50.0)).preemptable(false);
+        let under = |leaf| capacity(shards, [parent.clone(), leaf, elastic("b", 50.0)]);
+        let (leaf, wants) = (elastic("p.a", 100.0), [("p.a", 50), ("b", 50)]);
+        assert_eq!(outcome(under(leaf.clone()), wants), ([20, 0], 0));
+        // A tenth above the guarantee is ignored.
+        assert_eq!(outcome(under(leaf.preemptable(true)), wants), ([11, 9], 9));
+    });
+}
+
+#[test]
+fn nothing_is_taken_that_a_user_limit_would_refuse() {
+    on_one_and_four_shards(|shards| {
+        let config =
+            capacity(shards, [elastic("a", 50.0), elastic("b", 50.0).user_limit_factor(0.3)]);
+        // A user's last container may pass the limit.
+        assert_eq!(outcome(config, [("a", 50), ("b", 50)]), ([16, 4], 4));
+    });
+}
+
+#[test]
+fn the_app_that_the_leaf_serves_last_loses_first() {
+    let config = capacity(1, [elastic("a", 50.0), elastic("b", 50.0)]);
+    let mut cluster = Cluster::with_nodes(config.preemption(Preemption::new()), 1, gb(8));
+    let [first, last] = [cluster.app("a"), cluster.app("a")];
+    cluster.want(last, 4, gb(1));
+    cluster.want(first, 4, gb(1));
+    let starved = cluster.app_wanting("b", 3, gb(1));
+    assert_eq!(cluster.held_in_the_end([first, last, starved]), [4, 1, 3]);
+}
+
+#[test]
+fn the_victims_for_a_large_ask_share_a_node() {
+    on_one_and_four_shards(|shards| {
+        let config = capacity(shards, [elastic("a", 50.0), elastic("b", 50.0)]);
+        let mut cluster = Cluster::with_nodes(config.preemption(Preemption::new()), 4, gb(5));
+        let greedy = cluster.app_wanting("a", 50, gb(1));
+        let starved = cluster.app_wanting("b", 4, gb(5));
+        assert_eq!((cluster.held_in_the_end([greedy, starved]), cluster.kills()), ([10, 2], 10));
+    });
+}
+
+#[test]
+fn each_partition_is_judged_by_its_own_guarantees() {
+    on_one_and_four_shards(|shards| {
+        let with_gpus = |queue: QueueConfig, percent| {
+            queue.accessible_labels(["gpu"]).label_capacity("gpu", Capacity::percent(percent))
+        };
+        let queues = [with_gpus(elastic("a", 50.0), 25.0), with_gpus(elastic("b", 50.0), 75.0)];
+        let config = capacity(shards, queues).label("gpu").preemption(Preemption::new());
+        let mut cluster = Cluster::with_nodes(config, 1, gb(8));
+        cluster.node_with(gb(8), |node| node.label("gpu"));
+        let (greedy, starved) = (cluster.app_wanting("a", 8, gb(1)), cluster.app("b"));
+        for app in [greedy, starved] {
+            cluster.want_with(app, gb(1), |ask| ask.count(8).label("gpu"));
+        }
+        cluster.run();
+        assert_eq!([cluster.spread_of(greedy), cluster.spread_of(starved)], [[8, 2], [0, 6]]);
+        let metrics = cluster.metrics();
+        let lost = |label| metrics.labelled_queue("a", label).unwrap().preempted_containers();
+        assert_eq!([lost(""), lost("gpu")], [0, 6]);
+    });
+}
+
+#[test]
+fn preemption_within_a_queue_draws_a_warning_and_does_nothing() {
+    let config = capacity(1, [elastic("a", 100.0).min_user_limit_percent(50.0)]);
+    assert!(config.clone().preemption(Preemption::new()).warnings().is_empty());
+    let config = config.preemption(Preemption::new().within_queues(true));
+    assert!(config.warnings()[0].to_string().contains("within a queue is not supported"));
+
+    let mut cluster = Cluster::with_nodes(config, 1, gb(8));
+    let first = cluster.app_wanting("a", 8, gb(1));
+    let second = cluster.submit(&AppSpec::new().queue("a").user("late"), at(0)).unwrap();
+    cluster.want(second, 8, gb(1));
+    assert_eq!(cluster.held_in_the_end([first, second]), [8, 0]);
+}

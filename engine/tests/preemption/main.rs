@@ -1,0 +1,24 @@
+//! Preemption, locality and reservations, through the public API.
+
+mod audit;
+mod blacklists;
+mod capacity;
+mod capacity_settings;
+mod capped_parents;
+mod cluster;
+mod custom_types;
+mod death;
+mod delays;
+mod losses;
+mod masters;
+mod preferences;
+mod random;
+mod reservations;
+mod reservations_dropped;
+mod stability;
+mod timeouts;
+mod victims;
+mod warnings;
+mod whole_node;
+mod withdrawal;
+mod yarn_scenarios;

@@ -1,0 +1,98 @@
+//! Who may reserve, and how much.
+
+use allotter::*;
+
+use crate::cluster::*;
+
+pub fn reserving(shards: usize) -> Config {
+    fair(shards, ["a", "b", "c"].map(queue)).reservations(Reservations::new())
+}
+
+/// Four nodes of 4 GB that `a` keeps full, and an ask of `b`'s.
+pub fn crowded(config: Config, count: u32, size: u64) -> (Cluster, [AppId; 2], AskId) {
+    let mut cluster = Cluster::with_nodes(config, 4, gb(4));
+    let apps = [cluster.app_wanting("a", 1000, gb(1)), cluster.app("b")];
+    let ask = cluster.want(apps[1], count, gb(size));
+    (cluster, apps, ask)
+}
+
+fn reserved(config: Config, count: u32, size: u64) -> Resources {
+    crowded(config, count, size).0.figures("b").reserved().clone()
+}
+
+#[test]
+fn an_app_reserves_a_fraction_of_the_nodes_and_no_more_than_it_wants() {
+    on_one_and_four_shards(|shards| {
+        let up_to = |part| reserving(shards).reservations(Reservations::new().node_fraction(part));
+        assert_eq!(reserved(reserving(shards), 9, 3), gb(3));
+        assert_eq!(reserved(up_to(0.6), 9, 3), gb(9));
+        assert_eq!(reserved(up_to(1.0), 2, 3), gb(6));
+        assert_eq!(reserved(up_to(0.0), 9, 3), gb(0));
+    });
+}
+
+#[test]
+fn an_ask_that_is_small_or_larger_than_every_node_reserves_nothing() {
+    on_one_and_four_shards(|shards| {
+        assert_eq!([1, 2, 5].map(|size| reserved(reserving(shards), 1, size)), [0, 2, 0].map(gb));
+        let higher = reserving(shards).reservations(Reservations::new().min_size(gb(3)));
+        assert_eq!(reserved(higher, 1, 2), gb(0));
+    });
+}
+
+#[test]
+fn an_app_at_its_share_reserves_nothing() {
+    on_one_and_four_shards(|shards| {
+        let (mut cluster, [greedy, _], _) = crowded(reserving(shards), 0, 1);
+        cluster.want(greedy, 1, gb(3));
+        assert_eq!(*cluster.figures("root").reserved(), gb(0));
+    });
+}
+
+#[test]
+fn a_reservation_is_not_usage_and_holds_only_the_size_of_its_ask() {
+    let mut cluster = Cluster::with_nodes(reserving(1), 1, Resources::new(4096, 100));
+    let small = cluster.app_wanting("a", 1000, gb(1));
+    let large = cluster.app_wanting("b", 1, gb(2));
+    let reason = cluster.why_pending(large).unwrap();
+    assert!(matches!(reason, Reason::Reserved { nodes: 1, .. }));
+    assert_eq!(reason.to_string(), "it has reserved room on 1 of the nodes");
+
+    cluster.end(cluster.containers_of(small)[0]);
+    assert_eq!((cluster.metrics().used(), cluster.figures("b").used()), (&gb(3), &gb(0)));
+    let cores_alone = cluster.app_wanting("c", 1, Resources::new(0, 50));
+    assert_eq!(cluster.held([small, large, cores_alone]), [3, 0, 1]);
+}
+
+#[test]
+fn a_node_whose_masters_leave_too_little_is_not_reserved() {
+    on_one_and_four_shards(|shards| {
+        let mut cluster = Cluster::new(reserving(shards));
+        let small = cluster.app("a");
+        cluster.node_running(gb(4), small, [1, 0]);
+        cluster.node_running(gb(4), small, [0, 4]);
+        let large = cluster.app_wanting("b", 1, gb(4));
+        cluster.want(small, 1000, gb(1));
+        cluster.containers_of(small)[1..5].iter().for_each(|&it| cluster.end(it));
+        assert_eq!(cluster.spread_of(large), [0, 1]);
+    });
+}
+
+#[test]
+fn an_app_that_can_reserve_no_more_does_not_stop_the_next() {
+    on_one_and_four_shards(|shards| {
+        let (mut cluster, ..) = crowded(reserving(shards), 9, 3);
+        cluster.app_wanting("c", 9, gb(3));
+        assert_eq!(["b", "c"].map(|leaf| cluster.figures(leaf).reserved().clone()), [3, 3].map(gb));
+    });
+}
+
+#[test]
+fn preemption_takes_over_a_reserved_node() {
+    let config = two_leaves(1).reservations(Reservations::new());
+    let mut cluster = Cluster::with_nodes(config, 1, gb(8));
+    let apps = [cluster.app_wanting("a", 100, gb(1)), cluster.app_wanting("b", 1, gb(4))];
+    assert_eq!(*cluster.figures("b").reserved(), gb(4));
+    assert_eq!(cluster.held_in_the_end(apps), [4, 1]);
+    assert_eq!(*cluster.figures("b").reserved(), gb(0));
+}

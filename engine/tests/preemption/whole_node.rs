@@ -1,0 +1,57 @@
+//! An ask for a whole node, among small containers that keep coming and going.
+
+use allotter::*;
+
+use crate::cluster::*;
+
+/// Ends each small container once, oldest first, and tells whether the large ask was granted.
+fn is_granted(mut cluster: Cluster, small: AppId, large: AppId) -> bool {
+    cluster.containers_of(small).into_iter().for_each(|it| cluster.end(it));
+    cluster.held([large]) == [1]
+}
+
+fn both_kinds(shards: usize) -> [Config; 2] {
+    [
+        fair(shards, ["a", "b"].map(queue)),
+        capacity(shards, [elastic("a", 50.0), elastic("b", 50.0)]),
+    ]
+}
+
+#[test]
+fn it_is_granted_with_reservations_and_starves_without() {
+    let outcome = |config| {
+        let mut cluster = Cluster::with_nodes(config, 4, gb(8));
+        let (small, large) =
+            (cluster.app_wanting("a", 999, gb(1)), cluster.app_wanting("b", 1, gb(8)));
+        is_granted(cluster, small, large)
+    };
+    on_one_and_four_shards(|shards| {
+        for config in both_kinds(shards) {
+            assert!(!outcome(config.clone()));
+            assert!(outcome(config.reservations(Reservations::new())));
+        }
+    });
+}
+
+#[test]
+fn it_is_granted_although_a_node_that_it_may_not_use_is_empty() {
+    on_one_and_four_shards(|shards| {
+        for (config, is_strict) in
+            both_kinds(shards).into_iter().flat_map(|it| [(it.clone(), true), (it, false)])
+        {
+            let mut cluster =
+                Cluster::with_nodes(config.reservations(Reservations::new()), 2, gb(8));
+            let [busy, empty] = [cluster.nodes[0], cluster.nodes[1]];
+            let [small, large] = ["a", "b"].map(|leaf| cluster.app(leaf));
+            let on_busy = |ask: AskSpec| ask.prefer_host(busy).relax_locality(false);
+            cluster.want_with(small, gb(1), |ask| on_busy(ask.count(999)));
+            if is_strict {
+                cluster.want_with(large, gb(8), on_busy);
+            } else {
+                cluster.set_blacklist(large, Blacklist::new().node(empty)).unwrap();
+                cluster.want(large, 1, gb(8));
+            }
+            assert!(is_granted(cluster, small, large), "strict: {is_strict}");
+        }
+    });
+}

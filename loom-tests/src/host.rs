@@ -59,13 +59,20 @@ pub struct Host {
     pub shard: Shard,
     /// Oldest first.
     pub events: Vec<Event>,
+    /// The time that it gives its passes.
+    pub now: Time,
     /// Not loom's type, so that it lends the engine no ordering.
     is_due: Arc<AtomicBool>,
 }
 
 impl Host {
     fn new(shard: Shard) -> Self {
-        let mut host = Self { shard, events: Vec::new(), is_due: Arc::new(AtomicBool::new(true)) };
+        let mut host = Self {
+            shard,
+            events: Vec::new(),
+            now: Time::ZERO,
+            is_due: Arc::new(AtomicBool::new(true)),
+        };
         host.renew_hook();
         host
     }
@@ -85,7 +92,7 @@ impl Host {
     pub fn run(&mut self) {
         self.is_due.store(false, Relaxed);
         for _ in 0..100 {
-            let has_work = self.shard.pass(Time::ZERO).has_work();
+            let has_work = self.shard.pass(self.now).has_work();
             self.events.extend(self.shard.events());
             if !has_work {
                 return;

@@ -9,3 +9,5 @@ pub mod explore;
 pub mod host;
 #[cfg(all(allotter_hooks, not(loom)))]
 pub mod interrupt;
+#[cfg(any(loom, allotter_hooks))]
+pub mod preemption;

@@ -9,3 +9,4 @@ mod frozen_shard;
 mod killed_shard;
 mod masters_and_users;
 mod scene;
+mod surveys;

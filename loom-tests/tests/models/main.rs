@@ -11,6 +11,7 @@ mod id_pool;
 mod mailbox;
 mod once_box;
 mod outlet;
+mod pledges;
 mod quota;
 mod sleeper;
 mod stamps;

@@ -4,6 +4,7 @@ mod asks;
 mod death;
 mod limits;
 mod masters;
+mod preemption;
 mod reports;
 mod transfers;
 mod usage;

@@ -1,0 +1,59 @@
+//! A shard that is frozen or killed while it preempts.
+
+use allotter::{AppId, Handle, NodeSpec, Resources, Time};
+use allotter_loom_tests::host::{Host, settle, slots, start, submit};
+use allotter_loom_tests::interrupt::{at_every_access, freeze, kill};
+use allotter_loom_tests::preemption::{NEXT_SURVEY, eager, killed, survey_in_turn};
+
+const IN_A_SURVEY: [&str; 4] = ["quota.rs", "once_box.rs", "tally.rs", "demand.rs"];
+
+/// One app fills a slot on the first shard and five on the second, and another is owed three.
+fn starved_cluster() -> (Handle, [Host; 2], [AppId; 2]) {
+    let (handle, mut hosts) = start(eager([("greedy", 1.0), ("starved", 1.0)], 1.0), [1, 5]);
+    let apps = ["greedy", "starved"].map(|queue| {
+        let (app, _) = submit(&handle, queue, 6);
+        settle(&mut hosts);
+        app
+    });
+    hosts[0].now = NEXT_SURVEY;
+    (handle, hosts, apps)
+}
+
+fn held(hosts: &[Host], app: AppId) -> usize {
+    hosts.iter().flat_map(Host::running).filter(|it| it.app() == app).count()
+}
+
+#[test]
+fn a_frozen_shard_strands_only_its_own_plan() {
+    at_every_access(&IN_A_SURVEY, |access| {
+        let (_, mut hosts, apps) = starved_cluster();
+        let [victim, others @ ..] = &mut hosts;
+        let preempt = || {
+            survey_in_turn(others);
+            // Its one plan may be counted twice: as a pledge, and as published usage.
+            assert!(killed(&others[0]) >= 1);
+        };
+        let stop = freeze(access, || victim.run(), preempt);
+        survey_in_turn(&mut hosts);
+        assert_eq!(apps.map(|app| held(&hosts, app)), [3, 3]);
+        assert_eq!(hosts.iter().map(killed).sum::<usize>(), 3);
+        stop
+    });
+}
+
+#[test]
+fn a_killed_shard_leaves_no_pledge_behind() {
+    at_every_access(&IN_A_SURVEY, |access| {
+        let (handle, [mut victim, living], apps) = starved_cluster();
+        let (mut living, shard) = ([living], victim.id());
+        let stop = kill(access, || victim.run());
+        drop(victim.shard);
+        assert_eq!(handle.retire(shard, Time::ZERO).unwrap().nodes().len(), 1);
+
+        handle.add_node(&NodeSpec::new(slots(1))).unwrap();
+        survey_in_turn(&mut living);
+        assert_eq!(apps.map(|app| held(&living, app)), [3, 3]);
+        assert_eq!(*handle.metrics().queue("root").unwrap().warned(), Resources::ZERO);
+        stop
+    });
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use allotter::{AppId, Container, ContainerId, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Violation;
 use super::asks::Charge;
 
 pub(super) struct Running {
@@ -12,6 +13,7 @@ pub(super) struct Running {
     pub(super) charge: Arc<Charge>,
     /// Whether it is in its queues' sums across shards.
     pub(super) is_certain: bool,
+    pub(super) is_warned: bool,
 }
 
 #[derive(Default)]
@@ -35,6 +37,16 @@ impl Containers {
         let running = self.running.get_mut(&id)?;
         self.ending.insert(id);
         Some(running)
+    }
+
+    pub(super) fn warn(&mut self, id: ContainerId) -> Result<(), Violation> {
+        let running = self.running.get_mut(&id).filter(|it| !it.is_warned);
+        running.map(|it| it.is_warned = true).ok_or(Violation::WarnedInVain(id))
+    }
+
+    pub(super) fn unwarn(&mut self, id: ContainerId) -> Result<(), Violation> {
+        let running = self.running.get_mut(&id).filter(|it| it.is_warned);
+        running.map(|it| it.is_warned = false).ok_or(Violation::NotWarned(id))
     }
 
     /// Also says whether it had been told to end.

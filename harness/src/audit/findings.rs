@@ -30,6 +30,10 @@ pub enum Violation {
     ReleasedTwice(ContainerId),
     #[error("{0} was released although no command ended it")]
     ReleasedUnasked(ContainerId),
+    #[error("{0} was warned of preemption twice, or when it did not run")]
+    WarnedInVain(ContainerId),
+    #[error("{0} was preempted or spared with no warning in force")]
+    NotWarned(ContainerId),
     #[error("{0} was told to end and was never reported released")]
     NeverReleased(ContainerId),
     #[error("{ask} has {missing} containers that were neither withdrawn nor reported granted")]

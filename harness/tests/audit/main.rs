@@ -2,4 +2,5 @@
 
 mod honest;
 mod planted;
+mod preemption;
 mod scene;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use allotter::{AppId, Container, ContainerId, Event, NodeId};
+use allotter::{AppId, Container, ContainerId, Event, NodeId, ReleaseReason};
 
 use super::Auditor;
 use crate::audit::Violation;
@@ -13,6 +13,9 @@ impl Auditor {
     pub fn observe(&mut self, event: &Event) {
         let verdict = match event {
             Event::Granted(container) => self.granted(container),
+            Event::Released(container, ReleaseReason::Preempted) => self.preempted(container.id()),
+            Event::PreemptionWarning(container, _) => self.containers.warn(container.id()),
+            Event::PreemptionWithdrawn(container) => self.containers.unwarn(container.id()),
             Event::Released(container, _) => self.released(container.id()),
             Event::Adopted(container) => self.adopted(container),
             Event::NotAdopted(node, app, tag) => {
@@ -79,12 +82,22 @@ impl Auditor {
         if is_certain {
             self.queues.charge_certain(&charge.lineage, &charge.size);
         }
-        self.containers.insert(container, Running { node, charge: charge.clone(), is_certain });
+        self.containers.insert(
+            container,
+            Running { node, charge: charge.clone(), is_certain, is_warned: false },
+        );
         // It raced a finish or a node's loss, and may be gone already.
         if !self.asks.is_running(charge.app) || self.nodes.is_leaving(node) {
             self.release(id);
         }
         Ok(())
+    }
+
+    /// The warning stands in for the command that ends any other container.
+    fn preempted(&mut self, id: ContainerId) -> Result<(), Violation> {
+        let was_warned = self.containers.unwarn(id);
+        self.containers.mark_ending(id);
+        self.released(id).and(was_warned)
     }
 
     fn released(&mut self, id: ContainerId) -> Result<(), Violation> {

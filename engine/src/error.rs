@@ -98,6 +98,15 @@ pub enum Error {
     /// The ask does not relax locality, and names no host and no rack.
     #[error("an ask that does not relax locality must name a host or a rack")]
     NowhereToRun,
+    /// The amount of GPU is no whole number of devices where it must be.
+    #[error("{amount} gpu-milli: {cause}")]
+    #[non_exhaustive]
+    BadGpus {
+        /// What was given.
+        amount: u64,
+        /// The rule that it breaks.
+        cause: &'static str,
+    },
     /// The size uses a type from another engine's configuration.
     #[error("resource type {} is not declared in this engine's configuration", .0.index())]
     UndeclaredType(ResourceType),

@@ -1,6 +1,6 @@
 //! What the shards report.
 
-use crate::{AppId, AskId, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId, Time};
+use crate::{AppId, AskId, ContainerId, Error, GpuSet, NodeId, NodeSpec, Resources, ShardId, Time};
 
 /// Something that a shard did. One shard's events come in the order in which they happened.
 ///
@@ -48,6 +48,7 @@ pub struct Container {
     /// `NO_ASK` for an adopted container, and marked for a master, to keep events small.
     pub(crate) ask: AskId,
     pub(crate) tag: u64,
+    pub(crate) gpus: GpuSet,
 }
 
 /// No ask has generation 0.
@@ -82,6 +83,12 @@ impl Container {
     #[inline]
     pub fn is_master(&self) -> bool {
         self.ask.is_marked_master()
+    }
+
+    /// The [GPUs](crate::Config::gpus) of its node that it holds, whole or in part.
+    #[inline]
+    pub fn gpus(&self) -> GpuSet {
+        self.gpus
     }
 
     /// The caller's tag, from the ask or the adoption.

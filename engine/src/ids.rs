@@ -166,14 +166,14 @@ impl AskId {
     }
 }
 
-/// Stands for a rack's name, so that any thread can name a rack without a shared table.
+/// Stands for the name of a rack or a GPU model, so that any thread can use one without a shared table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct RackKey(pub(crate) u64);
+pub(crate) struct NameKey(pub(crate) u64);
 
-impl RackKey {
+impl NameKey {
     pub(crate) const NONE: Self = Self(0);
 
-    /// A 64-bit hash: among 100,000 racks, two share one in fewer than one cluster in a billion.
+    /// A 64-bit hash: among 100,000 names, two share one in fewer than one cluster in a billion.
     pub(crate) fn of(name: Option<&str>) -> Self {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         name.map_or(Self::NONE, |name| Self(hasher.hash_one(name).max(1)))

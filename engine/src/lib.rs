@@ -32,6 +32,7 @@ mod config;
 mod error;
 mod event;
 mod explain;
+mod gpu;
 mod handle;
 mod ids;
 mod lanes;
@@ -62,6 +63,7 @@ pub use config::{
 pub use error::Error;
 pub use event::{Command, Container, Event, ReleaseReason};
 pub use explain::{Reason, Shortfall};
+pub use gpu::GpuSet;
 pub use handle::{AppStatus, Handle, Retired};
 pub use ids::{AppId, AskId, ContainerId, NodeId, ShardId};
 pub use metrics::{

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::ids::RackKey;
-use crate::{AppId, NodeId, Resources, ShardId};
+use crate::ids::NameKey;
+use crate::{AppId, GpuSet, NodeId, Resources, ShardId};
 
 /// An app to submit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,8 +117,9 @@ pub struct AskSpec {
     pub(crate) tag: u64,
     pub(crate) label: Option<String>,
     pub(crate) hosts: Vec<NodeId>,
-    pub(crate) racks: Vec<RackKey>,
+    pub(crate) racks: Vec<NameKey>,
     pub(crate) relaxes_locality: bool,
+    pub(crate) gpu_models: Vec<NameKey>,
 }
 
 impl AskSpec {
@@ -133,6 +134,7 @@ impl AskSpec {
             hosts: Vec::new(),
             racks: Vec::new(),
             relaxes_locality: true,
+            gpu_models: Vec::new(),
         }
     }
 
@@ -162,7 +164,7 @@ impl AskSpec {
 
     /// Adds a rack that its containers prefer, after any hosts.
     pub fn prefer_rack(mut self, name: &str) -> Self {
-        self.racks.push(RackKey::of(Some(name)));
+        self.racks.push(NameKey::of(Some(name)));
         self
     }
 
@@ -170,6 +172,14 @@ impl AskSpec {
     /// as by default, they take others after the [delay](crate::LocalityDelay).
     pub fn relax_locality(mut self, relaxes: bool) -> Self {
         self.relaxes_locality = relaxes;
+        self
+    }
+
+    /// Its containers run only on nodes with one of these [GPU models](NodeSpec::gpu_model).
+    pub fn gpu_models(mut self, models: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let models: BTreeSet<_> =
+            models.into_iter().map(|it| NameKey::of(Some(it.as_ref()))).collect();
+        self.gpu_models = models.into_iter().collect();
         self
     }
 
@@ -185,7 +195,7 @@ impl AskSpec {
 #[must_use]
 pub struct Blacklist {
     nodes: BTreeSet<NodeId>,
-    racks: BTreeSet<RackKey>,
+    racks: BTreeSet<NameKey>,
 }
 
 impl Blacklist {
@@ -202,11 +212,11 @@ impl Blacklist {
 
     /// Adds a rack.
     pub fn rack(mut self, name: &str) -> Self {
-        self.racks.insert(RackKey::of(Some(name)));
+        self.racks.insert(NameKey::of(Some(name)));
         self
     }
 
-    pub(crate) fn bars(&self, node: NodeId, rack: RackKey) -> bool {
+    pub(crate) fn bars(&self, node: NodeId, rack: NameKey) -> bool {
         self.nodes.contains(&node) || self.racks.contains(&rack)
     }
 }
@@ -218,6 +228,7 @@ pub struct NodeSpec {
     pub(crate) size: Resources,
     pub(crate) rack: Option<String>,
     pub(crate) label: String,
+    pub(crate) gpu_model: Option<String>,
     pub(crate) shard: Option<ShardId>,
     pub(crate) running: Vec<RunningContainer>,
 }
@@ -225,7 +236,14 @@ pub struct NodeSpec {
 impl NodeSpec {
     /// An empty node of `size`, in no rack.
     pub fn new(size: Resources) -> Self {
-        Self { size, rack: None, label: String::new(), shard: None, running: Vec::new() }
+        Self {
+            size,
+            rack: None,
+            label: String::new(),
+            gpu_model: None,
+            shard: None,
+            running: Vec::new(),
+        }
     }
 
     /// Its rack. A rack's nodes go to one shard, and racks take turns among the shards.
@@ -237,6 +255,12 @@ impl NodeSpec {
     /// Its label. It then serves only the asks that name it.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.label = label.into();
+        self
+    }
+
+    /// The model of its [GPUs](crate::Config::gpus), for asks that accept only some.
+    pub fn gpu_model(mut self, model: impl Into<String>) -> Self {
+        self.gpu_model = Some(model.into());
         self
     }
 
@@ -262,12 +286,19 @@ pub struct RunningContainer {
     pub(crate) size: Resources,
     pub(crate) tag: u64,
     pub(crate) is_master: bool,
+    pub(crate) gpus: GpuSet,
 }
 
 impl RunningContainer {
     /// A container of `size` that belongs to `app`.
     pub fn new(app: AppId, size: Resources) -> Self {
-        Self { app, size, tag: 0, is_master: false }
+        Self { app, size, tag: 0, is_master: false, gpus: GpuSet::NONE }
+    }
+
+    /// The devices that it holds, which it must name if its size has [GPUs](crate::Config::gpus).
+    pub fn gpus(mut self, devices: GpuSet) -> Self {
+        self.gpus = devices;
+        self
     }
 
     /// Marks it as its app's master.

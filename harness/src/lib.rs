@@ -6,5 +6,6 @@ pub mod cli;
 pub mod input;
 pub mod monitor;
 pub mod output;
+pub mod pack;
 pub mod reference;
 pub mod replay;

@@ -121,6 +121,8 @@ impl Config {
             let is_name = !label.is_empty() && label != "*";
             at(&format!("label {label:?}"), ensure(is_name, "a label is neither empty nor '*'"))?;
         }
+        let is_enforced = self.gpu_type.is_none_or(|kind| kind.index() < self.enforced_types());
+        at("gpus", ensure(is_enforced, "the memory calculator cannot place them"))?;
         at("max_container", self.check_max_container(&self.max_container))?;
         at("min_container", self.check_min_container())?;
         at("increment", self.increment.iter().try_for_each(|step| self.check_amounts(step)))?;
@@ -153,7 +155,7 @@ impl Config {
     pub(crate) fn check_reload(&self, running: &Self) -> Result<(), ConfigError> {
         let fixed = [
             ("shards", self.shards == running.shards),
-            ("resource types", self.types == running.types),
+            ("resource types", self.types == running.types && self.gpu_type == running.gpu_type),
             ("the kind of queues", self.calculator == running.calculator),
             ("labels", self.labels().eq(running.labels())),
             ("placement", self.placement == running.placement),

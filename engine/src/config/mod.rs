@@ -5,6 +5,7 @@ mod capacity;
 mod check;
 mod check_capacities;
 mod fair;
+mod gpus;
 mod limit;
 mod locality;
 mod mapping;
@@ -52,6 +53,18 @@ pub enum Placement {
     Pack,
     /// The one with the most free memory, and then the most free CPU.
     Spread,
+    /// The one with the least (free CPU ÷ 128 cores + free GPUs ÷ 8) left over. It looks at every
+    /// node of the shard.
+    BestFit,
+    /// The one where it leaves the least [GPU](Config::gpus) unusable by the asks that have been
+    /// seen so far. It looks at every node of the shard.
+    LeastFragmentation,
+}
+
+impl Placement {
+    pub(crate) fn weighs_every_node(self) -> bool {
+        matches!(self, Self::BestFit | Self::LeastFragmentation)
+    }
 }
 
 /// An engine's resource types, queues and settings. It is checked when it is used.
@@ -71,6 +84,7 @@ pub enum Placement {
 pub struct Config {
     pub(crate) shards: usize,
     pub(crate) types: TypeNames,
+    pub(crate) gpu_type: Option<ResourceType>,
     pub(crate) queues: Vec<QueueConfig>,
     pub(crate) placement: Placement,
     pub(crate) max_container: Limit,
@@ -98,6 +112,7 @@ impl Default for Config {
         Self {
             shards: 1,
             types: TypeNames::default(),
+            gpu_type: None,
             queues: Vec::new(),
             placement: Placement::default(),
             max_container: Limit::unlimited(),

@@ -82,7 +82,7 @@ impl Inquiry<'_> {
         }
         nodes.retain(|node| {
             !self.app.avoids(node.id, node.rack)
-                && want.preferences().is_none_or(|it| it.allows(node.id, node.rack))
+                && want.ask.is_none_or(|it| it.accepts(node.id, node.rack, node.gpu_model))
         });
         (self.no_node_could(want, &nodes))
             .or_else(|| self.admission())
@@ -203,7 +203,13 @@ impl Inquiry<'_> {
     }
 
     fn room(&self, want: &Want<'_>, nodes: &[NodeView]) -> Reason {
-        let free = |node: &NodeView| node.size.less(&node.used);
+        let free = |node: &NodeView| {
+            let mut free = node.size.less(&node.used);
+            if let Some(gpu) = self.roster.config.gpu_type {
+                free.set(gpu, free.get(gpu).min(node.spare_gpus.usable_for(want.size.get(gpu))));
+            }
+            free
+        };
         if let Some((node, shortfall)) = self.closest(want.size, nodes, free) {
             return Reason::NoRoom { node, shortfall };
         }

@@ -53,7 +53,7 @@ pub enum Reason {
         /// The label.
         label: String,
     },
-    /// Its app's blacklist, or its preferences that it does not relax, leave it no node.
+    /// Its app's blacklist, its GPU models or the preferences that it does not relax leave it no node.
     NoNodeAllowed,
     /// No present node could hold it, even if empty.
     #[non_exhaustive]

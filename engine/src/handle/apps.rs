@@ -95,6 +95,7 @@ impl Handle {
                 tag: 0,
                 preferences: None,
                 holds: HoldCounts::default(),
+                gpu_models: Box::default(),
             }),
             _ => unreserve(),
         }

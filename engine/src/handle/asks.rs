@@ -35,6 +35,7 @@ impl Handle {
                 tag: spec.tag,
                 preferences,
                 holds: HoldCounts::default(),
+                gpu_models: spec.gpu_models[..].into(),
             })
         })?;
         let id = ask.id;

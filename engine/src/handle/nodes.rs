@@ -1,7 +1,7 @@
 //! Calls on nodes and containers, which go through the owning shard's inbox.
 
 use super::Handle;
-use crate::ids::{MAX_NODES, RackKey};
+use crate::ids::{MAX_NODES, NameKey};
 use crate::lockfree::Undelivered;
 use crate::shared::signal;
 use crate::{Command, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId};
@@ -20,8 +20,8 @@ impl Handle {
                 None => self.shared.racks.home(spec.rack.as_deref(), slot as usize, alive),
             };
             let node = NodeId::new(shard, slot, generation);
-            self.shared.nodes.name(node, RackKey::of(spec.rack.as_deref()));
             self.shared.utilization.open(node, spec.size.milli_cpu());
+            self.shared.nodes.name(node, NameKey::of(spec.rack.as_deref()));
             match self.send(shard, Command::AddNode(node, Box::new(spec.clone()))) {
                 // A dying shard closes its inbox before it is listed as dead, and may stall between.
                 Err(Error::ShardDead(_)) if spec.shard.is_none() && alive & !shard.bit() != 0 => {
@@ -40,6 +40,7 @@ impl Handle {
     /// Changes a node's size. Shrinking it below what it runs kills nothing.
     pub fn resize_node(&self, node: NodeId, size: Resources) -> Result<(), Error> {
         self.shared.roster.peek(|roster| roster.config.types.check(&size, |_| u64::MAX))?;
+        self.shared.roster.peek(|roster| roster.config.check_gpus_of_node(&size, &[]))?;
         self.send(node.shard(), Command::ResizeNode(node, Box::new(size)))
     }
 
@@ -63,6 +64,7 @@ impl Handle {
         self.shared.roster.peek(|roster| {
             let check = |size: &Resources| roster.config.types.check(size, |_| u64::MAX);
             check(&spec.size)?;
+            roster.config.check_gpus_of_node(&spec.size, &spec.running)?;
             roster.config.partition_of(&spec.label)?;
             let mut used = Resources::ZERO;
             for container in &spec.running {

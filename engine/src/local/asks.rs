@@ -8,7 +8,7 @@ use super::Apps;
 use super::ready::Turn;
 use super::table::{Slab, Table};
 use crate::event::NO_ASK;
-use crate::ids::NONE;
+use crate::ids::{NONE, NameKey};
 use crate::placement::Class;
 use crate::shared::{Ask, Preferences};
 use crate::sync::Arc;
@@ -53,8 +53,9 @@ pub(crate) struct LocalAsk {
     pub(crate) cursor: u32,
     pub(crate) class: Class,
     pub(crate) is_watched: bool,
-    /// Whether it has preferences, or its app a blacklist.
+    /// Whether more than room decides its node.
     pub(crate) is_choosy: bool,
+    pub(crate) has_gpus: bool,
     pub(crate) waiting: Box<Waiting>,
 }
 
@@ -109,6 +110,7 @@ impl LocalAsk {
             class: 0,
             is_watched: false,
             is_choosy: false,
+            has_gpus: false,
             waiting: Box::default(),
         }
     }
@@ -120,6 +122,10 @@ impl LocalAsk {
 
     pub(crate) fn preferences(&self) -> Option<&Preferences> {
         self.shared.as_ref()?.preferences.as_deref()
+    }
+
+    pub(crate) fn gpu_models(&self) -> &[NameKey] {
+        self.shared.as_ref().map_or(&[], |shared| &shared.gpu_models)
     }
 
     /// How many containers it still wants, on all shards.

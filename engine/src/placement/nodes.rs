@@ -9,7 +9,8 @@ use std::collections::hash_map::Entry;
 
 use super::index::{Index, Rank};
 use super::{Class, SizeClasses};
-use crate::ids::{NONE, RackKey, put};
+use crate::gpu::Devices;
+use crate::ids::{NONE, NameKey, put};
 use crate::local::Slab;
 use crate::{NodeId, Placement, Resources};
 
@@ -31,7 +32,8 @@ pub(crate) struct Node {
     pub(crate) used: Resources,
     /// The head of the chain of its containers.
     pub(crate) newest_container: u32,
-    pub(crate) rack: RackKey,
+    pub(crate) rack: NameKey,
+    pub(crate) devices: Option<Box<Devices>>,
     arrival: u64,
     spot: Spot,
     /// Whether `Nodes::shelf` names it. It is not struck off when it leaves the shelf.
@@ -43,6 +45,10 @@ pub(crate) struct Node {
 impl Node {
     pub(crate) fn is_draining(&self) -> bool {
         self.spot == Spot::Draining
+    }
+
+    pub(crate) fn gpu_model(&self) -> NameKey {
+        self.devices.as_ref().map_or(NameKey::NONE, |devices| devices.model)
     }
 
     pub(crate) fn free(&self) -> Resources {
@@ -68,7 +74,7 @@ pub(crate) struct Nodes {
     nodes: Slab<Node>,
     /// From the index of an id to the index in `nodes`.
     by_id: Vec<u32>,
-    by_rack: HashMap<RackKey, Vec<u32>>,
+    by_rack: HashMap<NameKey, Vec<u32>>,
     at_hand: [AtHand; AT_HAND],
     next_to_put_back: usize,
     index: Index,
@@ -112,6 +118,10 @@ impl Nodes {
         self.nodes.iter().map(|(_, node)| node.id)
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Node)> {
+        self.nodes.iter()
+    }
+
     pub(crate) fn get(&self, node: u32) -> Option<&Node> {
         self.nodes.get(node)
     }
@@ -121,7 +131,7 @@ impl Nodes {
         self.nodes.extent()
     }
 
-    pub(crate) fn in_racks<'a>(&'a self, racks: &'a [RackKey]) -> impl Iterator<Item = u32> + 'a {
+    pub(crate) fn in_racks<'a>(&'a self, racks: &'a [NameKey]) -> impl Iterator<Item = u32> + 'a {
         racks.iter().filter_map(|rack| self.by_rack.get(rack)).flatten().copied()
     }
 
@@ -135,7 +145,7 @@ impl Nodes {
         self.nodes.prefetch(node);
     }
 
-    pub(crate) fn add(&mut self, id: NodeId, rack: RackKey, size: Resources) -> u32 {
+    pub(crate) fn add(&mut self, id: NodeId, rack: NameKey, size: Resources) -> u32 {
         self.arrivals += 1;
         let node = self.nodes.insert(Node {
             id,
@@ -143,12 +153,13 @@ impl Nodes {
             used: Resources::ZERO,
             newest_container: NONE,
             rack,
+            devices: None,
             arrival: self.arrivals,
             spot: Spot::Shelved,
             is_listed: false,
             has_changed: false,
         });
-        if rack != RackKey::NONE {
+        if rack != NameKey::NONE {
             self.by_rack.entry(rack).or_default().push(node);
         }
         put(&mut self.by_id, id.slot(), node, || NONE);
@@ -280,11 +291,11 @@ impl Nodes {
     }
 
     /// Visits each node whose usage may have changed since the last call.
-    pub(crate) fn report(&mut self, mut visit: impl FnMut(NodeId, &Resources)) {
+    pub(crate) fn report(&mut self, mut visit: impl FnMut(&Node)) {
         for node in self.changed.drain(..).chain(self.at_hand.iter().map(|hand| hand.node)) {
             if let Some(entry) = self.nodes.get_mut(node) {
                 entry.has_changed = false;
-                visit(entry.id, &entry.used);
+                visit(entry);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Apps, and the counts and lists that each is in.
 
 use super::{Blocker, Record, Roster, activation};
-use crate::ids::RackKey;
+use crate::ids::NameKey;
 use crate::metrics::Timings;
 use crate::shared::AppState;
 use crate::sync::Arc;
@@ -47,7 +47,7 @@ impl App {
         !matches!(self.admission, Admission::HeldBack(_))
     }
 
-    pub(crate) fn avoids(&self, node: NodeId, rack: RackKey) -> bool {
+    pub(crate) fn avoids(&self, node: NodeId, rack: NameKey) -> bool {
         self.blacklist.as_ref().is_some_and(|blacklist| blacklist.bars(node, rack))
     }
 

@@ -30,6 +30,7 @@ pub(crate) fn normalise(
     if size.amounts().next().is_none_or(|(kind, _)| kind.index() >= config.enforced_types()) {
         return Err(Error::EmptySize);
     }
+    config.check_gpus_of_container(&size)?;
     check_allowed(roster, leaf, partition, &size).map(|()| size)
 }
 

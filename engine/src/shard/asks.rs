@@ -48,6 +48,7 @@ impl Shard {
         }
         let local = self.insert_ask(LocalAsk::new(ask, class, size), app);
         self.asks.open.insert(slot, local);
+        self.learn_shape(local);
         if !self.drop_if_needless_master(local) {
             self.recount(local);
         }
@@ -59,7 +60,8 @@ impl Shard {
         (record.id == app).then_some(record.attempt)
     }
 
-    pub(super) fn insert_ask(&mut self, local: LocalAsk, app: u32) -> u32 {
+    pub(super) fn insert_ask(&mut self, mut local: LocalAsk, app: u32) -> u32 {
+        local.has_gpus = self.gpu_in(&local.size) > 0;
         let ask = self.asks.insert(local, app, &mut self.apps);
         self.link_to_limits(ask);
         ask
@@ -69,7 +71,11 @@ impl Shard {
         let local = &mut self.asks[ask];
         let home = self.tree.home_of(local.waiting.app);
         let has_blacklist = self.apps[local.waiting.app].record.blacklist.is_some();
-        local.is_choosy = has_blacklist || local.preferences().is_some();
+        local.is_choosy = has_blacklist
+            || local.preferences().is_some()
+            || local.has_gpus
+            || !local.gpu_models().is_empty()
+            || self.roster.config.placement.weighs_every_node();
         let masters = Some(Bound::Masters.of(home)).filter(|&it| self.stakes.get(it).is_some());
         local.first_limit =
             masters.filter(|_| local.is_master()).unwrap_or(self.queues[home].first_limit);

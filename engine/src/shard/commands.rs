@@ -1,7 +1,7 @@
 //! Carrying out what came through the inbox.
 
 use super::Shard;
-use crate::ids::{MAX_CONTAINERS_PER_SHARD, NONE, RackKey};
+use crate::ids::{MAX_CONTAINERS_PER_SHARD, NONE, NameKey};
 use crate::local::{LocalAsk, Place};
 use crate::shared::signal;
 use crate::{
@@ -81,11 +81,12 @@ impl Shard {
         }
         let partition = self.roster.config.partition_of(&spec.label).expect("the labels are fixed");
         let room = self.room_in(&spec.size);
-        let node = self.nodes[partition].add(id, RackKey::of(spec.rack.as_deref()), room);
+        let node = self.nodes[partition].add(id, NameKey::of(spec.rack.as_deref()), room);
         self.sizes[partition].add(&spec.size);
         self.note_room((partition, node));
         self.events.push(Event::NodeAdded(id));
         self.shared.nodes.size(id).write(&spec.size);
+        self.fit_devices((partition, node), NameKey::of(spec.gpu_model.as_deref()), &spec.size);
         self.shared.nodes.open(id, partition);
         spec.running.iter().for_each(|container| self.adopt(id, (partition, node), container));
         Ok(())
@@ -99,7 +100,7 @@ impl Shard {
         let ask = self.insert_ask(LocalAsk::for_adopted(running, attempt), app);
         self.impose_on_limits(self.asks[ask].first_limit, NONE, &running.size);
         self.charge(app, ask, node);
-        let container = self.enter(app, ask, node);
+        let container = self.enter(app, ask, node, running.gpus);
         self.events.push(Event::Adopted(container));
         self.news.adopted += 1;
         self.touch_user_limits(app);
@@ -115,6 +116,7 @@ impl Shard {
         self.sizes[partition].subtract(&self.shared.nodes.size(id).read());
         self.shared.nodes.size(id).write(size);
         self.shared.utilization.resize(id, size.milli_cpu());
+        self.fit_devices((partition, node), NameKey::NONE, size);
         self.note_room((partition, node));
         self.events.push(Event::NodeResized(id, Box::new(size.clone())));
     }

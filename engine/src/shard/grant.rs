@@ -1,10 +1,10 @@
 //! Granting: descend the tree, find a node, claim the limits and the ask, commit.
 
 use super::Shard;
-use crate::Container;
 use crate::ids::NONE;
 use crate::local::{AskState, Obstacle};
 use crate::shared::signal;
+use crate::{Container, GpuSet};
 
 impl Shard {
     /// Grants up to `most` containers, and tells how many.
@@ -69,8 +69,10 @@ impl Shard {
         if first_limit != NONE && !self.claim_limits(first_limit, ask) {
             return false;
         }
+        let host = &self.nodes[self.lanes.partition(app)][node];
+        let gpus = if is_choosy { self.gpus_for(ask, host) } else { None }.unwrap_or_default();
         // The ask is claimed last because that cannot be undone: its caller may have cancelled.
-        let Some(left) = self.claim(app, ask, node) else {
+        let Some(left) = self.claim(app, ask, node, gpus) else {
             self.return_to_limits(first_limit, NONE, ask);
             self.recount(ask);
             return false;
@@ -93,13 +95,13 @@ impl Shard {
 
     /// Takes one container from the ask and reports it. Gives how many the ask still wants.
     #[inline(always)]
-    pub(super) fn claim(&mut self, app: u32, ask: u32, node: u32) -> Option<u32> {
+    pub(super) fn claim(&mut self, app: u32, ask: u32, node: u32, gpus: GpuSet) -> Option<u32> {
         let local = &mut self.asks[ask];
         let demand = &local.shared.as_ref().expect("a ready ask is open").demand;
         let claim = demand.claim(&mut local.cursor)?;
         // Nothing shared is touched between the claim and its event, so a shard that dies owes
         // no container that its events do not show.
-        let container = self.enter(app, ask, node);
+        let container = self.enter(app, ask, node, gpus);
         self.events.push_grant(container);
         self.news.granted += 1;
         let nanos = self.now.as_nanos().saturating_sub(claim.asked_at.as_nanos());
@@ -124,13 +126,18 @@ impl Shard {
 
     /// Gives a container its id.
     #[inline(always)]
-    pub(super) fn enter(&mut self, app: u32, ask: u32, node: u32) -> Container {
+    pub(super) fn enter(&mut self, app: u32, ask: u32, node: u32, gpus: GpuSet) -> Container {
         let (local, host) = (&mut self.asks[ask], &mut self.nodes[self.lanes.partition(app)][node]);
         let heads = [&mut host.newest_container, &mut local.newest_container];
         let container = self.containers.insert(app, ask, node, heads);
         self.news.note_change(app);
         self.survey.note_start(container, self.now);
         let id = self.containers.id(container);
-        Container { id, node: host.id, app: local.app, ask: local.id, tag: local.tag }
+        let entered =
+            Container { id, node: host.id, app: local.app, ask: local.id, tag: local.tag, gpus };
+        if !gpus.is_empty() {
+            self.take_gpus(container, gpus);
+        }
+        entered
     }
 }

@@ -135,6 +135,7 @@ impl Shard {
         let Hold { ask, place, ref size, ref victims, .. } = self.holds.all[hold];
         // Its victims may be needed for room under a maximum, although the node has enough.
         let (fits, has_victims) = (size.fits_in(&self.really_free(place)), !victims.is_empty());
+        let fits = fits && self.gpus_for(ask, &self.nodes[place.0][place.1]).is_some();
         if !fits || (has_victims && !self.limits_admit(ask, |_| true)) {
             return false;
         }

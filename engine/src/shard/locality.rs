@@ -1,10 +1,10 @@
-//! Choosing a node for an ask with preferences, or whose app has a blacklist.
+//! Choosing a node for an ask for which more than room counts: preferences, a blacklist or GPUs.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Shard;
-use crate::ids::RackKey;
+use crate::ids::NameKey;
 use crate::local::{AskState, Obstacle, Place};
 use crate::placement::Node;
 use crate::rules::locality_delay;
@@ -25,7 +25,7 @@ pub(super) enum Locality {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Landmark {
     Host(NodeId),
-    Rack(RackKey),
+    Rack(NameKey),
 }
 
 fn landmarks(preferences: &Preferences) -> impl Iterator<Item = Landmark> {
@@ -53,7 +53,10 @@ impl Shard {
     pub(super) fn allows(&self, ask: u32, node: &Node) -> bool {
         let local = &self.asks[ask];
         !self.apps[local.waiting.app].record.avoids(node.id, node.rack)
-            && local.preferences().is_none_or(|it| it.allows(node.id, node.rack))
+            && local
+                .shared
+                .as_ref()
+                .is_none_or(|it| it.accepts(node.id, node.rack, node.gpu_model()))
     }
 
     /// For an ask for which some node has room. If it gives none, it has set the ask aside.
@@ -85,7 +88,8 @@ impl Shard {
 
     fn preferred_node(&self, partition: usize, ask: u32) -> Result<u32, Obstacle> {
         let (local, nodes) = (&self.asks[ask], &self.nodes[partition]);
-        let allows = |node: &Node| self.allows(ask, node);
+        let allows =
+            |node: &Node| self.allows(ask, node) && self.has_devices_for(ask, partition, node);
         if let Some(preferences) = local.preferences() {
             let hosts = preferences.hosts.iter().filter_map(|&host| nodes.find(host));
             if let Some(node) = nodes.choose_among(hosts, &local.size, allows) {
@@ -107,6 +111,9 @@ impl Shard {
             if self.now < any_at {
                 return Err(Obstacle::Locality(any_at));
             }
+        }
+        if self.roster.config.placement.weighs_every_node() {
+            return self.weigh_nodes(partition, ask).ok_or(Obstacle::Room);
         }
         nodes.choose_allowed(&local.size, allows).ok_or(Obstacle::Room)
     }

@@ -5,6 +5,7 @@ mod asks;
 mod commands;
 mod death;
 mod gate;
+mod gpus;
 mod grant;
 mod holds;
 mod limits;
@@ -23,6 +24,7 @@ use std::fmt;
 
 pub use pass::Pass;
 
+use crate::gpu::{GpuSet, Shapes};
 use crate::lanes::Lanes;
 use crate::local::{Apps, Asks, Containers, Holds, Outbox, Place, Queues, Slab, Stakes};
 use crate::order::Tree;
@@ -72,6 +74,9 @@ pub struct Shard {
     am_share: am_share::AmShare,
     user_limits: user_limits::UserLimits,
     samples: samples::Samples,
+    /// By container, for those that have GPUs.
+    gpu_sets: Vec<GpuSet>,
+    shapes: Shapes,
     holds: Holds,
     /// What the holds add to the counts that all shards share.
     pledges: Slab<Holding>,
@@ -116,6 +121,8 @@ impl Shard {
             am_share: am_share::AmShare::default(),
             user_limits: user_limits::UserLimits::default(),
             samples: samples::Samples::default(),
+            gpu_sets: Vec::new(),
+            shapes: Shapes::default(),
             holds: Holds::default(),
             pledges: Slab::default(),
             lookouts: locality::Lookouts::default(),

@@ -6,6 +6,7 @@
 //! plans after it are undone, so the result is the same as that of granting one by one.
 
 use super::Shard;
+use crate::GpuSet;
 use crate::local::AskState;
 use crate::prefetch::prefetch_to_write;
 use crate::sync::Arc;
@@ -65,7 +66,7 @@ impl Shard {
         self.plans.iter().rev().take(STAMPS_LAG).rev().for_each(|plan| self.prefetch_stamps(plan));
         let mut granted = 0;
         while let Some(&Plan { app, ask, node }) = self.plans.get(granted) {
-            let left = self.claim(app, ask, node);
+            let left = self.claim(app, ask, node, GpuSet::NONE);
             granted += usize::from(left.is_some());
             match left {
                 Some(PLENTY..) => {}

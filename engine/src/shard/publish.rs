@@ -112,7 +112,12 @@ impl Shard {
             queue.report.write(&queue.here);
         }
         for nodes in &mut self.nodes {
-            nodes.report(|id, used| self.shared.nodes.used(id).write(used));
+            nodes.report(|node| {
+                self.shared.nodes.used(node.id).write(&node.used);
+                if node.devices.is_some() {
+                    self.shared.nodes.write_devices(node.id, node.devices.as_deref());
+                }
+            });
         }
         self.samples.file();
         self.news.at_last_report = self.news.changes;

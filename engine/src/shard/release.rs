@@ -3,7 +3,7 @@
 
 use super::Shard;
 use crate::ids::NONE;
-use crate::{Container, ContainerId, Error, Event, ReleaseReason};
+use crate::{Container, ContainerId, Error, Event, GpuSet, ReleaseReason};
 
 const BATCH: usize = 16;
 /// How many releases it takes for a cache line to arrive.
@@ -78,6 +78,11 @@ impl Shard {
         let slot = self.containers[id.slot()];
         // An ask that has just released is likely to be served next.
         self.prefetch_claim(slot.ask);
+        let gpus = if self.asks[slot.ask].has_gpus {
+            self.give_back_gpus(id.slot())
+        } else {
+            GpuSet::NONE
+        };
         let local = &mut self.asks[slot.ask];
         self.news.note_change(slot.app);
         self.news.released += 1;
@@ -88,7 +93,8 @@ impl Shard {
         let node = &mut nodes[slot.node];
         self.containers
             .remove(id.slot(), [&mut node.newest_container, &mut local.newest_container]);
-        let gone = Container { id, node: node.id, app: local.app, ask: local.id, tag: local.tag };
+        let gone =
+            Container { id, node: node.id, app: local.app, ask: local.id, tag: local.tag, gpus };
         self.events.push_release(gone, reason);
         if node.is_draining() && node.newest_container == NONE && reason != ReleaseReason::NodeLost
         {

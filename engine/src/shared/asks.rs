@@ -1,11 +1,11 @@
 //! The open asks, by id.
 
 use super::{Demand, HoldCounts, Preferences};
-use crate::ids::MAX_ASKS;
+use crate::ids::{MAX_ASKS, NameKey};
 use crate::lockfree::{IdPool, Segmented};
 use crate::prefetch::prefetch;
 use crate::sync::{Arc, Swap};
-use crate::{AppId, AskId, Error, Resources};
+use crate::{AppId, AskId, Error, NodeId, Resources};
 
 /// An ask. Every shard can claim from it, which is how any app reaches any node.
 ///
@@ -25,6 +25,16 @@ pub(crate) struct Ask {
     pub(crate) tag: u64,
     pub(crate) preferences: Option<Box<Preferences>>,
     pub(crate) holds: HoldCounts,
+    /// Those that it accepts, or none for any.
+    pub(crate) gpu_models: Box<[NameKey]>,
+}
+
+impl Ask {
+    /// Whether its own terms let it run on such a node.
+    pub(crate) fn accepts(&self, node: NodeId, rack: NameKey, gpu_model: NameKey) -> bool {
+        (self.gpu_models.is_empty() || self.gpu_models.contains(&gpu_model))
+            && self.preferences.as_ref().is_none_or(|it| it.allows(node, rack))
+    }
 }
 
 pub(crate) struct AskTable {

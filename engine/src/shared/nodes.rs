@@ -4,7 +4,8 @@
 //! no other memory, so every access is Relaxed.
 
 use super::Tally;
-use crate::ids::RackKey;
+use crate::gpu::{Devices, Spare};
+use crate::ids::NameKey;
 use crate::lockfree::Segmented;
 use crate::sync::{AtomicU64, Relaxed};
 use crate::{NodeId, Resources};
@@ -13,7 +14,10 @@ const ID: usize = 0;
 /// 0 for a node that takes no containers, or else its partition + 1.
 const SERVES: usize = 1;
 const RACK: usize = 2;
-const HEADER: usize = 3;
+const GPU_MODEL: usize = 3;
+const IDLE_DEVICES: usize = 4;
+const LARGEST_SHARE: usize = 5;
+const HEADER: usize = 6;
 
 pub(crate) struct NodeBoard {
     rows: Segmented<AtomicU64>,
@@ -23,7 +27,9 @@ pub(crate) struct NodeBoard {
 /// A node as its shard last reported it.
 pub(crate) struct NodeView {
     pub(crate) id: NodeId,
-    pub(crate) rack: RackKey,
+    pub(crate) rack: NameKey,
+    pub(crate) gpu_model: NameKey,
+    pub(crate) spare_gpus: Spare,
     pub(crate) size: Resources,
     /// With the room that is held for preemption or a reservation.
     pub(crate) used: Resources,
@@ -49,17 +55,25 @@ impl NodeBoard {
     }
 
     /// For the caller that has just taken the id, so that an ask can name the node at once.
-    pub(crate) fn name(&self, node: NodeId, rack: RackKey) {
+    pub(crate) fn name(&self, node: NodeId, rack: NameKey) {
         let row = self.rows.row(node.index());
         row[ID].store(node.to_bits(), Relaxed);
         row[RACK].store(rack.0, Relaxed);
     }
 
     /// None for a node in no rack, or an id that names no node.
-    pub(crate) fn rack_of(&self, node: NodeId) -> Option<RackKey> {
+    pub(crate) fn rack_of(&self, node: NodeId) -> Option<NameKey> {
         self.rows.get(node.index()).filter(|id| id.load(Relaxed) == node.to_bits())?;
-        Some(RackKey(self.rows.row(node.index())[RACK].load(Relaxed)))
-            .filter(|&it| it != RackKey::NONE)
+        Some(NameKey(self.rows.row(node.index())[RACK].load(Relaxed)))
+            .filter(|&it| it != NameKey::NONE)
+    }
+
+    pub(crate) fn write_devices(&self, node: NodeId, devices: Option<&Devices>) {
+        let (row, spare) =
+            (self.rows.row(node.index()), devices.map(Devices::spare).unwrap_or_default());
+        row[GPU_MODEL].store(devices.map_or(NameKey::NONE, |it| it.model).0, Relaxed);
+        row[IDLE_DEVICES].store(spare.idle_devices, Relaxed);
+        row[LARGEST_SHARE].store(spare.largest_share, Relaxed);
     }
 
     pub(crate) fn close(&self, node: NodeId) {
@@ -78,7 +92,12 @@ impl NodeBoard {
             let id = NodeId::from_bits(row[ID].load(Relaxed));
             NodeView {
                 id,
-                rack: RackKey(row[RACK].load(Relaxed)),
+                rack: NameKey(row[RACK].load(Relaxed)),
+                gpu_model: NameKey(row[GPU_MODEL].load(Relaxed)),
+                spare_gpus: Spare {
+                    idle_devices: row[IDLE_DEVICES].load(Relaxed),
+                    largest_share: row[LARGEST_SHARE].load(Relaxed),
+                },
                 size: Tally(size).read(),
                 used: Tally(used).read(),
             }

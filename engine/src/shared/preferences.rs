@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Shared;
-use crate::ids::RackKey;
+use crate::ids::NameKey;
 use crate::sync::{AtomicU64, Relaxed};
 use crate::{AskSpec, Error, NodeId, Time};
 
@@ -12,7 +12,7 @@ const NOT_WAITING: u64 = u64::MAX;
 pub(crate) struct Preferences {
     pub(crate) hosts: Box<[NodeId]>,
     /// Those that it names and, if it relaxes, those of its hosts.
-    pub(crate) racks: Box<[RackKey]>,
+    pub(crate) racks: Box<[NameKey]>,
     pub(crate) relaxes: bool,
     /// A bit for each shard that owns one of its hosts.
     pub(crate) owners: u64,
@@ -47,11 +47,11 @@ impl Preferences {
         })))
     }
 
-    pub(crate) fn names(&self, node: NodeId, rack: RackKey) -> bool {
+    pub(crate) fn names(&self, node: NodeId, rack: NameKey) -> bool {
         self.hosts.binary_search(&node).is_ok() || self.racks.binary_search(&rack).is_ok()
     }
 
-    pub(crate) fn allows(&self, node: NodeId, rack: RackKey) -> bool {
+    pub(crate) fn allows(&self, node: NodeId, rack: NameKey) -> bool {
         self.relaxes || self.names(node, rack)
     }
 

@@ -9,6 +9,7 @@ mod cluster;
 mod container_sizes;
 mod death;
 mod dynamic_queues;
+mod gpus;
 mod headroom;
 mod latency;
 mod limits;

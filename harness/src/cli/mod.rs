@@ -2,6 +2,7 @@
 
 mod bench;
 mod monitor;
+mod pack;
 mod replay;
 
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ enum Command {
     Replay(replay::Arguments),
     /// Report this machine's CPU, memory and GPUs to an engine, and show what it holds
     Monitor(monitor::Arguments),
+    /// Pack an openb pod list onto GPU nodes, and score the placement
+    Pack(pack::Arguments),
 }
 
 impl Cli {
@@ -35,6 +38,7 @@ impl Cli {
             Command::Bench(arguments) => arguments.run(),
             Command::Replay(arguments) => arguments.run(),
             Command::Monitor(arguments) => arguments.run(),
+            Command::Pack(arguments) => arguments.run(),
         };
         match outcome {
             Ok(()) => ExitCode::SUCCESS,

@@ -142,8 +142,10 @@ impl Shard {
             return self.drop_hold(hold);
         }
         for at in (0..self.holds.all[hold].victims.len()).rev() {
-            let Victim { app, ref size, .. } = self.holds.all[hold].victims[at];
-            if self.needs(ask, place, &Resources::ZERO, Some((app, size))).is_empty() {
+            let Victim { app, ref size, container, .. } = self.holds.all[hold].victims[at];
+            if self.needs(ask, place, &Resources::ZERO, Some((app, size))).is_empty()
+                && self.devices_will_fit(place, None, &[], Some(container.id.slot()))
+            {
                 let victim = self.holds.all[hold].victims.remove(at);
                 let pledges = self.spare(victim);
                 self.return_pledges(pledges);
@@ -177,6 +179,7 @@ impl Shard {
             && self.holds_for(ask, Flow::Coming) <= self.asks[ask].pending().into()
             && self.limits_admit(ask, |bound| bound != Bound::Maximum)
             && self.needs(ask, place, &Resources::ZERO, None).is_empty()
+            && self.devices_will_fit(place, None, &[], None)
             && self.is_owed(app, basis, &size, &Resources::ZERO)
             && victims.iter().all(|(victim, size)| self.can_spare((app, basis), *victim, size, &[]))
     }
@@ -283,7 +286,8 @@ impl Shard {
         let (local, node) =
             (&self.asks[slot.ask], self.nodes[self.lanes.partition(slot.app)][slot.node].id);
         let id = self.containers.id(container);
-        let container = Container { id, node, app: local.app, ask: local.id, tag: local.tag };
+        let gpus = self.gpus_of(container);
+        let container = Container { id, node, app: local.app, ask: local.id, tag: local.tag, gpus };
         let size = local.size.clone();
         Victim {
             container,

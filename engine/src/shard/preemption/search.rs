@@ -93,7 +93,8 @@ impl Shard {
     fn kin_of(&self, partition: usize, ask: u32, basis: Basis) -> Kin {
         let local = &self.asks[ask];
         let record = &self.apps[local.waiting.app].record;
-        if record.blacklist.is_some() || !self.nodes[partition].classes.is_uniform(local.class) {
+        let is_restricted = record.blacklist.is_some() || !local.gpu_models().is_empty();
+        if is_restricted || !self.nodes[partition].classes.is_uniform(local.class) {
             return Kin::Ask(ask, basis);
         }
         // Without limits, which victims will do for a fair share does not depend on the taker.

@@ -115,8 +115,9 @@ impl Shard {
     }
 
     /// The node's containers that could go: masters last, and before that the app that its leaf
-    /// would serve last, its least urgent ask, and its newest container.
-    fn candidates(&mut self, place: Place, basis: Basis) -> Vec<u32> {
+    /// would serve last, its least urgent ask, and its newest container. For an ask with GPUs they
+    /// go device by device, since room on two is no use to it.
+    fn candidates(&mut self, place: Place, ask: u32, basis: Basis) -> Vec<u32> {
         let newest = self.nodes[place.0][place.1].newest_container;
         let mut containers: Vec<_> = self.containers.on_node(newest).collect();
         containers.retain(|&container| {
@@ -136,6 +137,7 @@ impl Shard {
                 (self.containers[container], &self.asks[self.containers[container].ask]);
             (
                 local.is_master(),
+                self.asks[ask].has_gpus.then(|| self.device_rank(place, container)),
                 Reverse(self.tree.rank_of(slot.app)),
                 Reverse(local.waiting.priority),
             )
@@ -152,18 +154,21 @@ impl Shard {
             return None;
         }
         let needs = self.needs(ask, place, &size, None);
-        if needs.is_empty() {
+        let has_devices =
+            |shard: &Self, leaving: &[u32]| shard.devices_will_fit(place, Some(ask), leaving, None);
+        if needs.is_empty() && has_devices(self, &[]) {
             return self.holds.victims_on(place).next().map(|_| Vec::new());
         }
         let (mut chosen, mut losses) = (Vec::new(), Vec::new());
-        for container in self.candidates(place, basis) {
+        for container in self.candidates(place, ask, basis) {
             let slot = self.containers[container];
             let size = self.asks[slot.ask].size.clone();
             let helps = |need: &Need| {
                 let left = self.left_of(need, &losses);
                 self.is_within(slot.app, need.within) && left.less(&size) != left
             };
-            if !needs.iter().any(helps) {
+            let frees_a_device = self.asks[slot.ask].has_gpus && !has_devices(self, &chosen);
+            if !frees_a_device && !needs.iter().any(helps) {
                 continue;
             }
             losses.push((slot.app, size.clone()));
@@ -172,28 +177,29 @@ impl Shard {
                 continue;
             }
             chosen.push(container);
-            if self.are_met(&needs, &losses) {
-                return Some(self.without_needless(&needs, chosen, losses));
+            let suffice = |chosen: &[u32], losses: &[Loss]| {
+                self.are_met(&needs, losses) && has_devices(self, chosen)
+            };
+            if suffice(&chosen, &losses) {
+                return Some(without_needless(chosen, losses, suffice));
             }
         }
         None
     }
+}
 
-    /// A later, larger victim can make an earlier one needless.
-    fn without_needless(
-        &self,
-        needs: &[Need],
-        mut chosen: Vec<u32>,
-        mut losses: Vec<Loss>,
-    ) -> Vec<u32> {
-        for at in (0..chosen.len()).rev() {
-            let loss = losses.remove(at);
-            if self.are_met(needs, &losses) {
-                chosen.remove(at);
-            } else {
-                losses.insert(at, loss);
-            }
+/// A later, larger victim can make an earlier one needless.
+fn without_needless(
+    mut chosen: Vec<u32>,
+    mut losses: Vec<Loss>,
+    suffice: impl Fn(&[u32], &[Loss]) -> bool,
+) -> Vec<u32> {
+    for at in (0..chosen.len()).rev() {
+        let (container, loss) = (chosen.remove(at), losses.remove(at));
+        if !suffice(&chosen, &losses) {
+            chosen.insert(at, container);
+            losses.insert(at, loss);
         }
-        chosen
     }
+    chosen
 }

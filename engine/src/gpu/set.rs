@@ -1,0 +1,49 @@
+//! Some of a node's GPUs.
+
+use std::fmt;
+
+use crate::lockfree::bits;
+
+/// Some of one node's GPUs, by their indices from 0 to 63.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct GpuSet(u64);
+
+impl GpuSet {
+    /// No device.
+    pub const NONE: Self = Self(0);
+
+    /// The devices whose bits are set.
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    /// A bit for each device.
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The indices, lowest first.
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        bits(self.0)
+    }
+
+    /// How many devices it has.
+    pub const fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    /// Whether it has no device.
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(crate) fn of(indices: impl IntoIterator<Item = usize>) -> Self {
+        Self(indices.into_iter().fold(0, |set, index| set | 1 << index))
+    }
+}
+
+impl fmt::Debug for GpuSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.indices()).finish()
+    }
+}

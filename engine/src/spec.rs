@@ -157,6 +157,7 @@ impl AskSpec {
     }
 
     /// Adds a node that its containers prefer. That node's rack is then their second choice.
+    /// An id that names no node matches none and is no error, since a node can be lost at any time.
     pub fn prefer_host(mut self, node: NodeId) -> Self {
         self.hosts.push(node);
         self

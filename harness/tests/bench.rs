@@ -92,6 +92,15 @@ fn two_shards_share_the_cluster_as_one_does() {
     }
 }
 
+#[test]
+#[ignore = "needs a release build"]
+fn two_shards_share_the_full_cluster_as_one_does() {
+    for workload in [Workload::Churn, Workload::Skew] {
+        let report = bench::run(workload, workload.full_scale(), &sweeps(2, 40)).unwrap();
+        assert!(report.share_error.unwrap() <= 0.01, "{workload:?}: {:?}", report.share_error);
+    }
+}
+
 /// Separate engines, each with one shard's nodes, are shards that ignore each other's usage.
 #[test]
 fn skew_shows_up_shards_that_ignore_each_others_usage() {

@@ -8,6 +8,9 @@ use crate::{Command, ContainerId, Error, NodeId, NodeSpec, Resources, ShardId};
 
 impl Handle {
     /// Adds a node, with the containers that already run on it.
+    ///
+    /// A new rack keeps the shard that is chosen for it even if that shard's inbox is full, so
+    /// the call goes to the same shard when it is made again.
     pub fn add_node(&self, spec: &NodeSpec) -> Result<NodeId, Error> {
         self.check_node(spec)?;
         let ids = &self.shared.node_ids;

@@ -105,11 +105,17 @@ impl Handle {
     }
 
     fn ask_again(&self, container: &Container, now: Time) -> Result<(), Error> {
-        let ask = container.ask.marked_master(false);
-        if container.is_master() {
-            let attempt = self.shared.with_ask(ask, |open| Ok(open.attempt))?;
-            self.shared.roster.load().app(container.app)?.state.take_back_master(attempt);
+        if !container.is_master() {
+            return self.add(container.ask, 1, now);
         }
-        self.add(ask, 1, now)
+        let (shared, id) = (&*self.shared, container.ask.marked_master(false));
+        let ask = shared.asks.peek(id.index(), |ask| ask.filter(|ask| ask.id == id).cloned());
+        let ask = ask
+            .filter(|ask| !shared.apps.has_ended(ask.app, ask.attempt))
+            .ok_or(Error::UnknownAsk(id))?;
+        shared.roster.load().app(ask.app)?.state.take_back_master(ask.attempt);
+        ask.demand.change(now, |_| 1).map_err(|_| Error::UnknownAsk(id))?;
+        shared.tell_of_ask(shared.all_shards(), &ask, signal::ASK_GREW);
+        Ok(())
     }
 }

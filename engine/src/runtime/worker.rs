@@ -57,6 +57,26 @@ mod tests {
     use crate::{Config, Events};
 
     #[test]
+    fn an_idle_worker_makes_no_passes() {
+        let (handle, mut shards) = crate::start(Config::new()).unwrap();
+        let (shard, outlet) = (shards.remove(0), Arc::new(Outlet::new(1, 8)));
+        let worker = Worker { handle, outlet, is_stopping: Arc::default(), spin: Duration::ZERO };
+        let passes = std::cell::Cell::new(0);
+
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(Duration::from_millis(100));
+                worker.is_stopping.store(1, crate::sync::Release);
+                worker.outlet.worker(0).wake();
+            });
+            worker.run(shard, || Time::from_nanos(passes.replace(passes.get() + 1)));
+        });
+
+        // The first, which takes the roster, one that finds nothing more, and the last.
+        assert!(passes.get() <= 3, "{} passes", passes.get());
+    }
+
+    #[test]
     fn the_death_of_the_only_shard_is_reported() {
         let (handle, mut shards) = crate::start(Config::new()).unwrap();
         let (shard, outlet) = (shards.remove(0), Arc::new(Outlet::new(1, 8)));

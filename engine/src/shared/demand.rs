@@ -166,7 +166,7 @@ impl Demand {
     }
 
     /// Only the watcher clears its bit: a caller that did, and then stalled, would hide the
-    /// increases of other callers.
+    /// increases of other callers. Relaxed: a bit that is seen late costs only a needless ring.
     pub fn unwatch(&self, shard: u64) {
         self.watchers.fetch_and(!shard, Relaxed);
     }

@@ -120,7 +120,7 @@ impl Shared {
         }
     }
 
-    /// Runs `act` on the ask, unless the id is stale.
+    /// Runs `act` on the ask, unless the id is stale or is that of a master, which no host was given.
     #[inline]
     pub(crate) fn with_ask<R>(
         &self,
@@ -128,7 +128,11 @@ impl Shared {
         act: impl FnOnce(&Ask) -> Result<R, Error>,
     ) -> Result<R, Error> {
         self.asks.peek(id.index(), |ask| match ask {
-            Some(ask) if ask.id == id && !self.apps.has_ended(ask.app, ask.attempt) => act(ask),
+            Some(ask)
+                if ask.id == id && !ask.is_master && !self.apps.has_ended(ask.app, ask.attempt) =>
+            {
+                act(ask)
+            }
             _ => Err(Error::UnknownAsk(id)),
         })
     }

@@ -109,6 +109,7 @@ impl Quota {
     }
 
     /// Only the waiter clears its bit: a waker that did, and then stalled, would lose the wake-up.
+    /// Relaxed: a bit that is seen late costs only a needless wake-up.
     pub fn stop_waiting(&self, shard: u64) {
         self.waiters.fetch_and(!shard, Relaxed);
     }

@@ -50,6 +50,7 @@ impl<T> Swap<T> {
             |it: &Option<Arc<T>>| it.as_ref().is_some_and(|it| Arc::ptr_eq(it, current));
         let expected = self.values.lock().unwrap().iter().rposition(is_current);
         let expected = expected.expect("`current` was read from this cell") as u64;
+        // Pairs with `peek`, as `swap` does.
         self.current.compare_exchange(expected, self.list(new), AcqRel, Acquire).is_ok()
     }
 }

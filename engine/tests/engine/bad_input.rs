@@ -22,15 +22,45 @@ fn a_stale_id_never_names_what_took_its_place() {
 }
 
 #[test]
-fn made_up_ids_are_errors() {
-    let mut cluster = Cluster::with_nodes(Config::new(), 1, gb(1));
-    for bits in [0, 1, 1 << 25, 1 << 26, 2 << 32, u64::MAX] {
-        assert!(cluster.finish(AppId::from_bits(bits)).is_err());
-        assert!(cluster.add(AskId::from_bits(bits), 1, Time::ZERO).is_err());
-        assert!(cluster.shards[0].release(ContainerId::from_bits(bits)).is_err());
-        let sent = cluster.remove_node(NodeId::from_bits(bits));
-        assert!(sent.is_err() || matches!(cluster.settle()[..], [Event::Refused(..)]));
+fn ids_next_to_real_ones_are_errors_and_change_nothing() {
+    let mut cluster = Cluster::new(Config::new());
+    let (node, app) = (cluster.node(gb(2)), cluster.app("default"));
+    let ask = cluster.want(app, 2, gb(1));
+    let [freed, live] = cluster.grants()[..] else { panic!("two grants") };
+    cluster.release(freed.id()).unwrap();
+    // Its master's ask has an id too, which is not the host's to use.
+    let managed = cluster.submit(&AppSpec::new().master(gb(9)), Time::ZERO).unwrap();
+    cluster.settle();
+
+    let slots = [0, 1, 2, 1 << 25, 1 << 26, 1 << 31, u32::MAX.into()];
+    for bits in [0, 1, 2, 3, u32::MAX.into()]
+        .into_iter()
+        .flat_map(|it: u64| slots.map(|slot| it << 32 | slot))
+    {
+        let (other_app, other_ask) = (AppId::from_bits(bits), AskId::from_bits(bits));
+        if ![app, managed].contains(&other_app) {
+            assert_eq!(cluster.finish(other_app), Err(Error::UnknownApp(other_app)));
+            assert_eq!(cluster.move_app(other_app, "default"), Err(Error::UnknownApp(other_app)));
+            assert!(cluster.new_attempt(other_app, Workers::Keep, Time::ZERO).is_err());
+            assert!(
+                cluster.why_pending(other_app).is_err() && cluster.headroom(other_app).is_err()
+            );
+        }
+        if other_ask != ask {
+            assert_eq!(cluster.add(other_ask, 1, Time::ZERO), Err(Error::UnknownAsk(other_ask)));
+            assert_eq!(cluster.cancel(other_ask), Err(Error::UnknownAsk(other_ask)));
+        }
+        if bits != live.id().to_bits() {
+            assert!(cluster.shards[0].release(ContainerId::from_bits(bits)).is_err());
+        }
+        if bits != node.to_bits() {
+            let sent = cluster.remove_node(NodeId::from_bits(bits));
+            assert!(sent.is_err() || matches!(cluster.settle()[..], [Event::Refused(..)]));
+        }
     }
+    let metrics = cluster.metrics();
+    assert_eq!((metrics.apps(), metrics.nodes()), (2, 1));
+    assert_eq!((metrics.live_containers(), metrics.pending_containers()), (1, 1));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::thread;
 /// A barrier that also agrees on the last round, and lets everyone go if a thread fails.
 pub(super) struct Lockstep {
     threads: u64,
+    /// SeqCst, as is `last_round`: whoever sees every arrival sees each vote cast before one.
     arrivals: AtomicU64,
     /// Rounds count from 1, so 0 means that the run is abandoned.
     last_round: AtomicU64,

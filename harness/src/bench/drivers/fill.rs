@@ -95,6 +95,7 @@ impl<'a> Burst<'a> {
             handle.ask(apps[index], &app.size, 1, Tag::of(app).0, clock.now())?;
         }
         let mut last_grant = first_ask;
+        // Relaxed, here and below: the count only ends the loop.
         while self.granted.load(Relaxed) < self.asks && !lockstep.is_abandoned() {
             let now = clock.now();
             let granted = shard.pass(now).granted();

@@ -119,6 +119,7 @@ impl Run {
                 anyhow::ensure!(latency < PATIENCE, "the engine cannot keep up; lower --rate");
                 Ok(())
             });
+            // Relaxed, as is the asker's load: the flag guards no other memory.
             stop.store(true, Relaxed);
             asker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             read

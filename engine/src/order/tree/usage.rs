@@ -1,0 +1,125 @@
+//! Changes of usage and demand, and the keys that follow from them.
+//!
+//! A grant or a release rebuilds the cheapest keys on its path at once. All others are marked as
+//! stale, and rebuilt before the next descent: one by one if few, in bulk if many.
+
+use super::{Group, Tree};
+use crate::Resources;
+use crate::order::key::Divisors;
+use crate::order::standings::{Branch, Standing, Standings};
+use crate::order::terms::Order;
+
+impl Tree {
+    pub(crate) fn set_cluster(&mut self, total: &Resources) {
+        let cluster = Divisors::new(total);
+        if cluster != self.standings.cluster {
+            self.standings.cluster = cluster;
+            self.is_all_stale |= self.groups.iter().any(|group| group.order == Order::Drf);
+        }
+    }
+
+    /// Adds a container to the app and its queues.
+    #[inline(always)]
+    pub(crate) fn charge(&mut self, app: u32, size: &Resources) {
+        if size.is_built_in() {
+            self.shift_usage(app, size.memory_mb() as i64, size.milli_cpu() as i64);
+        } else {
+            self.replace_usage(app, &Resources::ZERO, size);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn credit(&mut self, app: u32, size: &Resources) {
+        if size.is_built_in() {
+            self.shift_usage(app, -(size.memory_mb() as i64), -(size.milli_cpu() as i64));
+        } else {
+            self.replace_usage(app, size, &Resources::ZERO);
+        }
+    }
+
+    #[inline(always)]
+    fn shift_usage(&mut self, app: u32, memory: i64, cpu: i64) {
+        let Standings { apps, queues, cluster, .. } = &mut self.standings;
+        let (groups, cluster) = (&mut self.groups[..], &*cluster);
+        let (mut standing, mut branch) = (&mut apps[app as usize], Branch::App(app));
+        loop {
+            standing.usage.shift(memory, cpu);
+            let Standing { parent, seat, weight, ref usage, .. } = *standing;
+            let Some(group) = groups.get_mut(parent as usize) else { return };
+            let is_rekeyed = standing.is_simple_drf
+                && usage.is_built_in()
+                && group.ranking.set_key_if_few(seat, cluster.simple_drf_key(usage, weight));
+            if !is_rekeyed && !std::mem::replace(&mut standing.is_stale, true) {
+                self.stale.push(branch);
+            }
+            (standing, branch) = (&mut queues[parent as usize], Branch::Queue(parent));
+        }
+    }
+
+    /// Replaces a part of the app's usage.
+    pub(crate) fn replace_usage(&mut self, app: u32, old: &Resources, new: &Resources) {
+        self.change_path(app, |standing| {
+            standing.usage.add(new);
+            standing.usage.subtract(old);
+        });
+    }
+
+    /// Replaces a part of the memory that the app waits for.
+    pub(crate) fn replace_pending(&mut self, app: u32, old: u64, new: u64) {
+        self.change_path(app, |standing| {
+            standing.pending_memory = standing.pending_memory - old + new;
+        });
+    }
+
+    #[inline(always)]
+    pub(super) fn change_path(&mut self, app: u32, change: impl Fn(&mut Standing)) {
+        let Standings { apps, queues, .. } = &mut self.standings;
+        let (mut standing, mut branch) = (&mut apps[app as usize], Branch::App(app));
+        loop {
+            change(standing);
+            if !std::mem::replace(&mut standing.is_stale, true) {
+                self.stale.push(branch);
+            }
+            let parent = standing.parent;
+            let Some(next) = queues.get_mut(parent as usize) else { return };
+            (standing, branch) = (next, Branch::Queue(parent));
+        }
+    }
+
+    pub(super) fn mark_stale(&mut self, branch: Branch) {
+        if !std::mem::replace(&mut self.standings.of_mut(branch).is_stale, true) {
+            self.stale.push(branch);
+        }
+    }
+
+    #[inline]
+    fn rekey(&mut self, branch: Branch) {
+        let &Standing { parent, seat, .. } = self.standings.of(branch);
+        if let Some(group) = self.groups.get_mut(parent as usize) {
+            let key = self.standings.key(branch, group.order);
+            group.ranking.set_key(seat, key, &self.standings.ties(group.holds_apps));
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn rebuild_keys(&mut self) {
+        if self.is_all_stale || self.stale.len() > 64 + self.len() / 3 {
+            return self.rebuild_all_keys();
+        }
+        while let Some(branch) = self.stale.pop() {
+            self.standings.of_mut(branch).is_stale = false;
+            self.rekey(branch);
+        }
+    }
+
+    fn rebuild_all_keys(&mut self) {
+        let standings = &mut self.standings;
+        standings.apps.iter_mut().chain(&mut standings.queues).for_each(|it| it.is_stale = false);
+        for Group { ranking, order, holds_apps, .. } in &mut self.groups {
+            let key_of = |member| standings.key(Branch::new(*holds_apps, member), *order);
+            ranking.set_all_keys(key_of, &standings.ties(*holds_apps));
+        }
+        self.stale.clear();
+        self.is_all_stale = false;
+    }
+}

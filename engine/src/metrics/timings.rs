@@ -11,9 +11,9 @@ use crate::prefetch::prefetch;
 use crate::sync::{Arc, AtomicU64, Relaxed};
 
 /// Each power of two is cut into 2^`BITS` buckets, whose middles are within 7% of any sample.
-const BITS: u32 = if cfg!(loom) { 0 } else { 3 };
+const BITS: u32 = if cfg!(loom) { 1 } else { 3 };
 /// Longer times, of over 52 days, are in the last bucket.
-const LONGEST: u64 = if cfg!(loom) { 1 } else { (1 << 52) - 1 };
+const LONGEST: u64 = if cfg!(loom) { 3 } else { (1 << 52) - 1 };
 const BUCKETS: usize = ((LONGEST.ilog2() + 2 - BITS) as usize) << BITS;
 
 /// One shard alone writes it. Every access is Relaxed: each counter stands alone.

@@ -51,7 +51,12 @@ impl Iterator for Outbox {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Event> {
-        match self.entries.pop_front()? {
+        let Some(entry) = self.entries.pop_front() else {
+            // Back to the start: a ring that a burst has grown would otherwise sweep the cache.
+            self.entries.clear();
+            return None;
+        };
+        match entry {
             Entry::Granted(container) => Some(Event::Granted(container)),
             Entry::Released(container, reason) => Some(Event::Released(container, reason)),
             Entry::Other => self.next_other(),

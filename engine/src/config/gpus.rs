@@ -20,7 +20,7 @@ impl Config {
         *self.gpu_type.insert(self.types.declare("gpu-milli"))
     }
 
-    fn gpu_in(&self, size: &Resources) -> u64 {
+    pub(crate) fn gpu_in(&self, size: &Resources) -> u64 {
         self.gpu_type.map_or(0, |kind| size.get(kind))
     }
 

@@ -50,6 +50,15 @@ fn first_of<'a>(
     equals.min_by(|a, b| ties(a.member, b.member))
 }
 
+/// The order of two seats, short of the last tie-break.
+#[inline]
+fn by_key(a: &Seat, b: &Seat, ties: &impl Ties) -> Ordering {
+    a.key.cmp(&b.key).then_with(|| match a.key & INCOMPLETE {
+        0 => Ordering::Equal,
+        _ => ties(a.member, b.member),
+    })
+}
+
 /// Rounds of winners for one class. The last round has one.
 #[derive(Default)]
 struct Tournament(Vec<Vec<Seat>>);
@@ -116,11 +125,7 @@ impl Ranking {
     pub(super) fn in_order(&mut self, ties: &impl Ties) -> Vec<u32> {
         self.take_back_keys();
         let mut seats: Vec<_> = self.seats.iter().filter(|seat| seat.member != NONE).collect();
-        let later_shares = |a: &Seat, b: &Seat| match a.key & INCOMPLETE {
-            0 => Ordering::Equal,
-            _ => ties(a.member, b.member),
-        };
-        seats.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| later_shares(a, b)));
+        seats.sort_by(|a, b| by_key(a, b, ties));
         seats.iter().map(|seat| seat.member).collect()
     }
 
@@ -154,14 +159,8 @@ impl Ranking {
     fn first_champion(&self, open: u64, ties: &impl Ties) -> Option<u32> {
         let champions =
             bits(open & self.waiting).filter_map(|class| self.tournaments[class].champion());
-        let later_shares = |a: &Seat, b: &Seat| match a.key & INCOMPLETE {
-            0 => Ordering::Equal,
-            _ => ties(a.member, b.member),
-        };
         champions
-            .min_by(|a, b| {
-                a.key.cmp(&b.key).then_with(|| later_shares(a, b)).then(a.place.cmp(&b.place))
-            })
+            .min_by(|a, b| by_key(a, b, ties).then(a.place.cmp(&b.place)))
             .map(|seat| seat.member)
     }
 

@@ -13,7 +13,7 @@ const FULL_GPU: f64 = 8.0 * WHOLE as f64;
 
 impl Shard {
     pub(super) fn gpu_in(&self, size: &Resources) -> u64 {
-        self.roster.config.gpu_type.map_or(0, |kind| size.get(kind))
+        self.roster.config.gpu_in(size)
     }
 
     /// Gives a node the devices of its size. `model` counts only for a node that has had none.

@@ -4,11 +4,8 @@ use std::path::Path;
 
 use super::number::whole;
 use super::problem::quoted;
-use super::rows::{self, Row};
+use super::rows::{self, MAX_TITLE_ROWS, Row, is_total_label};
 use super::{Problem, text};
-
-/// More rows than this above the header are not a title: it is some other kind of file.
-const MAX_TITLE_ROWS: usize = 5;
 
 /// One row under the header.
 pub(super) struct Record<'a> {
@@ -31,11 +28,6 @@ impl Record<'_> {
 
 fn names(row: &Row) -> Vec<String> {
     row.cells.iter().map(|cell| cell.to_lowercase().replace([' ', '-'], "_")).collect()
-}
-
-/// A spreadsheet's sums would pass for one more, very large, entry.
-fn is_total(cell: &str) -> bool {
-    ["total", "totals", "grand total", "sum"].contains(&cell.to_lowercase().trim_end_matches(':'))
 }
 
 /// Reads each row, of which there must be one. The header must have the `required` columns.
@@ -66,7 +58,7 @@ pub(super) fn read<T>(
             cells if cells > header.len() => {
                 Err(format!("has {cells} cells under {} columns", header.len()))
             }
-            _ if row.cells.iter().any(|cell| is_total(cell)) => {
+            _ if row.cells.iter().any(|cell| is_total_label(cell)) => {
                 Err("is a row of totals; remove it".into())
             }
             _ => read_row(&Record { header: &header, cells: &row.cells }),

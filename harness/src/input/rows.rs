@@ -6,6 +6,8 @@ use csv::{ReaderBuilder, StringRecord};
 const DELIMITERS: [u8; 5] = *b"\t;,| ";
 /// How many rows decide the delimiter.
 const SAMPLE: usize = 50;
+/// More rows than this above the data are not a title: it is some other kind of file.
+pub(super) const MAX_TITLE_ROWS: usize = 5;
 
 pub(super) struct Row {
     /// From 1.
@@ -54,4 +56,9 @@ fn cells(record: &StringRecord, delimiter: u8) -> Vec<String> {
         cells.pop();
     }
     cells
+}
+
+/// A spreadsheet's sums would pass for one more, very large, entry.
+pub(super) fn is_total_label(cell: &str) -> bool {
+    ["total", "totals", "grand total", "sum"].contains(&cell.to_lowercase().trim_end_matches(':'))
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use self::columns::{COUNT, Columns};
 use super::number::looks_numeric;
 use super::problem::quoted;
-use super::rows::{self, Row};
+use super::rows::{self, MAX_TITLE_ROWS, Row, is_total_label};
 use super::{Problem, text};
 use crate::replay::Job;
 
@@ -18,9 +18,6 @@ pub struct Trace {
     pub jobs: Vec<Job>,
     pub warnings: Vec<Problem>,
 }
-
-/// More rows than this above the data are not a title: it is some other kind of file.
-const MAX_TITLE_ROWS: usize = 5;
 
 pub fn read_swim(path: &Path) -> Result<Trace, Problem> {
     let text = text::read(path)?;
@@ -70,6 +67,5 @@ fn is_header(row: &Row) -> bool {
 
 /// A spreadsheet's sums would otherwise run as one more job, as large as all the others.
 fn is_total(row: &Row) -> bool {
-    let label = row.cells[0].trim_end_matches(':').to_lowercase();
-    ["total", "totals", "grand total", "sum"].contains(&label.as_str())
+    is_total_label(&row.cells[0])
 }

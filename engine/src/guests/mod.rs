@@ -57,6 +57,13 @@ impl Guests {
         self.nodes[partition].get(node)
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, (partition, node): Place) {
+        if self.is_on {
+            self.nodes[partition].prefetch(node);
+        }
+    }
+
     pub(crate) fn places(&self) -> Vec<Place> {
         let partitions = self.nodes.iter().enumerate();
         partitions.flat_map(|(at, nodes)| nodes.iter().map(move |(node, _)| (at, node))).collect()

@@ -6,12 +6,11 @@ use std::collections::VecDeque;
 use super::{Loans, Rank};
 use crate::gpu::{GpuSet, WHOLE};
 use crate::placement::Node;
-use crate::sync::Arc;
 use crate::{AskId, ResourceType, Resources};
 
 pub(crate) struct Guest {
     pub(crate) container: u32,
-    pub(crate) size: Arc<Resources>,
+    pub(crate) size: Resources,
     /// The GPU in `size`.
     pub(crate) gpu: u64,
     /// None while it waits.

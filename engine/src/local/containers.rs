@@ -81,6 +81,11 @@ impl Containers {
         self.along(ON_NODE, newest)
     }
 
+    /// The container of the same ask that came before this one.
+    pub(crate) fn older_of_ask(&self, container: u32) -> Option<u32> {
+        Some(self[container].chains[OF_ASK].older).filter(|&it| it != NONE)
+    }
+
     /// An ask's containers, from the `newest` back.
     pub(crate) fn of_ask(&self, newest: u32) -> impl Iterator<Item = u32> {
         self.along(OF_ASK, newest)

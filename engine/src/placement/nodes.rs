@@ -81,6 +81,8 @@ pub(crate) struct Nodes {
     /// The classes for which the index may have room.
     fits_in_index: u64,
     shelf: Vec<u32>,
+    /// By node. It repeats `Node::spot`, so that a search of a rack need not fetch its full nodes.
+    is_shelved: Vec<bool>,
     /// With those at hand, the nodes whose usage has changed since it was reported.
     changed: Vec<u32>,
     /// All ones where more free space ranks first.
@@ -102,6 +104,7 @@ impl Nodes {
             index: Index::new(),
             fits_in_index: 0,
             shelf: Vec::new(),
+            is_shelved: Vec::new(),
             changed: Vec::new(),
             flip: if placement == Placement::Spread { u64::MAX } else { 0 },
             arrivals: 0,
@@ -163,6 +166,7 @@ impl Nodes {
             self.by_rack.entry(rack).or_default().push(node);
         }
         put(&mut self.by_id, id.slot(), node, || NONE);
+        put(&mut self.is_shelved, node, true, bool::default);
         self.room_changed(node);
         node
     }
@@ -244,6 +248,7 @@ impl Nodes {
         let hand = self.next_to_put_back;
         self.next_to_put_back = (hand + 1) % AT_HAND;
         self.put_back(hand);
+        self.is_shelved[node as usize] = false;
         if std::mem::replace(&mut self[node].spot, Spot::AtHand(hand as u8)) == Spot::Indexed {
             self.index.remove(node);
         }
@@ -259,7 +264,7 @@ impl Nodes {
             self.changed.push(node);
         }
         if fits == 0 {
-            entry.spot = Spot::Shelved;
+            (entry.spot, self.is_shelved[node as usize]) = (Spot::Shelved, true);
             if !std::mem::replace(&mut entry.is_listed, true) {
                 self.shelf.push(node);
             }
@@ -290,7 +295,7 @@ impl Nodes {
             let Some(entry) = self.nodes.get_mut(node) else { continue };
             entry.is_listed = false;
             if entry.spot == Spot::Shelved {
-                entry.spot = Spot::Indexed;
+                (entry.spot, self.is_shelved[node as usize]) = (Spot::Indexed, false);
                 entry.write_free(&mut free);
                 self.index.insert(node, self.rank(&free, self[node].arrival), &free);
             }
@@ -340,7 +345,7 @@ impl Nodes {
         size: &Resources,
         allows: impl Fn(&Node) -> bool,
     ) -> Option<u32> {
-        let ranked = nodes.filter_map(|node| {
+        let ranked = nodes.filter(|&node| !self.is_shelved[node as usize]).filter_map(|node| {
             let (entry, free) = (&self[node], self[node].free());
             let can_take = size.fits_in(&free) && !entry.is_draining() && allows(entry);
             can_take.then(|| (self.rank(&free, entry.arrival), node))

@@ -3,7 +3,9 @@
 use super::Shard;
 use crate::ids::NONE;
 use crate::local::{AskState, Obstacle};
+use crate::prefetch::{prefetch, prefetch_all};
 use crate::shared::signal;
+use crate::sync::Arc;
 use crate::{Container, GpuSet};
 
 impl Shard {
@@ -44,6 +46,7 @@ impl Shard {
     /// If it fails, it has set aside what was in the way, so the next descent goes elsewhere.
     #[inline(never)]
     fn try_to_grant(&mut self, app: u32, ask: u32) -> bool {
+        self.prefetch_single_grant(app, ask);
         if (self.asks[ask].is_master() || self.apps[app].is_gated) && !self.pass_gate(app, ask) {
             return false;
         }
@@ -58,6 +61,21 @@ impl Shard {
         let node =
             if local.is_choosy { self.choose_by_preference(partition, ask) } else { Some(node) };
         node.is_some_and(|node| self.grant_on(app, ask, node))
+    }
+
+    /// A grant outside a batch has only its own cache misses to overlap.
+    #[inline]
+    fn prefetch_single_grant(&self, app: u32, ask: u32) {
+        let local = &self.asks[ask];
+        self.prefetch_claim(ask);
+        prefetch(&*local.waiting);
+        if local.first_limit != NONE {
+            self.stakes.prefetch(local.first_limit);
+        }
+        if let Some(shared) = local.shared.as_ref().filter(|_| local.is_choosy) {
+            prefetch_all(Arc::as_ptr(shared), 1);
+            prefetch(&*self.apps[app].record);
+        }
     }
 
     /// For a node with room. If it fails, it has set aside what was in the way.

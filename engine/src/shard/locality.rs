@@ -43,6 +43,11 @@ impl Lookouts {
         self.0.is_empty()
     }
 
+    fn at(&self, landmark: Landmark) -> impl Iterator<Item = u32> {
+        // With an end, the range would search the tree twice.
+        self.0.range((landmark, 0)..).take_while(move |it| it.0 == landmark).map(|it| it.1)
+    }
+
     pub(super) fn remove(&mut self, ask: u32, preferences: &Preferences) {
         landmarks(preferences).for_each(|landmark| _ = self.0.remove(&(landmark, ask)));
     }
@@ -174,10 +179,9 @@ impl Shard {
     pub(super) fn wake_lookouts(&mut self, (partition, node): Place) {
         let node = &self.nodes[partition][node];
         let free = node.free();
-        let at = |landmark| self.lookouts.0.range((landmark, 0)..=(landmark, u32::MAX));
-        let waiting = at(Landmark::Host(node.id)).chain(at(Landmark::Rack(node.rack)));
-        let fitting: Vec<_> =
-            waiting.map(|&(_, ask)| ask).filter(|&it| self.asks[it].size.fits_in(&free)).collect();
+        let landmarks = [Landmark::Host(node.id), Landmark::Rack(node.rack)];
+        let waiting = landmarks.into_iter().flat_map(|landmark| self.lookouts.at(landmark));
+        let fitting: Vec<_> = waiting.filter(|&it| self.asks[it].size.fits_in(&free)).collect();
         fitting.into_iter().for_each(|ask| self.set_ask_state(ask, AskState::Ready));
     }
 

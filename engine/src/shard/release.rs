@@ -35,8 +35,7 @@ impl Shard {
     #[inline(never)]
     fn settle_batch(&mut self) {
         let mut batch = std::mem::take(&mut self.released);
-        let (app, node) = self.containers.whereabouts(batch[0].slot());
-        self.nodes_for(app).prefetch(node);
+        self.prefetch_node_of(batch[0].slot());
         batch.iter().take(LAG).for_each(|id| self.prefetch_release(id.slot()));
         for (at, &id) in batch.iter().enumerate() {
             batch.get(at + LAG).inspect(|later| self.prefetch_release(later.slot()));
@@ -62,6 +61,26 @@ impl Shard {
         self.tree.prefetch_app(slot.app);
         self.tree.prefetch_leaf_of(slot.app);
         self.containers.prefetch_neighbours(container);
+    }
+
+    #[inline(always)]
+    fn prefetch_node_of(&self, container: u32) {
+        let (app, node) = self.containers.whereabouts(container);
+        let partition = self.lanes.partition(app);
+        self.nodes[partition].prefetch(node);
+        self.guests.prefetch((partition, node));
+    }
+
+    /// Releases the containers of a closed ask, which then goes too.
+    pub(super) fn evict_all_of(&mut self, ask: u32, reason: ReleaseReason) {
+        while self.asks.contains(ask) {
+            let newest = self.asks[ask].newest_container;
+            if let Some(next) = self.containers.older_of_ask(newest) {
+                self.prefetch_node_of(next);
+                self.containers.prefetch_neighbours(next);
+            }
+            self.evict(newest, reason);
+        }
     }
 
     /// Releases a container that the host did not.

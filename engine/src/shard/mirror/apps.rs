@@ -48,8 +48,8 @@ impl Shard {
             self.shared.close_ask(shared);
             self.forget_ask(ask);
         }
-        while let Some(reason) = reason.filter(|_| self.asks.contains(ask)) {
-            self.evict(self.asks[ask].newest_container, reason);
+        if let Some(reason) = reason {
+            self.evict_all_of(ask, reason);
         }
     }
 

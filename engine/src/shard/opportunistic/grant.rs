@@ -6,7 +6,7 @@ use crate::local::{LocalAsk, Place};
 use crate::metrics::Count;
 use crate::roster::Admission;
 use crate::shard::locality::Locality;
-use crate::{Event, GpuSet, RunningContainer, Shard, Time};
+use crate::{Event, GpuSet, Resources, RunningContainer, Shard, Time};
 
 impl Shard {
     /// For an opportunistic ask whose count was read again.
@@ -157,7 +157,7 @@ impl Shard {
 
     pub(super) fn new_guest(&mut self, container: u32, gpus: GpuSet) -> Guest {
         self.guests.recorder.add(Count::Allocated);
-        let size = self.asks[self.containers[container].ask].size.clone();
+        let size = Resources::clone(&self.asks[self.containers[container].ask].size);
         Guest { container, gpu: self.gpu_in(&size), size, gpus, promotion: None }
     }
 }

@@ -90,11 +90,13 @@ fn a_key_that_yarn_has_is_not_called_unknown() {
     let loaded = site(&format!(
         "{FAIR};scheduler.skip.node.multiplier=3;scheduler.include-port-in-node-name=true;\
          resourcemanager.scheduler.autocorrect.container.allocation=true;\
-         scheduler.app-placement-allocator.class=a.B;scheduler.queue-placement-rules=user-group"
+         scheduler.app-placement-allocator.class=a.B;scheduler.queue-placement-rules=user-group;\
+         resourcemanager.configuration.provider-class=a.C"
     ));
     (3..=5).for_each(|line| assert_warns(&loaded, Unsupported, line, "of a ResourceManager"));
     assert_warns(&loaded, Unsupported, 6, "no such feature");
     assert_warns(&loaded, Ignored, 7, "capacity mappings");
+    assert_warns(&loaded, Unsupported, 8, "only local files");
 }
 
 #[test]

@@ -52,6 +52,11 @@ const KNOWN: &[(&str, WarningKind, &str)] = &[
     ("resourcemanager.scheduler.autocorrect.", Unsupported, RM_ONLY),
     ("resourcemanager.monitor.capacity.", Unsupported, NOT_IMPLEMENTED),
     ("resourcemanager.reservation-system.", Unsupported, "Allotter takes no advance bookings"),
+    (
+        "resourcemanager.configuration.provider-class",
+        Unsupported,
+        "Allotter reads only local files",
+    ),
     ("resourcemanager.placement-constraints.", Unsupported, NOT_IMPLEMENTED),
     ("resourcemanager.nodemanagers.heartbeat-interval-", Ignored, "heartbeat scaling is off"),
     (

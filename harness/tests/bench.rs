@@ -64,22 +64,37 @@ fn the_baselines_keep_the_same_cluster_full() {
     }
 }
 
+fn baseline_of(runs: impl Iterator<Item = Report>) -> anyhow::Result<Baseline> {
+    let line = |run| {
+        serde_json::to_string(&run).unwrap().replacen('{', "{\"format_version\":1,", 1) + "\r\n"
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, runs.map(line).collect::<String>()).unwrap();
+    Baseline::read(file.path())
+}
+
+#[test]
+fn latency_is_compared_by_its_p99_with_runs_that_spin_as_long() {
+    let report = run(Workload::Latency, sweeps(1, 1));
+    let saved = [(100, None), (9000, Some(0)), (300, None)].map(|(p99, spin_micros)| {
+        let mut run = Report { spin_micros, ..report.clone() };
+        run.latency_ns.p99 = p99;
+        run
+    });
+    let change = baseline_of(saved.into_iter()).unwrap().compare(&report).unwrap();
+    assert_eq!((change.runs, change.p99_ratio), (2, Some(report.latency_ns.p99 as f64 / 200.0)));
+}
+
 #[test]
 fn a_run_is_compared_with_the_median_of_its_like_and_by_its_decisions() {
     let report = run(Workload::OneLeaf, sweeps(1, 1));
     let read = |runs: &[(f64, usize, &str)]| {
-        let line = |&(rate, shards, digest): &(f64, usize, &str)| {
-            let run = Report {
-                allocations_per_second: rate,
-                shards,
-                digest: Some(digest.into()),
-                ..report.clone()
-            };
-            serde_json::to_string(&run).unwrap().replacen('{', "{\"format_version\":1,", 1) + "\r\n"
-        };
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, runs.iter().map(line).collect::<String>()).unwrap();
-        Baseline::read(file.path())
+        baseline_of(runs.iter().map(|&(rate, shards, digest)| Report {
+            allocations_per_second: rate,
+            shards,
+            digest: Some(digest.into()),
+            ..report.clone()
+        }))
     };
     let own = report.digest.as_deref().unwrap();
     let saved = read(&[(1.0, 1, own), (900.0, 2, ""), (50.0, 1, own), (7.0, 1, own)]).unwrap();
@@ -88,7 +103,7 @@ fn a_run_is_compared_with_the_median_of_its_like_and_by_its_decisions() {
         (change.runs, change.allocations_per_second, change.same_decisions),
         (3, 7.0, Some(true))
     );
-    assert_eq!(change.ratio, report.allocations_per_second / 7.0);
+    assert_eq!((change.ratio, change.p99_ratio), (report.allocations_per_second / 7.0, None));
     assert!(saved.check_has(Workload::Huge).is_err());
 
     assert_eq!(

@@ -17,6 +17,7 @@ struct Setup {
     shards: usize,
     nodes: usize,
     rate: Option<f64>,
+    spin_micros: Option<u64>,
     metrics_read: Option<bool>,
 }
 
@@ -27,7 +28,13 @@ struct Saved {
     setup: Setup,
     sweeps: Option<u64>,
     allocations_per_second: f64,
+    latency_ns: SavedLatency,
     digest: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct SavedLatency {
+    p99: u64,
 }
 
 /// The output of one or more runs of `allotter bench --json`.
@@ -44,6 +51,8 @@ pub struct Change {
     /// Their median.
     pub allocations_per_second: f64,
     pub ratio: f64,
+    /// Only for `latency`, whose rate is the one that it was given.
+    pub p99_ratio: Option<f64>,
     /// Known only for as many sweeps on one shard.
     pub same_decisions: Option<bool>,
 }
@@ -77,24 +86,34 @@ impl Baseline {
     }
 
     pub fn compare(&self, report: &Report) -> anyhow::Result<Change> {
-        let &Report { workload, scheduler, shards, nodes, rate, metrics_read, .. } = report;
-        let setup = Setup { workload, scheduler, shards, nodes, rate, metrics_read };
-        let mut alike: Vec<_> = self.runs.iter().filter(|run| run.setup == setup).collect();
-        alike.sort_by(|a, b| a.allocations_per_second.total_cmp(&b.allocations_per_second));
-        let Some(median) = alike.get(alike.len() / 2) else {
+        let &Report { workload, scheduler, shards, nodes, rate, spin_micros, metrics_read, .. } =
+            report;
+        let setup = Setup { workload, scheduler, shards, nodes, rate, spin_micros, metrics_read };
+        let alike: Vec<_> = self.runs.iter().filter(|run| run.setup == setup).collect();
+        let Some(saved_rate) = median(alike.iter().map(|run| run.allocations_per_second)) else {
             bail!(
                 "{} has no run of {} with these shards, nodes and options",
                 self.file.display(),
                 workload.name()
             );
         };
+        let saved_p99 = median(alike.iter().map(|run| run.latency_ns.p99 as f64))
+            .filter(|&p99| workload == Workload::Latency && p99 > 0.0);
         let as_long = alike.iter().filter(|run| shards == 1 && run.sweeps == report.sweeps);
         let digest = as_long.filter_map(|run| run.digest.as_ref()).next();
         Ok(Change {
             runs: alike.len(),
-            allocations_per_second: median.allocations_per_second,
-            ratio: report.allocations_per_second / median.allocations_per_second,
+            allocations_per_second: saved_rate,
+            ratio: report.allocations_per_second / saved_rate,
+            p99_ratio: saved_p99.map(|saved| report.latency_ns.p99 as f64 / saved),
             same_decisions: digest.zip(report.digest.as_ref()).map(|(saved, new)| saved == new),
         })
     }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    Some(upper.midpoint(values[(values.len() - 1) / 2]))
 }

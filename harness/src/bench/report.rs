@@ -24,6 +24,9 @@ pub struct Report {
     /// The asks a second that `latency` offered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
+    /// Set if `latency` did not leave the spin to the runtime.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spin_micros: Option<u64>,
     pub seconds: f64,
     pub allocations: u64,
     pub allocations_per_second: f64,
@@ -82,6 +85,7 @@ impl Report {
                 Length::Time(_) => None,
             },
             rate: (workload == Workload::Latency).then_some(settings.rate),
+            spin_micros: settings.spin.map(|spin| spin.as_micros() as u64),
             seconds,
             allocations: measured.allocations,
             allocations_per_second: measured.allocations as f64 / seconds,
@@ -121,6 +125,9 @@ pub fn table(reports: &[Report]) -> Table {
         (reports.len() > 1).then(|| format!("{ratio:.2}x"))
     });
     row("Against the baseline", &|it| it.baseline.as_ref().map(|it| format!("{:.2}x", it.ratio)));
+    row("p99 against the baseline", &|it| {
+        Some(format!("{:.2}x", it.baseline.as_ref()?.p99_ratio?))
+    });
     row("Same decisions", &|it| {
         Some(if it.baseline.as_ref()?.same_decisions? { "yes" } else { "no" }.into())
     });

@@ -9,7 +9,7 @@ use crate::replay::tables;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Give --nodes more than once to replay on several clusters in parallel.")]
 pub(super) struct Arguments {
-    /// A queue file or a Hadoop conf folder [default: equal fair queues, made as jobs name them]
+    /// A queue file or a Hadoop conf folder [default: equal drf queues, made as jobs name them]
     #[arg(long, value_name = "CONFIG")]
     config: Option<PathBuf>,
 

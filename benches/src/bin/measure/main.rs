@@ -35,7 +35,7 @@ fn main() -> anyhow::Result<()> {
     let Arguments { folder, programs, rounds, about } = Arguments::parse();
     // First, what can fail for another reason than the machine's.
     let peers = samples::read_peers(&folder.join("peers.jsonl"))?;
-    let mut bench = rounds::Bench::new(programs);
+    let mut bench = rounds::Bench::new(programs, about.clone());
     bench.once()?;
     for round in 1..=rounds {
         eprintln!("round {round} of {rounds}");

@@ -9,11 +9,13 @@ use serde_json::Value;
 use crate::round_trip::{self, Waiting};
 use crate::samples::Samples;
 
-pub const WORKLOADS: [&str; 5] = ["blocked", "huge", "flat", "one-leaf", "mixed"];
+pub const WORKLOADS: [&str; 4] = ["blocked", "huge", "flat", "one-leaf"];
 pub const NODES: [u32; 3] = [1000, 10_000, 100_000];
 /// As parts of the churn rate.
 pub const LOADS: [f64; 5] = [0.01, 0.03, 0.1, 0.2, 0.4];
 const SECONDS: &str = "2";
+/// Its whole period, with the lost node and the reload, which a timed run may not reach.
+const MIXED: &str = "--workload mixed --sweeps 10";
 /// In each round. What reading the metrics costs is less than one run's noise.
 const METRICS_PAIRS: usize = 5;
 
@@ -26,13 +28,15 @@ pub fn shard_counts() -> impl Iterator<Item = usize> {
 pub struct Bench {
     programs: PathBuf,
     pub samples: Samples,
-    /// Each run of `allotter bench`, as it printed it.
+    /// The machine, the compiler and the commit.
+    about: String,
+    /// A line for each run of `allotter bench`: what it printed, with `about` and its arguments.
     pub runs: String,
 }
 
 impl Bench {
-    pub fn new(programs: PathBuf) -> Self {
-        Self { programs, samples: Samples::default(), runs: String::new() }
+    pub fn new(programs: PathBuf, about: String) -> Self {
+        Self { programs, about, samples: Samples::default(), runs: String::new() }
     }
 
     pub fn round(&mut self) -> anyhow::Result<()> {
@@ -45,10 +49,10 @@ impl Bench {
                 &format!("one-mutex {shards}"),
                 &format!("--shards {shards} --scheduler one-mutex"),
             )?;
-            self.rate(
-                &format!("mixed {shards}"),
-                &format!("--shards {shards} --workload mixed --no-audit"),
-            )?;
+        }
+        for shards in shard_counts() {
+            let run = self.run(&format!("{MIXED} --shards {shards} --no-audit"))?;
+            self.samples.push(format!("mixed {shards}"), figure(&run["allocations_per_second"])?);
         }
         for workload in WORKLOADS {
             let run = self.timed(&format!("--workload {workload} --no-audit"))?;
@@ -57,7 +61,6 @@ impl Bench {
                 self.samples.push("bytes a container", bytes / figure(&run["live_containers"])?);
             }
         }
-        self.rate("uncached churn", "--workload churn --scheduler uncached")?;
         self.rate("uncached one-leaf", "--workload one-leaf --scheduler uncached")?;
         for nodes in NODES {
             self.rate(&format!("churn on {nodes} nodes"), &format!("--nodes {nodes} --no-audit"))?;
@@ -92,7 +95,7 @@ impl Bench {
         WORKLOADS
             .iter()
             .try_for_each(|it| self.run(&format!("--workload {it} --sweeps 1")).map(drop))?;
-        let mixed = self.run("--workload mixed --shards 2 --sweeps 10")?;
+        let mixed = self.run(&format!("{MIXED} --shards 2"))?;
         for hurdle in ["limit_refusals", "locality_waits", "preemptions"] {
             ensure!(figure(&mixed[hurdle])? > 0.0, "mixed had no {hurdle}");
         }
@@ -105,7 +108,7 @@ impl Bench {
         let arguments =
             format!("--workload latency --no-audit --spin 0 --rate {:.0}", load * churn);
         let run = match self.timed(&arguments) {
-            Err(error) if error.to_string().contains("cannot keep up") => None,
+            Err(error) if error.to_string().contains("lower --rate") => None,
             run => Some(run?),
         };
         for quantile in ["p50", "p99"] {
@@ -129,8 +132,11 @@ impl Bench {
     /// A violation fails the run, and so the measurement.
     fn run(&mut self, arguments: &str) -> anyhow::Result<Value> {
         let line = self.output_of("allotter", &format!("bench --json {arguments}"))?;
-        self.runs.push_str(&line);
-        Ok(serde_json::from_str(&line)?)
+        let mut run: Value = serde_json::from_str(&line)?;
+        run["about"] = self.about.as_str().into();
+        run["arguments"] = arguments.into();
+        self.runs.push_str(&format!("{run}\n"));
+        Ok(run)
     }
 
     fn output_of(&self, program: &str, arguments: &str) -> anyhow::Result<String> {

@@ -3,7 +3,7 @@
 use crate::samples::Samples;
 
 /// What is divided by what, and the goal.
-const RATIOS: [(&str, &str, &str); 14] = [
+const RATIOS: [(&str, &str, &str); 13] = [
     ("churn 1", "floor", "at least 0.35"),
     ("blocked 1", "floor", "at least 0.25"),
     ("huge 1", "floor", "at least 0.2"),
@@ -16,7 +16,6 @@ const RATIOS: [(&str, &str, &str); 14] = [
     ("latency 0.1 p99", "round trip Park p50", ""),
     ("latency 0.1 p50", "round trip Park p50", ""),
     ("churn 2", "one-mutex 2", ""),
-    ("churn 1", "uncached churn", ""),
     ("one-leaf 1", "uncached one-leaf", ""),
 ];
 

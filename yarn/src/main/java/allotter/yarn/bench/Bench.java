@@ -12,7 +12,8 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 /** Measures one of YARN's schedulers on one workload, and prints one JSON object. */
 public final class Bench {
   private static final String USAGE =
-      "usage: bench.Bench fair|capacity|allotter churn|fill|one-leaf [seconds=10] [nodes=N] [fullness=0.6] [YARN_KEY=VALUE...]";
+      "usage: bench.Bench fair|capacity|allotter churn|fill|one-leaf"
+          + " [seconds=10] [warm-up=10] [nodes=N] [fullness=0.6] [YARN_KEY=VALUE...]";
 
   private Bench() {}
 
@@ -39,6 +40,7 @@ public final class Bench {
     YarnConfiguration conf = peer.settings(workload, 1);
     options.forEach(conf::set);
     double seconds = conf.getDouble("seconds", 10);
+    double warmUp = conf.getDouble("warm-up", 10);
     double fullness = conf.getDouble("fullness", 0.6);
     int nodes = conf.getInt("nodes", workload.nodes);
     var rig = new Rig(peer.scheduler.get(), conf);
@@ -49,16 +51,17 @@ public final class Bench {
     rig.scheduler().reinitialize(conf, rig.context());
     driver.addApps(workload);
 
-    List<Double> timed = workload == Workload.FILL ? driver.fill(seconds) : driver.churn(seconds, fullness);
+    List<Double> timed =
+        workload == Workload.FILL ? driver.fill(warmUp, seconds) : driver.churn(warmUp, seconds, fullness);
     List<Double> rates = timed.stream().sorted().toList();
     Map<String, Object> report = new LinkedHashMap<>();
     report.put("format_version", 1);
     report.put("scheduler", peer.toString());
     report.put("workload", workload.toString());
     report.put("nodes", nodes);
-    report.put("allocations_per_second", rates.get(rates.size() / 2));
-    report.put("slowest_round", rates.get(0));
-    report.put("fastest_round", rates.get(rates.size() - 1));
+    report.put("allocations_per_second", (rates.get((rates.size() - 1) / 2) + rates.get(rates.size() / 2)) / 2);
+    // In their order, which shows whether the JVM was still warming up.
+    report.put("rounds", timed.stream().map(Math::round).toList());
     report.put("live_containers", rig.scheduler().getRootQueueMetrics().getAllocatedContainers());
     return report;
   }

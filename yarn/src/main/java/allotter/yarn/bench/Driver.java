@@ -49,8 +49,8 @@ final class Driver {
     }
   }
 
-  /** The timed rounds, after each node is filled to {@code fullness} and one round has warmed the JVM. */
-  List<Double> churn(double seconds, double fullness) {
+  /** The timed rounds, after each node is filled to {@code fullness} and a first round has warmed the JVM. */
+  List<Double> churn(double warmUp, double seconds, double fullness) {
     for (int app = 0; app < apps.size(); app++) {
       topUp(app);
     }
@@ -73,7 +73,8 @@ final class Driver {
       updateDemand();
       long start = System.nanoTime();
       long granted = 0;
-      for (; secondsSince(start) < seconds / TIMED_ROUNDS; node = (node + 1) % nodes.size()) {
+      double length = rates.isEmpty() ? warmUp : seconds / TIMED_ROUNDS;
+      for (; secondsSince(start) < length; node = (node + 1) % nodes.size()) {
         for (int i = 0; i < FINISH_PER_STEP && !running.get(node).isEmpty(); i++) {
           nodes.get(node).finish(running.get(node).remove());
         }
@@ -84,14 +85,19 @@ final class Driver {
     return rates.subList(1, rates.size());
   }
 
-  /** Fills again and again, and empties the cluster untimed. The first half of the rounds warms the JVM. */
-  List<Double> fill(double seconds) {
+  /** Fills again and again, and empties the cluster untimed. */
+  List<Double> fill(double warmUp, double seconds) {
+    fillFor(warmUp);
+    return fillFor(seconds);
+  }
+
+  private List<Double> fillFor(double seconds) {
     int wanted = apps.size() * FILL_ASKS_PER_APP;
     if (wanted > nodes.size() * NODE.getVirtualCores()) {
       throw new IllegalArgumentException(nodes.size() + " nodes cannot hold " + wanted + " containers");
     }
     List<Double> rates = new ArrayList<>();
-    for (long begun = System.nanoTime(); secondsSince(begun) < seconds || rates.size() < 2 * TIMED_ROUNDS; ) {
+    for (long begun = System.nanoTime(); secondsSince(begun) < seconds || rates.size() < TIMED_ROUNDS; ) {
       long start = System.nanoTime();
       List<Container> granted = new ArrayList<>();
       apps.forEach(app -> granted.addAll(app.ask(SHAPES.get(0), FILL_ASKS_PER_APP)));
@@ -106,7 +112,7 @@ final class Driver {
       granted.forEach(container -> nodes.get(Node.indexOf(container)).finish(container.getId()));
       granted.stream().map(Node::indexOf).distinct().forEach(node -> nodes.get(node).heartbeat());
     }
-    return rates.subList(rates.size() / 2, rates.size());
+    return rates;
   }
 
   /** One heartbeat, and how many it granted. Each app that got something collects it and asks again. */

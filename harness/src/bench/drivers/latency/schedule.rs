@@ -37,6 +37,10 @@ impl Schedule {
         asks: &[AskId],
         stop: &AtomicBool,
     ) -> Result<(), Error> {
+        // Linux would let each sleep overrun by 50 µs, which is several times the engine's latency.
+        // If it refuses, the samples are only the longer.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::set_current_timer_slack(Some(std::num::NonZeroU64::MIN));
         let slack = if self.only_sleeps { Duration::ZERO } else { SLEEP_SLACK };
         for (number, &ask) in (0..self.asks).zip(asks.iter().cycle()) {
             let due = self.due(number);

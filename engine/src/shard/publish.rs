@@ -148,7 +148,10 @@ impl Shard {
         // Neighbours often share a queue, and then share the walk up the tree.
         let (mut home, mut before, mut after) = (NONE, Resources::ZERO, Resources::ZERO);
         for at in 0..changed.len() {
-            changed.get(at + LOOK_AHEAD).inspect(|&&later| self.prefetch_usage(later));
+            if let Some(&later) = changed.get(at + LOOK_AHEAD) {
+                self.prefetch_parts(later);
+                self.shared.apps.prefetch_usage_to_write(later);
+            }
             let app = changed[at];
             let here = self.tree.usage_of_app(app).less(&self.news.parts[app as usize].elsewhere);
             // Under steady load an app often gets back what it released, and that is no news.
@@ -191,7 +194,10 @@ impl Shard {
         let mut changed = std::mem::take(&mut self.scratch);
         self.link().changed_apps.drain(&mut changed);
         for (at, &app) in changed.iter().enumerate() {
-            changed.get(at + LOOK_AHEAD).inspect(|&&later| self.prefetch_usage(later));
+            if let Some(&later) = changed.get(at + LOOK_AHEAD) {
+                self.prefetch_parts(later);
+                self.shared.apps.prefetch_usage(later);
+            }
             if self.tree.has_app(app) {
                 self.read_usage_elsewhere(app);
             }
@@ -203,10 +209,9 @@ impl Shard {
     }
 
     #[inline]
-    fn prefetch_usage(&self, app: u32) {
+    fn prefetch_parts(&self, app: u32) {
         self.tree.prefetch_app(app);
         prefetch_at(&self.news.parts, app);
-        self.shared.apps.prefetch_usage(app);
     }
 
     /// For an app that is new here. Another shard may have granted to it, and said so, already.

@@ -5,7 +5,7 @@
 use super::{Flux, HoldCounts, Tally};
 use crate::AppId;
 use crate::lockfree::Segmented;
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_to_write};
 use crate::sync::{AtomicU64, Relaxed};
 
 /// The part of an app that goes with its record. It guards no other memory, and a dirty set
@@ -83,6 +83,12 @@ impl AppBoard {
     #[inline]
     pub(crate) fn prefetch_usage(&self, app: u32) {
         self.usage.get(app as usize).inspect(|&cell| prefetch(cell));
+    }
+
+    /// The other shards have read the line since, so a write must first take it from them.
+    #[inline]
+    pub(crate) fn prefetch_usage_to_write(&self, app: u32) {
+        self.usage.get(app as usize).inspect(|&cell| prefetch_to_write(cell));
     }
 
     /// What the shards have published of an app's usage. Until each has seen a finish, its part

@@ -11,6 +11,9 @@ use crate::audit::AuditedHandle;
 
 /// A sleep can overrun by about this much.
 const SLEEP_SLACK: Duration = Duration::from_micros(200);
+/// A shorter one is over before the thread has left its core, so it would keep the core from the
+/// reader. The asks that fall due meanwhile are late, and their samples count that.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(10);
 
 /// Ask number `n` goes to app `n` mod the number of apps.
 #[derive(Clone, Copy)]
@@ -58,7 +61,7 @@ fn wait_until(clock: Clock, due: Time, slack: Duration) {
     loop {
         match due.since(clock.now()) {
             Duration::ZERO => return,
-            left if left > slack => thread::sleep(left - slack),
+            left if left > slack => thread::sleep((left - slack).max(SHORTEST_SLEEP)),
             _ => thread::yield_now(),
         }
     }

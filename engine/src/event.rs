@@ -7,6 +7,8 @@ use crate::{AppId, AskId, ContainerId, Error, GpuSet, NodeId, NodeSpec, Resource
 /// Later releases add kinds, but only for features that a host has to turn on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+// With a tag of one byte, its copies are misaligned and stall the reader.
+#[repr(u64)]
 pub enum Event {
     /// An ask got a container. An [opportunistic](Container::is_opportunistic) one has joined its
     /// node's queue, and must not run until it is `Started`.

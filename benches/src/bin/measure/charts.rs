@@ -25,15 +25,7 @@ pub fn draw(samples: &Samples, peers: &Samples) -> anyhow::Result<Vec<(&'static 
 
     let shards: Vec<_> = shard_counts().map(|it| it.to_string()).collect();
     let by_shards = |label, side: &str| {
-        // One thread behind a mutex is one shard.
-        let name = |count: &String| {
-            if side == "one-mutex" && count == "1" {
-                "churn 1".into()
-            } else {
-                format!("{side} {count}")
-            }
-        };
-        series(samples, label, shards.iter().map(name).collect())
+        series(samples, label, shards.iter().map(|count| format!("{side} {count}")).collect())
     };
     let sides = [
         by_shards("churn", "churn"),
@@ -95,6 +87,8 @@ fn bars(title: &str, unit: &str, groups: &[String], all: &[Series]) -> anyhow::R
         .configure_mesh()
         .disable_x_mesh()
         .max_light_lines(0)
+        // With ten or more, a short axis also labels the steps within a decade, and they collide.
+        .y_labels(9)
         .x_label_formatter(&|at| group_at(at).unwrap_or_default())
         .y_label_formatter(&|&value| brief(value))
         .y_desc(format!("{unit}, on a log scale"))
@@ -140,4 +134,16 @@ fn brief(value: f64) -> String {
         &digits
     };
     format!("{digits}{suffix}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_axis_labels_only_powers_of_ten() {
+        let svg = bars("", RATE, &["a".into()], &[Series("", vec![Some(1.5e6)])]).unwrap();
+        let rates: Vec<_> = svg.lines().filter(|line| line.ends_with(['k', 'M'])).collect();
+        assert_eq!(rates, ["100k", "1M", "1.5M"]);
+    }
 }

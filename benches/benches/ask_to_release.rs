@@ -42,6 +42,19 @@ fn ask_to_release(criterion: &mut Criterion) {
             cluster.handle.finish(app).unwrap();
         });
     });
+    for (name, confirms) in [("app_of_16_finishes", false), ("app_of_16_stops_confirmed", true)] {
+        let config = Config::new().confirm_stops(confirms);
+        let mut cluster = Cluster::new(config, 1_000, &Resources::new(131_072, 128));
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| {
+                let (app, _) = cluster.submit("default", SIZE, 16);
+                cluster.pass();
+                cluster.handle.finish(app).unwrap();
+                cluster.pass();
+                cluster.let_all_go(confirms);
+            });
+        });
+    }
     group.finish();
 }
 

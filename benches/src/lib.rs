@@ -63,6 +63,13 @@ impl Cluster {
         container
     }
 
+    /// For containers whose apps have finished: confirms each stop, or only forgets them.
+    pub fn let_all_go(&mut self, confirms: bool) {
+        for container in self.running.drain(..).filter(|_| confirms) {
+            self.shard.release(container.id()).expect("a container that must stop");
+        }
+    }
+
     /// Releases the oldest container through the shard's inbox.
     pub fn release_oldest_by_inbox(&mut self) {
         let container = self.running.pop_front().expect("a running container");

@@ -1,6 +1,7 @@
 //! Who may use a queue.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 /// A list of users and groups. The host says who an app's user is and which groups they are in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +39,17 @@ impl Acl {
         self.is_open
             || self.users.contains(user)
             || groups.iter().any(|it| self.groups.contains(it))
+    }
+}
+
+/// In YARN's form: `*`, or the users, a space and the groups.
+impl fmt::Display for Acl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned()).join(",");
+        match self.is_open {
+            true => f.write_str("*"),
+            false => write!(f, "{} {}", list(&self.users), list(&self.groups)),
+        }
     }
 }
 

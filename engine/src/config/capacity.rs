@@ -50,6 +50,7 @@ pub(crate) struct CapacityConfig {
     pub(crate) allows_mixed: bool,
     pub(crate) max_apps: Option<u32>,
     pub(crate) max_apps_per_queue: Option<u32>,
+    pub(crate) max_apps_in_all: Option<u32>,
     pub(crate) max_app_priority: Option<i32>,
     /// Empty if masters take their app's label.
     pub(crate) master_label: String,
@@ -72,6 +73,26 @@ pub(crate) struct CapacityQueue {
     pub(crate) max_apps: Option<u32>,
     pub(crate) is_stopped: bool,
     pub(crate) template: Option<Box<QueueConfig>>,
+    pub(crate) creation: Creation,
+}
+
+/// The bounds on the queues that are created beneath a parent with a template.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Creation {
+    pub(crate) depth: u32,
+    /// For the parent itself, with those that are declared.
+    pub(crate) max_children: Option<u32>,
+    /// For each parent that is created.
+    pub(crate) max_children_below: Option<u32>,
+    /// As under YARN's `auto-create-child-queue`: only a mapping leads to a leaf, and a leaf has
+    /// no limit on its apps.
+    pub(crate) is_managed: bool,
+}
+
+impl Default for Creation {
+    fn default() -> Self {
+        Self { depth: 2, max_children: None, max_children_below: None, is_managed: false }
+    }
 }
 
 impl CapacityQueue {
@@ -181,6 +202,12 @@ impl Config {
         self
     }
 
+    /// All leaves together take this many apps, and refuse more. The default is no limit.
+    pub fn max_apps_in_all(mut self, apps: u32) -> Self {
+        self.capacity.max_apps_in_all = Some(apps);
+        self
+    }
+
     /// A higher app priority is lowered to this. The default is no cap.
     pub fn max_app_priority(mut self, priority: i32) -> Self {
         self.capacity.max_app_priority = Some(priority);
@@ -280,5 +307,13 @@ impl QueueConfig {
     pub fn auto_create(mut self, template: QueueConfig) -> Self {
         self.capacity.template = Some(Box::new(template));
         self.parent()
+    }
+
+    /// No queue is [created](Self::auto_create) under it once it has this many children, nor under
+    /// a parent that was created beneath it. The default is no limit.
+    pub fn max_children(mut self, queues: u32) -> Self {
+        let creation = &mut self.capacity.creation;
+        (creation.max_children, creation.max_children_below) = (Some(queues), Some(queues));
+        self
     }
 }

@@ -164,6 +164,7 @@ impl Config {
                 "whether opportunistic containers are on",
                 self.opportunistic.is_some() == running.opportunistic.is_some(),
             ),
+            ("confirm_stops", self.confirms_stops == running.confirms_stops),
             ("inbox_capacity", self.inbox_capacity == running.inbox_capacity),
             ("event_capacity", self.event_capacity == running.event_capacity),
         ];

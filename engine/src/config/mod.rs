@@ -92,6 +92,7 @@ pub struct Config {
     pub(crate) max_container: Limit,
     pub(crate) inbox_capacity: usize,
     pub(crate) event_capacity: usize,
+    pub(crate) confirms_stops: bool,
     pub(crate) min_container: Resources,
     pub(crate) increment: Option<Resources>,
     pub(crate) default_max_running_apps: Option<u32>,
@@ -121,6 +122,7 @@ impl Default for Config {
             max_container: Limit::unlimited(),
             inbox_capacity: 65_536,
             event_capacity: 65_536,
+            confirms_stops: false,
             min_container: Resources::ZERO,
             increment: None,
             default_max_running_apps: None,
@@ -228,6 +230,15 @@ impl Config {
     /// How many unread events make a shard stop granting. The default is 65,536.
     pub fn event_capacity(mut self, events: usize) -> Self {
         self.event_capacity = events;
+        self
+    }
+
+    /// Whether the host will say when a container that the engine ends has stopped. It then gets
+    /// [`Event::MustStop`](crate::Event::MustStop), and releases the container once that is done.
+    /// Until then nobody gets the container's room or its GPUs. The default is false: the engine
+    /// releases such a container itself, and grants its room at once.
+    pub fn confirm_stops(mut self, is_on: bool) -> Self {
+        self.confirms_stops = is_on;
         self
     }
 }

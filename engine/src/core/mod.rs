@@ -17,6 +17,7 @@ mod outbox;
 mod pipeline;
 mod planning;
 mod requests;
+mod stopping;
 mod usage;
 
 pub(crate) use containers::Containers;
@@ -35,6 +36,7 @@ use latency::Latencies;
 use limits::{Inputs, Limits};
 use outbox::Outbox;
 use pipeline::Batches;
+use stopping::Stopping;
 use usage::Usage;
 
 use crate::model::{ContainerIndex, ShardId};
@@ -49,6 +51,7 @@ pub(crate) struct Core {
     limits: Limits,
     containers: Containers,
     holds: Holds,
+    stopping: Stopping,
     usage: Usage,
     latencies: Latencies,
     outbox: Outbox,
@@ -67,6 +70,7 @@ impl Core {
             limits: Limits::default(),
             containers: Containers::new(id, cx.partitions()),
             holds: Holds::default(),
+            stopping: Stopping::default(),
             usage: Usage::default(),
             latencies: Latencies::new(&cx.link().latency),
             outbox: Outbox::new(cx.config().event_capacity),
@@ -104,6 +108,10 @@ impl Core {
     #[inline]
     pub(crate) fn holds(&self) -> &Holds {
         &self.holds
+    }
+
+    pub(crate) fn stopping(&self) -> &Stopping {
+        &self.stopping
     }
 
     #[inline]

@@ -24,7 +24,7 @@ impl Place {
     }
 
     pub(crate) fn warning(&self, kind: WarningKind, message: impl Display) -> Warning {
-        Warning { place: self.clone(), kind, message: printable(message) }
+        Warning { place: self.clone(), kind, message: printable(message), lifts_restriction: false }
     }
 
     /// How a message about `other` names this place.
@@ -103,12 +103,19 @@ pub struct Warning {
     place: Place,
     kind: WarningKind,
     message: String,
+    pub(super) lifts_restriction: bool,
 }
 
 impl Warning {
     /// What it is about.
     pub fn kind(&self) -> WarningKind {
         self.kind
+    }
+
+    /// Whether the setting is unsupported, and under YARN would limit who runs what. A host that
+    /// must be as strict as YARN refuses such a configuration.
+    pub fn lifts_restriction(&self) -> bool {
+        self.lifts_restriction
     }
 
     /// The file that holds the setting.

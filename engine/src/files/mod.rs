@@ -37,7 +37,7 @@ pub use messages::{FileError, Warning, WarningKind};
 use notes::Notes;
 use text::Source;
 
-use crate::config::{Config, PlacementRule, Preemption};
+use crate::config::{Acl, Config, PlacementRule, Preemption, QueueConfig};
 use crate::metrics::Metrics;
 
 const MAX_QUEUES: usize = 100_000;
@@ -79,12 +79,22 @@ impl Loaded {
         assumes
     }
 
+    /// Takes the ACLs out of the configuration, for a host that checks access itself. For each
+    /// declared queue it gives the path, who may submit and who administers, where those are set.
+    pub fn take_acls(&mut self) -> Vec<(String, Option<Acl>, Option<Acl>)> {
+        let take = |queue: &mut QueueConfig| {
+            if let Some(template) = &mut queue.capacity.template {
+                (template.acl_submit, template.acl_administer) = (None, None);
+            }
+            (queue.path.clone(), queue.acl_submit.take(), queue.acl_administer.take())
+        };
+        self.config.queues.iter_mut().map(take).collect()
+    }
+
     /// Drops the ACLs, placement rules and mappings, so that each app goes to the queue that it
     /// names, or else to `default`. It is for apps that a cluster has placed and admitted already.
     pub fn keep_named_queues(&mut self) {
-        for queue in &mut self.config.queues {
-            (queue.acl_submit, queue.acl_administer) = (None, None);
-        }
+        self.take_acls();
         self.config.capacity.mappings.clear();
         let rules = &mut self.config.fair.placement_rules;
         if !rules.is_empty() {
@@ -138,6 +148,23 @@ pub fn load_with(
     let properties = properties.into_iter().map(|(key, value)| (key.into(), value.into()));
     gathered.add_properties(origin.as_ref(), properties);
     paths.into_iter().try_for_each(|path| gathered.add_path(path.as_ref()))?;
+    build(gathered, &notes)
+}
+
+/// Reads what a host holds already, and opens no file: properties, each as the name of its file,
+/// its key and its value, and then the name and the bytes of a file, if there is one.
+pub fn from_host<'a>(
+    properties: impl IntoIterator<Item = [&'a str; 3]>,
+    file: Option<(&str, &[u8])>,
+) -> Result<Loaded> {
+    let notes = Notes::default();
+    let mut gathered = Gathered::new(&notes);
+    if let Some((name, bytes)) = file {
+        gathered.add(Source::of_bytes(name.as_ref(), bytes, &notes)?)?;
+    }
+    for [origin, key, value] in properties {
+        gathered.add_properties(origin.as_ref(), [(key.into(), value.into())].into_iter());
+    }
     build(gathered, &notes)
 }
 

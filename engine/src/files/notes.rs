@@ -20,6 +20,12 @@ impl Notes {
         self.warnings.borrow_mut().push(place.warning(kind, message));
     }
 
+    pub(crate) fn warn_of_lifted_restriction(&self, place: &Place, message: impl Display) {
+        let mut warning = place.warning(WarningKind::Unsupported, message);
+        warning.lifts_restriction = true;
+        self.warnings.borrow_mut().push(warning);
+    }
+
     /// Records where a queue is declared, within the limits on queues.
     pub(crate) fn declare_queue(&self, path: &str, place: &Place) -> Result<()> {
         let mut queues = self.queues.borrow_mut();

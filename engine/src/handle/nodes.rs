@@ -80,8 +80,8 @@ impl Handle {
         self.send(node.shard(), Command::RemoveNode(node))
     }
 
-    /// Releases a container. On the shard's own thread, [`Shard::release`](crate::Shard::release)
-    /// is faster.
+    /// Releases a container, or confirms that one which [must stop](crate::Event::MustStop) has. On
+    /// the shard's own thread, [`Shard::release`](crate::Shard::release) is faster.
     pub fn release(&self, container: ContainerId) -> Result<(), Error> {
         self.send(container.shard(), Command::Release(container))
     }

@@ -1,5 +1,7 @@
 //! Reading one queue's state, without the cost of all the metrics.
 
+use std::collections::BTreeMap;
+
 use super::Handle;
 use crate::accounting::Flow;
 use crate::config::{Access, Limit, ancestors};
@@ -40,6 +42,8 @@ figures! {
             max_container: Resources as Resources,
             /// The labels that its apps may use, where `*` stands for all.
             labels: Vec<String> as [String],
+            /// Its guarantee on the nodes of each label.
+            label_guarantees: BTreeMap<String, Resources> as BTreeMap<String, Resources>,
             /// The label of the apps that name none.
             default_label: String as str,
         }
@@ -81,6 +85,9 @@ impl Handle {
             reserved: queue.state.partitions[0].in_flight.amount(Flow::Reserved),
             max_container: Resources::from_fn(types, largest_container(&registry, queue.slot)),
             labels: labels.map_or(vec!["*".into()], |it| it.iter().cloned().collect()),
+            label_guarantees: (config.labels().zip(&queue.allotments).skip(1))
+                .map(|(label, allotment)| (label.into(), allotment.min.clone()))
+                .collect(),
             default_label: settings.capacity.default_label.clone().unwrap_or_default(),
         })
     }

@@ -93,7 +93,7 @@ impl Handle {
         let released: HashSet<ContainerId> = events
             .iter()
             .filter_map(|event| match event {
-                Event::Released(container, _) => Some(container.id),
+                Event::Released(container, _) | Event::MustStop(container, _) => Some(container.id),
                 _ => None,
             })
             .collect();

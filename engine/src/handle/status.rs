@@ -67,6 +67,12 @@ impl Handle {
         Ok(AppStatus::of(&app, &registry, Resources::ZERO))
     }
 
+    /// The path that a mapping or a placement rule gives the app, or None if none applies to it.
+    /// No ACL and no limit is looked at, and the queue need not exist yet.
+    pub fn queue_by_rules(&self, spec: &AppSpec) -> Result<Option<String>, Error> {
+        self.shared.registry.load().path_by_rules(spec)
+    }
+
     /// How much more the app could get before a limit stops it or, in a fair queue, before its
     /// leaf is above its fair share. For a capacity queue it takes time in the number of asks;
     /// [`Shard::headroom`](crate::Shard::headroom) does not.
@@ -80,7 +86,7 @@ impl Handle {
                 .of(&registry, app.leaf)
                 .clone(),
         };
-        Ok(headroom::of_app(shared, &registry, app, &bound))
+        Ok(headroom::of_app(shared, &registry, app, app.partition, &bound))
     }
 
     /// What the app waits for: a limit on apps, or else whatever holds its master or the first

@@ -77,6 +77,15 @@ pub enum Error {
         /// The limit.
         most: u64,
     },
+    /// The app's queue would have to be created under a parent that is full.
+    #[error("no queue is created under {queue:?}, which may have {most} children")]
+    #[non_exhaustive]
+    TooManyChildren {
+        /// The parent's path.
+        queue: String,
+        /// Its [limit](crate::QueueConfig::max_children).
+        most: u32,
+    },
     /// The app would take its new queue, or one above it, past a limit.
     #[error("the move would take queue {queue:?} past its maximum of {limit}")]
     #[non_exhaustive]

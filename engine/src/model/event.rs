@@ -23,6 +23,9 @@ pub enum Event {
     Demoted(Container),
     /// A container that already ran on a joining node is now counted, under a new id.
     Adopted(Container),
+    /// The host must stop the container, and release it once it has stopped. Its queues are rid of
+    /// it already. Only a host that [confirms stops](crate::Config::confirm_stops) gets this.
+    MustStop(Container, ReleaseReason),
     /// A container is gone. Each has this event exactly once, unless its shard dies.
     Released(Container, ReleaseReason),
     /// The container will be preempted at this time, unless it ends or the warning is withdrawn.
@@ -137,7 +140,8 @@ pub enum ReleaseReason {
     AppFinished,
     /// Its app started a new attempt, and it was the old master or was not kept.
     AttemptEnded,
-    /// It was preempted. The host must stop it: its room has already been given to another.
+    /// It was preempted. The host must stop it. Unless the host
+    /// [confirms stops](crate::Config::confirm_stops), its room has already been given to another.
     Preempted,
     /// Its node was removed.
     NodeLost,

@@ -104,8 +104,8 @@ impl AppSpec {
     }
 
     /// Marks it as an app that ran before the host restarted. It goes to the queue that it names
-    /// without rules, ACLs or refusals for too many apps or too large a master. No master is asked
-    /// for: that comes with its node, as a [`RunningContainer::master`], or with a new attempt.
+    /// without rules, ACLs or refusals for too many apps or queues or too large a master. No master is
+    /// asked for: that comes with its node, as a [`RunningContainer::master`], or with a new attempt.
     pub fn recovered(mut self) -> Self {
         self.is_recovered = true;
         self

@@ -28,7 +28,7 @@ pub(crate) struct App {
     /// Its place in the order of submission.
     pub(crate) arrival: u64,
     pub(crate) priority: i32,
-    /// Where its master runs, and its asks that name no label.
+    /// Where its asks that name no label run.
     pub(crate) partition: Partition,
     pub(crate) master_partition: Partition,
     pub(crate) master: Option<Resources>,

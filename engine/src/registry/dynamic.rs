@@ -1,13 +1,14 @@
 //! Queues that come with their first app and go with their last.
 
 use super::{Kind, Queue, Registry};
-use crate::config::{DEFAULT_QUEUE, QueueConfig, ancestors, full_path, is_well_formed};
+use crate::config::{
+    DEFAULT_QUEUE, QueueConfig, ancestors, full_path, is_well_formed, parent_path,
+};
 use crate::model::{AppSpec, Error, MAX_QUEUES, QueueSlot};
 use crate::registry::{mappings, placement_rules};
 use crate::sync::Arc;
 
 const LONGEST_PATH: usize = 4096;
-const CAPACITY_LEVELS: usize = 2;
 
 impl Registry {
     /// The leaf for an app, created if the rules allow it.
@@ -22,7 +23,15 @@ impl Registry {
             }
             (false, false) => placement_rules::choose(self, app)?,
         };
-        if self.queue_at(&path).is_some() { self.leaf_at(&path) } else { self.create(&path) }
+        if self.queue_at(&path).is_some() { self.leaf_at(&path) } else { self.create(&path, app) }
+    }
+
+    /// The path that a mapping or a placement rule gives the app, if one does.
+    pub(crate) fn path_by_rules(&self, app: &AppSpec) -> Result<Option<String>, Error> {
+        match self.config.fair.placement_rules.is_empty() {
+            true => mappings::apply(self, app),
+            false => placement_rules::choose(self, app).map(Some),
+        }
     }
 
     pub(crate) fn check_path(path: &str) -> Result<(), Error> {
@@ -39,16 +48,44 @@ impl Registry {
         if nearest.kind == Kind::Leaf {
             return Err(Error::BeneathALeaf { queue: path.into(), leaf: nearest.path.to_string() });
         }
-        let mut near = ancestors(path).take(CAPACITY_LEVELS).filter_map(|it| self.queue_at(it));
-        let has_template = |queue: &Queue| queue.settings.capacity.template.is_some();
-        if self.config.is_capacity() && !near.find(|it| !it.is_dynamic).is_some_and(has_template) {
-            return Err(Error::UnknownQueue(path.into()));
+        if self.config.is_capacity() {
+            let declared = self.declared_above(nearest.slot);
+            let settings = &declared.settings.capacity;
+            let mut in_reach = ancestors(path).take(settings.creation.depth as usize);
+            if settings.template.is_none() || !in_reach.any(|it| it == &*declared.path) {
+                return Err(Error::UnknownQueue(path.into()));
+            }
         }
         Ok(nearest)
     }
 
-    fn create(&mut self, path: &str) -> Result<QueueSlot, Error> {
+    /// The queue itself if it is declared, or else the nearest above it that is.
+    fn declared_above(&self, queue: QueueSlot) -> &Queue {
+        self.lineage(queue).find(|it| !it.is_dynamic).expect("the root is declared")
+    }
+
+    /// Whether the leaf at `path` is, or would be, created under a managed parent.
+    pub(super) fn is_managed_leaf(&self, path: &str) -> bool {
+        let parent = parent_path(path).and_then(|it| self.queue_at(it));
+        parent.is_some_and(|it| it.settings.capacity.creation.is_managed)
+            && self.queue_at(path).is_none_or(|it| it.is_dynamic)
+    }
+
+    fn check_takes_child(&self, parent: &Queue) -> Result<(), Error> {
+        let creation = &self.declared_above(parent.slot).settings.capacity.creation;
+        let most =
+            if parent.is_dynamic { creation.max_children_below } else { creation.max_children };
+        match most.filter(|&most| self.children(parent.slot).count() >= most as usize) {
+            Some(most) => Err(Error::TooManyChildren { queue: parent.path.to_string(), most }),
+            None => Ok(()),
+        }
+    }
+
+    fn create(&mut self, path: &str, app: &AppSpec) -> Result<QueueSlot, Error> {
         let nearest = self.ancestor_to_create_under(path)?;
+        if !app.is_recovered {
+            self.check_takes_child(nearest)?;
+        }
         let missing: Vec<_> = ancestors(path).take_while(|it| *it != &*nearest.path).collect();
         let mut parent = nearest.slot;
         for (path, kind) in

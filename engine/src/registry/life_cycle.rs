@@ -1,7 +1,8 @@
 //! What can happen to an app: it is submitted, tried again and finished.
 
-use super::{Admission, App, Record, Registry};
+use super::{Admission, App, ROOT_SLOT, Record, Registry};
 use crate::accounting::AppState;
+use crate::config::ROOT;
 use crate::model::{AppId, AppSpec, Blacklist, Error, Partition, QueueSlot};
 use crate::registry::max_apps;
 use crate::registry::normalisation::normalise;
@@ -17,6 +18,7 @@ impl Registry {
         if !spec.is_recovered {
             self.check_access(leaf, &user, &spec.groups)?;
             self.check_takes_app(leaf, home)?;
+            self.check_room_for_app()?;
         }
         let settings = &self.queue(leaf).settings.capacity;
         let label = spec.label.as_ref().or(settings.default_label.as_ref());
@@ -126,6 +128,15 @@ impl Registry {
             return Err(Error::QueueFull { queue: queue(), user, most: of_user });
         }
         Ok(())
+    }
+
+    fn check_room_for_app(&self) -> Result<(), Error> {
+        match self.config.capacity.max_apps_in_all.map(u64::from) {
+            Some(most) if self.load(ROOT_SLOT).apps >= most => {
+                Err(Error::QueueFull { queue: ROOT.into(), user: None, most })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The label's partition, if the leaf's apps may use it.

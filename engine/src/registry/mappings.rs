@@ -7,6 +7,19 @@ use crate::registry::{Kind, Registry};
 
 /// The path of a leaf that exists or can be created.
 pub(crate) fn choose(registry: &Registry, app: &AppSpec) -> Result<String, Error> {
+    if let Some(path) = apply(registry, app)? {
+        return Ok(path);
+    }
+    let path = leaf_path(registry, app.named_queue().unwrap_or("default"), true)?;
+    if registry.is_managed_leaf(&path) {
+        let cause = "only a mapping leads to a leaf that auto-create-child-queue makes";
+        return Err(Error::NotPlaced { user: app.user.clone(), cause });
+    }
+    Ok(path)
+}
+
+/// None if no mapping decides.
+pub(super) fn apply(registry: &Registry, app: &AppSpec) -> Result<Option<String>, Error> {
     let settings = &registry.config.capacity;
     let applies = app.named_queue().is_none() || settings.mappings_override;
     for mapping in settings.mappings.iter().filter(|mapping| applies && matches(mapping, app)) {
@@ -19,11 +32,13 @@ pub(crate) fn choose(registry: &Registry, app: &AppSpec) -> Result<String, Error
             mapping.fallback,
         ) {
             (Err(_), Fallback::Skip) => {}
-            (Err(_), Fallback::DefaultQueue) => return leaf_path(registry, "default", true),
-            (decision, _) => return decision,
+            (Err(_), Fallback::DefaultQueue) => {
+                return leaf_path(registry, "default", true).map(Some);
+            }
+            (decision, _) => return decision.map(Some),
         }
     }
-    leaf_path(registry, app.named_queue().unwrap_or("default"), true)
+    Ok(None)
 }
 
 fn matches(mapping: &QueueMapping, app: &AppSpec) -> bool {

@@ -71,7 +71,12 @@ impl Shard {
     /// [`Handle::headroom`](crate::Handle::headroom) as of this shard's last pass, in a time that
     /// does not depend on the number of asks or queues. An app that it has not seen is unknown.
     pub fn headroom(&mut self, app: AppId) -> Result<Resources, Error> {
-        self.core.headroom(app)
+        self.core.headroom(app, None)
+    }
+
+    /// As [`headroom`](Self::headroom), on the nodes with this label in place of the app's own.
+    pub fn label_headroom(&mut self, app: AppId, label: &str) -> Result<Resources, Error> {
+        self.core.headroom(app, Some(label))
     }
 
     /// While it is paused, a pass carries out calls and grants, reserves and preempts nothing.

@@ -12,15 +12,15 @@ pub(crate) fn of_app(
     shared: &Shared,
     registry: &Registry,
     app: &App,
+    partition: Partition,
     bound: &Resources,
 ) -> Resources {
-    let (home, free) = (registry.queue(app.home), shared.free_in(app.partition));
+    let (home, free) = (registry.queue(app.home), shared.free_in(partition));
     let extent = if app.blacklist.is_some() { shared.node_ids.extent() } else { 0 };
-    let barred =
-        shared.nodes.serving(app.partition, extent).filter(|it| app.avoids(it.id, it.rack));
+    let barred = shared.nodes.serving(partition, extent).filter(|it| app.avoids(it.id, it.rack));
     let free = barred.fold(free, |free, node| free.less(&node.size.less(&node.used)));
     match registry.config.is_capacity() {
-        true => in_user_queue(registry, home, app.partition, bound, &free),
+        true => in_user_queue(registry, home, partition, bound, &free),
         false => in_fair_leaf(home, bound, &free),
     }
 }

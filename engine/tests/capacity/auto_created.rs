@@ -75,3 +75,15 @@ fn a_refused_app_leaves_no_queue_behind() {
     assert!(matches!(cluster.place(app_of("ann", "users.ann")), Err(Error::QueueFull { .. })));
     assert_eq!(cluster.metrics().queues().len(), 2);
 }
+
+#[test]
+fn a_full_parent_takes_no_more_queues_but_for_a_recovered_app() {
+    let config = by_memory([percent("users", 100.0).auto_create(template()).max_children(2)]);
+    let cluster = Cluster::new(config);
+    let [first, ..] = ["users.a", "users.b.x", "users.b.y", "users.a"].map(|it| cluster.app(it));
+    for full in ["users.c", "users.b.z"] {
+        assert!(matches!(cluster.try_app(full), Err(Error::TooManyChildren { most: 2, .. })));
+    }
+    cluster.finish(first).unwrap();
+    cluster.app(in_queue("users.c").recovered());
+}

@@ -33,6 +33,7 @@ mod reload;
 mod running_apps;
 mod runtime;
 mod shares;
+mod stops;
 mod waking;
 mod withdrawn_gpus;
 

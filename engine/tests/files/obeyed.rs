@@ -97,3 +97,66 @@ fn what_yarn_acts_on_is_never_called_ignored() {
     assert_warns(&created, Unsupported, 5, "only its template's keys");
     assert_warns(&created, Unsupported, 6, "no such feature");
 }
+
+fn capacity(pairs: &str) -> allotter::files::Loaded {
+    read(&properties("yarn.scheduler.capacity.", pairs)).unwrap()
+}
+
+#[test]
+fn only_a_mapping_leads_to_a_managed_leaf_and_only_the_clusters_limit_binds_it() {
+    let cluster = started(&capacity(
+        "root.queues=p;root.p.capacity=100;root.p.auto-create-child-queue.enabled=true;\
+         root.p.auto-create-child-queue.max-queues=1;queue-mappings=u:%user:p.%user;\
+         root.p.leaf-queue-template.maximum-applications=1;maximum-applications=3",
+    ));
+    let refusal = |spec| cluster.try_app(spec).unwrap_err().to_string();
+    cluster.app(of_user("ann"));
+    assert!(refusal(app_of("bob", "p.ann")).contains("only a mapping"));
+    assert!(refusal(of_user("bob")).contains("may have 1 children"));
+    (0..2).for_each(|_| _ = cluster.app(of_user("ann")));
+    assert!(refusal(of_user("ann")).contains("at most 3 apps"));
+}
+
+#[test]
+fn the_clusters_limit_on_apps_binds_all_leaves_together() {
+    let cluster = started(&capacity(
+        "root.queues=a,b;root.a.capacity=50;root.b.capacity=50;maximum-applications=3;\
+         global-queue-max-application=9",
+    ));
+    ["a", "a", "b"].into_iter().for_each(|leaf| _ = cluster.app(leaf));
+    assert_eq!(
+        cluster.try_app("b").unwrap_err().to_string(),
+        "queue \"root\" takes at most 3 apps"
+    );
+    cluster.app(in_queue("b").recovered());
+}
+
+#[test]
+fn an_unsupported_setting_says_whether_it_restricts() {
+    let lifts = |pair: &str| {
+        let loaded = capacity(&format!(
+            "root.queues=p;root.p.capacity=1w;root.p.auto-queue-creation-v2.enabled=true;{pair}"
+        ));
+        let unsupported = loaded.warnings().iter().find(|it| it.kind() == Unsupported);
+        unsupported.expect(pair).lifts_restriction()
+    };
+    for pair in [
+        "root.p.ann.maximum-capacity=10",
+        "root.p.reserved.state=STOPPED",
+        "root.*.auto-queue-creation-v2.template.maximum-applications=1",
+        "root.p.auto-queue-creation-v2.parent-template.max-parallel-apps=1",
+        "root.p.acl_application_max_priority=[user=ann max_priority=1]",
+        "root.p.maximum-application-lifetime=60",
+        "workflow-priority-mappings-override.enable=true",
+    ] {
+        assert!(lifts(pair), "{pair}");
+    }
+    for pair in [
+        "root.p.auto-queue-creation-v2.queue-auto-removal.enable=false",
+        "root.p.acl_list_reservations=ann",
+        "root.p.intra-queue-preemption.disable_preemption=true",
+        "schedule-asynchronously.enable=true",
+    ] {
+        assert!(!lifts(pair), "{pair}");
+    }
+}

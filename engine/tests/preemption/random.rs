@@ -126,16 +126,17 @@ impl History {
 }
 
 /// Gives how many kills and withdrawals there were.
-fn play(seed: u64, is_capacity: bool) -> [usize; 2] {
+fn play(seed: u64, is_capacity: bool, confirms: bool) -> [usize; 2] {
     println!("seed {seed}");
     let (mut dice, shards) = (Dice(seed), 1 + seed as usize % 4);
-    let cluster = Cluster::new(config(&mut dice, shards, is_capacity));
+    let config = |dice: &mut Dice| config(dice, shards, is_capacity).confirm_stops(confirms);
+    let cluster = Cluster::new(config(&mut dice));
     let mut history = History { dice, cluster, apps: Vec::new(), asks: Vec::new() };
     (0..6).for_each(|_| history.add_node());
     for step in 1..=120 {
         history.step();
         if history.dice.one_in(100) {
-            history.cluster.reload(config(&mut history.dice, shards, is_capacity)).unwrap();
+            history.cluster.reload(config(&mut history.dice)).unwrap();
         }
         if history.dice.one_in(4) {
             history.assert_nothing_waits_for_nothing();
@@ -148,6 +149,7 @@ fn play(seed: u64, is_capacity: bool) -> [usize; 2] {
     }
     let History { mut cluster, apps, .. } = history;
     apps.into_iter().for_each(|app| cluster.finish(app).unwrap());
+    cluster.confirm_stops();
     cluster.assert_empty();
     assert_eq!(cluster.figures("root").preempted_containers(), cluster.kills() as u64);
     [cluster.kills(), cluster.audit.withdrawals]
@@ -158,18 +160,24 @@ pub fn histories() -> u64 {
     seeds("PREEMPTION_SEEDS", 100)
 }
 
-fn play_all(is_capacity: bool) {
+fn play_all(is_capacity: bool, confirms: bool) {
     let counts: Vec<_> =
-        (0..histories()).chain(ONCE_FAILED).map(|seed| play(seed, is_capacity)).collect();
+        (0..histories()).chain(ONCE_FAILED).map(|seed| play(seed, is_capacity, confirms)).collect();
     assert!(counts.iter().any(|&[kills, withdrawals]| kills > 0 && withdrawals > 0));
 }
 
 #[test]
 fn fair_queues() {
-    play_all(false);
+    play_all(false, false);
 }
 
 #[test]
 fn capacity_queues() {
-    play_all(true);
+    play_all(true, false);
+}
+
+#[test]
+fn a_host_that_confirms_stops() {
+    play_all(false, true);
+    play_all(true, true);
 }

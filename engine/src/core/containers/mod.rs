@@ -224,15 +224,24 @@ impl Containers {
     pub(super) fn insert(&mut self, ask: AskIndex, node: NodeIndex) -> ContainerId {
         let age = self.take_age();
         let (container, slot) = self.slots.insert(&mut self.by_node[node], |page| {
-            assert!((page as usize) < MOST_PAGES, "the shard's ids have run out");
-            self.nodes.resize(self.nodes.len().max(page as usize + 1), node);
-            self.nodes[page as usize] = node;
+            assign_page(&mut self.nodes, page, node);
         });
         let (link, entry) = self.entries.insert(&mut self.by_ask[ask], drop);
         let generation = slot.generation + 1;
         (*slot, *entry) = (Slot { generation, ask, link, age }, ContainerIndex(container));
         self.live += 1;
         ContainerId::new(self.shard, container, generation)
+    }
+
+    /// An id that no other container has had or will have, and that is stale from the start.
+    pub(super) fn stale_id(&mut self, node: NodeIndex) -> ContainerId {
+        let (container, slot) = self.slots.insert(&mut self.by_node[node], |page| {
+            assign_page(&mut self.nodes, page, node);
+        });
+        slot.generation += 2;
+        let id = ContainerId::new(self.shard, container, slot.generation - 1);
+        self.slots.remove(&mut self.by_node[node], container);
+        id
     }
 
     /// Makes it the newest container of another ask.
@@ -284,6 +293,13 @@ impl Containers {
         self.next_age = live.len() as u32;
         (0..).zip(live).for_each(|(age, slot)| slot.age = age);
     }
+}
+
+#[inline(always)]
+fn assign_page(nodes: &mut Vec<NodeIndex>, page: u32, node: NodeIndex) {
+    assert!((page as usize) < MOST_PAGES, "the shard's ids have run out");
+    nodes.resize(nodes.len().max(page as usize + 1), node);
+    nodes[page as usize] = node;
 }
 
 #[cfg(test)]

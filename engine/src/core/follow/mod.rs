@@ -80,14 +80,15 @@ impl Core {
     }
 
     /// How much more the app could get, by the shares and the limits of the last pass.
-    pub(crate) fn headroom(&self, app: AppId) -> Result<Resources, Error> {
+    pub(crate) fn headroom(&self, app: AppId, label: Option<&str>) -> Result<Resources, Error> {
         let (cx, registry) = (&self.cx, self.cx.registry());
         let app = registry.app(app)?;
-        let home = cx.partitions().queue(app.home, app.partition);
+        let partition = label.map_or(Ok(app.partition), |it| cx.config().partition_of(it))?;
+        let home = cx.partitions().queue(app.home, partition);
         let bound = match cx.config().is_capacity() {
             true => &self.limits.user_limit_of(self.limit_inputs(), home),
             false => cx.fair_share_of(home),
         };
-        Ok(headroom::of_app(cx.shared(), registry, app, bound))
+        Ok(headroom::of_app(cx.shared(), registry, app, partition, bound))
     }
 }

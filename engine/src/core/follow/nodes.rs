@@ -36,11 +36,12 @@ impl Core {
         oldest_first.sort_by_key(|it| (it.is_opportunistic, Reverse(it.age)));
         for running in oldest_first {
             let Some(attempt) = self.cx.attempt_of(running.app) else {
-                self.outbox.push(Event::NotAdopted {
-                    node: id,
-                    app: running.app,
-                    tag: running.tag,
-                });
+                if self.cx.config().confirms_stops {
+                    self.order_stop_of_orphan(running, node, observer);
+                } else {
+                    let (app, tag) = (running.app, running.tag);
+                    self.outbox.push(Event::NotAdopted { node: id, app, tag });
+                }
                 continue;
             };
             let app = self.cx.partitions().app(running.app.slot(), partition);
@@ -118,6 +119,7 @@ impl Core {
     /// Releases the guaranteed containers of a node that is to be removed.
     pub(crate) fn lose_node(&mut self, node: NodeIndex) {
         self.stop_placing_on(node);
+        self.forget_stops_on(node);
         self.evict_all(
             &self.containers.newest_first(self.guaranteed_on(node)),
             ReleaseReason::NodeLost,

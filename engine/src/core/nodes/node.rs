@@ -17,7 +17,7 @@ pub(super) enum Location {
 pub(crate) struct Node {
     /// With the most that there can be of each type that is not enforced.
     pub(crate) size: Resources,
-    /// With the room that is held.
+    /// With the room that is held, and that of the containers that have yet to stop.
     pub(crate) used: Resources,
     pub(crate) id: NodeId,
     pub(crate) rack: NameKey,

@@ -283,17 +283,25 @@ impl Pool {
         entry
     }
 
-    /// Keeps room from others. It may be more than is free yet.
-    pub(crate) fn hold(&mut self, node: NodeIndex, size: &Resources) {
+    /// Keeps room from others, for no container that is counted. It may be more than is free yet.
+    pub(crate) fn keep(&mut self, node: NodeIndex, size: &Resources) {
         self.nodes[node].used.add(size);
-        self.nodes[node].holds += 1;
         self.room_changed(node);
     }
 
-    pub(crate) fn unhold(&mut self, node: NodeIndex, size: &Resources) {
+    pub(crate) fn stop_keeping(&mut self, node: NodeIndex, size: &Resources) {
         self.nodes[node].used.subtract(size);
-        self.nodes[node].holds -= 1;
         self.room_changed(node);
+    }
+
+    pub(crate) fn hold(&mut self, node: NodeIndex, size: &Resources) {
+        self.nodes[node].holds += 1;
+        self.keep(node, size);
+    }
+
+    pub(crate) fn unhold(&mut self, node: NodeIndex, size: &Resources) {
+        self.nodes[node].holds -= 1;
+        self.stop_keeping(node, size);
     }
 
     /// None for a node that has none. Call `room_changed` if a withdrawn device was changed.

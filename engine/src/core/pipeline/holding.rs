@@ -24,7 +24,7 @@ impl Core {
         self.nodes[node].size.less(&self.nodes[node].used.less(&held))
     }
 
-    /// What the ask would still lack on the node after every kill that is planned, with `more`
+    /// What the ask would still lack on the node after every kill that is planned or under way, with `more`
     /// held beside what is, and one victim `spared`. Reservations give way.
     pub(crate) fn needs(
         &self,
@@ -35,10 +35,8 @@ impl Core {
     ) -> Vec<Need> {
         let node = &self.nodes[index];
         let reserved = self.holds.room_on(index, Hold::is_reservation);
-        let room = self
-            .holds
-            .victims_on(index)
-            .fold(node.size.plus(&reserved), |sum, it| sum.plus(&it.size));
+        let room = node.size.plus(&reserved).plus(&self.stopping.room_on(index));
+        let room = self.holds.victims_on(index).fold(room, |sum, it| sum.plus(&it.size));
         let need = |within, used: &Resources, room: &Resources| {
             let spared = spared.filter(|&(app, _)| self.cx.is_within(app, within));
             Need {

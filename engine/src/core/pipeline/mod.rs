@@ -20,6 +20,7 @@ mod place;
 mod prepare;
 mod release;
 mod select;
+mod stop;
 
 pub(crate) use holding::Need;
 pub(crate) use place::{HEAD_START, Locality};

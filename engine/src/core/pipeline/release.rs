@@ -14,7 +14,7 @@ impl Core {
     pub(crate) fn release_soon(&mut self, id: ContainerId) -> Result<(), Error> {
         self.containers.prefetch_page(id.slot());
         if !self.containers.revoke(id) {
-            return Err(Error::UnknownContainer(id));
+            return self.confirm_stop(id);
         }
         self.batches.releases.push(id);
         if self.batches.releases.len() == BATCH {
@@ -52,7 +52,7 @@ impl Core {
             if node != last {
                 self.note_room(std::mem::replace(&mut last, node));
             }
-            self.release(id, node, ReleaseReason::Requested);
+            self.release(id, node, ReleaseReason::Requested, true);
         }
         self.note_room(last);
         batch.clear();
@@ -97,20 +97,31 @@ impl Core {
     pub(in crate::core) fn end(&mut self, container: ContainerIndex, reason: ReleaseReason) {
         let id = self.containers.id(container);
         assert!(self.containers.revoke(id), "releases are settled first");
-        self.release(id, self.containers.node_of(container), reason);
+        let has_stopped = !self.cx.config().confirms_stops || reason == ReleaseReason::NodeLost;
+        self.release(id, self.containers.node_of(container), reason, has_stopped);
     }
 
     /// Every container ends here, once its id is revoked. The caller must note its node's room.
     /// For an opportunistic container it touches nothing shared.
     #[inline(always)]
-    fn release(&mut self, id: ContainerId, node: NodeIndex, reason: ReleaseReason) {
+    fn release(
+        &mut self,
+        id: ContainerId,
+        node: NodeIndex,
+        reason: ReleaseReason,
+        has_stopped: bool,
+    ) {
         let (container, ask) = (id.slot(), self.containers.ask_of(id.slot()));
         let (gone, is_draining) = self.credit(id, ask, node);
-        if self.changes.is_some() {
+        if self.changes.is_some() && (has_stopped || gone.is_opportunistic()) {
             self.note_end(container, ask, node, reason);
         }
         let left = self.containers.remove(container, node);
-        self.outbox.push_release(gone, reason);
+        if has_stopped {
+            self.outbox.push_release(gone, reason);
+        } else {
+            self.order_stop(gone, node, &self.requests[ask].size.clone(), reason);
+        }
         self.usage.counts().released += 1;
         if is_draining && reason != ReleaseReason::NodeLost {
             self.report_if_drained(node);
@@ -199,7 +210,9 @@ impl Core {
 
     #[cold]
     pub(in crate::core) fn report_if_drained(&mut self, node: NodeIndex) {
-        if self.nodes[node].is_draining() && self.containers.count_on(node) == 0 {
+        let is_empty =
+            self.containers.count_on(node) == 0 && self.stopping.on(node).next().is_none();
+        if self.nodes[node].is_draining() && is_empty {
             self.outbox.push(Event::NodeDrained(self.nodes[node].id));
         }
     }

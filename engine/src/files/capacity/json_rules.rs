@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::keys::Keys;
 use crate::config::{Fallback, QueueMapping};
 use crate::files::Result;
-use crate::files::WarningKind::{Ignored, Suspicious, Unsupported};
+use crate::files::WarningKind::{Ignored, Suspicious};
 use crate::files::text::{Source, Value};
 
 #[derive(Deserialize)]
@@ -86,7 +86,9 @@ pub(super) fn read<'a>(keys: &Keys<'a>, format: &Value) -> Result<Vec<(QueueMapp
                         rule.value.ok_or_else(|| value.error("setDefaultQueue needs a value"))?,
                     )
                 }
-                _ => value.warn(Unsupported, "a setDefaultQueue rule counts only if it matches *"),
+                _ => value.warn_of_lifted_restriction(
+                    "a setDefaultQueue rule counts only if it matches *",
+                ),
             }
             continue;
         }

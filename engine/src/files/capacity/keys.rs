@@ -94,6 +94,35 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// For a key that is unsupported: whether it limits who runs what. One that is not known here is
+/// taken to.
+pub(crate) fn restricts(key: &str) -> bool {
+    const HARMLESS_ENDS: [&str; 19] = [
+        "_reservations",
+        ".reservable",
+        ".reservation-agent",
+        ".reservation-enforcement-window",
+        ".reservation-move-on-expiry",
+        ".reservation-planner",
+        ".reservation-policy",
+        ".reservation-window",
+        ".show-reservations-as-queues",
+        ".average-capacity",
+        ".instantaneous-max-capacity",
+        ".intra-queue-preemption.disable_preemption",
+        ".multi-node-sorting.policy",
+        ".queue-auto-removal.enable",
+        ".ordering-policy",
+        ".priority",
+        // These three are read wherever YARN creates queues.
+        ".max-queues",
+        ".maximum-queue-depth",
+        ".fail-on-exceeding-parent-capacity",
+    ];
+    key.strip_prefix(PREFIX).is_some_and(|it| it.starts_with("root."))
+        && !HARMLESS_ENDS.iter().any(|end| key.ends_with(end))
+}
+
 /// None unless the key is meant for a queue.
 pub(crate) fn explain_unread(
     key: &str,

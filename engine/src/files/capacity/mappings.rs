@@ -6,7 +6,7 @@ use super::json_rules;
 use super::keys::Keys;
 use crate::config::{Config, Fallback, QueueConfig, QueueMapping, ancestors, is_well_formed};
 use crate::files::Result;
-use crate::files::WarningKind::{Unsupported, YarnRefuses};
+use crate::files::WarningKind::YarnRefuses;
 use crate::files::text::{Properties, Value};
 
 const RULES: &str = "yarn.scheduler.queue-placement-rules";
@@ -15,7 +15,9 @@ pub(super) fn read(config: Config, properties: &Properties) -> Result<Config> {
     let keys = Keys::global(properties);
     if let Some(rules) = properties.get(RULES) {
         let custom = rules.list().filter(|it| !["user-group", "app-name"].contains(it));
-        custom.for_each(|class| rules.warn(Unsupported, format!("the class {class} is not run")));
+        custom.for_each(|class| {
+            rules.warn_of_lifted_restriction(format!("the class {class} is not run"))
+        });
     }
     let mappings = match keys.get("mapping-rule-format") {
         Some(format) if format.trimmed() == "json" => json_rules::read(&keys, &format)?,

@@ -1,6 +1,7 @@
 //! The CapacityScheduler's properties.
 
 mod amounts;
+mod creation;
 mod families;
 mod json_rules;
 mod keys;
@@ -10,13 +11,15 @@ mod mappings;
 mod queues;
 mod site;
 
-pub(super) use keys::{PREFIX, explain_unread};
+pub(super) use keys::{PREFIX, explain_unread, restricts};
 
 use super::WarningKind::Suspicious;
 use super::text::{Properties, Value};
 use super::{Place, Result};
 use crate::config::{Calculator, Config, LocalityDelay};
 use keys::Keys;
+
+const MAX_APPS: u32 = 10_000;
 
 pub(super) fn read(properties: &Properties, whole: &Place) -> Result<Config> {
     let keys = Keys::global(properties);
@@ -27,9 +30,10 @@ pub(super) fn read(properties: &Properties, whole: &Place) -> Result<Config> {
     let host = count("node-locality-delay")?.map_or(40, |it| it.unwrap_or(0));
     let rack = count("rack-locality-additional-delay")?.flatten();
     config = config.locality_delay(LocalityDelay::missed_chances(host, rack));
-    config.capacity.max_apps = count("maximum-applications")?.flatten();
-    config.capacity.max_apps_per_queue =
-        count("global-queue-max-application")?.flatten().filter(|&apps| apps > 0);
+    let in_all = count("maximum-applications")?.flatten().unwrap_or(MAX_APPS);
+    config = config.max_apps(in_all).max_apps_in_all(in_all);
+    let per_queue = count("global-queue-max-application")?.flatten().filter(|&apps| apps > 0);
+    config.capacity.max_apps_per_queue = per_queue.map(|apps| apps.min(in_all));
     config.default_max_running_apps = keys.read("max-parallel-apps", Value::apps)?;
     config.default_user_max_running_apps = keys.read("user.max-parallel-apps", Value::apps)?;
     for (user, key) in keys.between("user.", ".max-parallel-apps") {

@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 
 use super::keys::{Keys, PREFIX};
-use super::{amounts, families, labels, leaf};
-use crate::config::{
-    Capacity, Config, Limit, QueueConfig, QueueOrder, ROOT, is_well_formed, parent_path,
-};
-use crate::files::WarningKind::{Ignored, Unsupported, YarnRefuses};
+use super::{amounts, creation, families, labels, leaf};
+use crate::config::{Config, Limit, QueueConfig, QueueOrder, ROOT, is_well_formed, parent_path};
+use crate::files::WarningKind::{Ignored, YarnRefuses};
 use crate::files::messages::quoted;
 use crate::files::site::raw_amount;
 use crate::files::text::{Properties, Value};
@@ -75,9 +73,7 @@ fn read_queue(
     let (keys, notes) = (global.under(&[path]), global.properties.notes);
     notes.declare_queue(path, &keys.get("capacity").map_or(place.clone(), |it| it.place))?;
     let mut queue = read_settings(queue, parent, &keys, config)?;
-    if let Some(template) = read_template(&queue, &keys, config)? {
-        queue = queue.auto_create(template);
-    }
+    queue = creation::read(queue, &keys, config)?;
     let list = keys.read("queues", |list| Ok(list.clone()))?;
     queue.is_parent |= list.is_some();
     if !queue.is_parent {
@@ -93,6 +89,7 @@ fn read_queue(
         children.push(read_queue(child, Some(&queue), &list.place, config, global)?);
     }
     families::check(&queue, &mut children, &list, &keys, config)?;
+    creation::check_siblings(&mut queue, &children, &keys, config);
     config.queues.extend(children);
     Ok(queue)
 }
@@ -112,30 +109,8 @@ fn child_names<'a>(list: &'a Value) -> Result<Vec<&'a str>> {
     Ok(names)
 }
 
-fn read_template(
-    parent: &QueueConfig,
-    keys: &Keys,
-    config: &mut Config,
-) -> Result<Option<QueueConfig>> {
-    let [older, newer] = ["auto-create-child-queue.enabled", "auto-queue-creation-v2.enabled"]
-        .map(|key| keys.flag(key) == Some(true));
-    let template = QueueConfig::new("template");
-    let (template, own) = match (older, newer) {
-        (true, _) => {
-            (template.capacity(Capacity::percent(0.0)), keys.under(&["leaf-queue-template"]))
-        }
-        (_, true) => (
-            template.user_limit_factor(None).max_am_share(1.0),
-            keys.under(&["auto-queue-creation-v2"]).under(&["leaf-template", "template"]),
-        ),
-        _ => return Ok(None),
-    };
-    let template = read_settings(template, Some(parent), &own, config)?;
-    leaf::read(template, &own, &Keys::global(keys.properties)).map(Some)
-}
-
 /// What the checks need of a parent is copied down, so `parent` holds what it inherits too.
-fn read_settings(
+pub(super) fn read_settings(
     queue: QueueConfig,
     parent: Option<&QueueConfig>,
     keys: &Keys,
@@ -187,7 +162,7 @@ fn read_lifetimes(keys: &Keys) -> Result<()> {
     let seconds = |value: &Value| {
         let seconds = value.long()?;
         if seconds > 0 {
-            value.warn(Unsupported, "Allotter does not end apps");
+            value.warn_of_lifted_restriction("Allotter does not end apps");
         }
         Ok(seconds)
     };

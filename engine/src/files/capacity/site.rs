@@ -20,7 +20,13 @@ pub(super) fn read(config: Config, properties: &Properties) -> Result<Config> {
     let policies = properties.get(&format!("{MONITOR}.policies"));
     if let Some(policies) = &policies {
         let others = policies.list().filter(|class| !preempts(class));
-        others.for_each(|class| policies.warn(Unsupported, format!("{class} is not run")));
+        for class in others {
+            // Hadoop's own only reload the file or tend created queues.
+            match class.starts_with("org.apache.hadoop.") {
+                true => policies.warn(Unsupported, format!("{class} is not run")),
+                false => policies.warn_of_lifted_restriction(format!("{class} is not run")),
+            }
+        }
     }
     let is_on = properties.flag(&format!("{MONITOR}.enable")) == Some(true)
         && policies.is_none_or(|it| it.list().any(preempts));

@@ -159,6 +159,9 @@ pub(crate) fn report_unread(properties: &Properties, config: &Config) {
             .or_else(of_queue)
             .or_else(|| explain(&value, config, &asked));
         match reason {
+            Some((Unsupported, message)) if restricts(&value) => {
+                value.warn_of_lifted_restriction(message)
+            }
             Some((kind, message)) => value.warn(kind, message),
             None => unrelated.entry(value.place.file.clone()).or_insert(vec![]).push(value),
         }
@@ -170,6 +173,17 @@ pub(crate) fn report_unread(properties: &Properties, config: &Config) {
             more => format!("{} and {more} more do not concern the scheduler", first.name),
         };
         properties.notes.warn(&first.place, Ignored, message);
+    }
+}
+
+/// For a setting that is unsupported: whether it limits who runs what.
+fn restricts(value: &Value) -> bool {
+    match value.name.strip_prefix("yarn.").unwrap_or("") {
+        "authorization-provider" | "scheduler.app-placement-allocator.class" => true,
+        "scheduler.capacity.workflow-priority-mappings-override.enable" => {
+            value.trimmed().eq_ignore_ascii_case("true")
+        }
+        _ => capacity::restricts(&value.name),
     }
 }
 

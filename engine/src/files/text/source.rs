@@ -31,10 +31,13 @@ impl Source {
         if bytes.starts_with(&GZIP) {
             bytes = read_bounded(MultiGzDecoder::new(&bytes[..]), &place)?;
         }
-        let encoding = encoding_of(&bytes, &place, notes)?;
-        let (text, _, is_lossy) = encoding.decode(&bytes);
-        let source =
-            Self { folder: path.parent().map(Into::into), is_lossy, ..Self::of_text(path, &text)? };
+        Ok(Self { folder: path.parent().map(Into::into), ..Self::of_bytes(path, &bytes, notes)? })
+    }
+
+    pub(crate) fn of_bytes(name: &Path, bytes: &[u8], notes: &Notes) -> Result<Self> {
+        let encoding = encoding_of(bytes, &Place::in_file(name), notes)?;
+        let (text, _, is_lossy) = encoding.decode(bytes);
+        let source = Self { is_lossy, ..Self::of_text(name, &text)? };
         if let Some(at) = source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_lossy) {
             let cause = format!("the text is not {}; save it as UTF-8", encoding.name());
             if !source.text.trim_start().starts_with('<') {

@@ -31,6 +31,12 @@ impl<'a> Value<'a> {
         self.notes.warn(&self.place, kind, format_args!("{}: {message}", self.name));
     }
 
+    /// For a setting that is unsupported, and under YARN would limit who runs what.
+    pub(crate) fn warn_of_lifted_restriction(&self, message: impl Display) {
+        let message = format_args!("{}: {message}", self.name);
+        self.notes.warn_of_lifted_restriction(&self.place, message);
+    }
+
     pub(crate) fn error(&self, cause: impl Display) -> FileError {
         self.place.error(format_args!("{}: {cause}", self.name))
     }

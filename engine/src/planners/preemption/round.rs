@@ -321,6 +321,7 @@ fn rests_on_later_kills(core: &Core, hold: &Hold) -> bool {
     let (later, due): (Vec<_>, Vec<_>) =
         core.holds().each_on(hold.node).partition(|it| it.kill_at() > Some(core.cx().now()));
     let victims = due.into_iter().flat_map(|it| &it.victims);
-    let room = victims.fold(core.really_free(hold.node), |room, it| room.plus(&it.size));
+    let room = core.really_free(hold.node).plus(&core.stopping().room_on(hold.node));
+    let room = victims.fold(room, |room, it| room.plus(&it.size));
     !later.is_empty() && !hold.size.fits_in(&room)
 }

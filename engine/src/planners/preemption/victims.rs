@@ -112,7 +112,8 @@ fn in_order(
 }
 
 /// Whether the node's devices will have room for every preemption there, and for the ask `more`,
-/// once the victims have gone: those that are warned but `spared`, and `leaving`.
+/// once the victims have gone: those that must stop, those that are warned but `spared`, and
+/// `leaving`.
 pub(super) fn devices_will_fit(
     core: &Core,
     node: NodeIndex,
@@ -128,6 +129,9 @@ pub(super) fn devices_will_fit(
         warned.filter_map(|id| core.containers().find(id)).chain(leaving.iter().copied())
     {
         devices.give_back(core.gpus_of(container), config.gpu_in(&core.ask_of(container).size));
+    }
+    for stop in core.stopping().on(node) {
+        devices.give_back(stop.container.gpus, config.gpu_in(&stop.room));
     }
     let asks =
         core.holds().each_on(node).filter(|hold| !hold.is_reservation()).map(|hold| hold.ask);

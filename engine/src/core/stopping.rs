@@ -1,0 +1,43 @@
+//! The containers that must stop, until the host says that they have.
+//!
+//! Their slots, asks and queues have let go of them. The room of a guaranteed one is still counted
+//! on its node and its devices.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::indices::NodeIndex;
+use crate::model::{Container, ContainerId, ReleaseReason, Resources};
+
+pub(crate) struct Stop {
+    pub(crate) container: Container,
+    pub(super) reason: ReleaseReason,
+    /// Zero for an opportunistic container.
+    pub(crate) room: Resources,
+}
+
+#[derive(Default)]
+pub(crate) struct Stopping {
+    by_node: BTreeMap<(NodeIndex, u64), Stop>,
+    nodes: HashMap<ContainerId, NodeIndex>,
+}
+
+impl Stopping {
+    pub(crate) fn on(&self, node: NodeIndex) -> impl Iterator<Item = &Stop> {
+        self.by_node.range((node, 0)..=(node, u64::MAX)).map(|(_, stop)| stop)
+    }
+
+    /// The room that is about to come free on the node.
+    pub(crate) fn room_on(&self, node: NodeIndex) -> Resources {
+        self.on(node).fold(Resources::ZERO, |sum, it| sum.plus(&it.room))
+    }
+
+    pub(super) fn insert(&mut self, node: NodeIndex, stop: Stop) {
+        self.nodes.insert(stop.container.id, node);
+        self.by_node.insert((node, stop.container.id.to_bits()), stop);
+    }
+
+    pub(super) fn remove(&mut self, id: ContainerId) -> Option<(NodeIndex, Stop)> {
+        let node = self.nodes.remove(&id)?;
+        Some((node, self.by_node.remove(&(node, id.to_bits()))?))
+    }
+}

@@ -43,6 +43,24 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-minikdc</artifactId>
+      <version>${hadoop.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.curator</groupId>
+      <artifactId>curator-test</artifactId>
+      <version>5.2.0</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <version>5.13.4</version>
@@ -122,19 +140,43 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.3</version>
         <configuration>
-          <includes>
-            <include>**/*Test.java</include>
-          </includes>
+          <systemPropertyVariables>
+            <reports>${project.build.directory}/failsafe-reports</reports>
+            <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
+          </systemPropertyVariables>
+          <environmentVariables>
+            <ALLOTTER_TEST_USERS>ann</ALLOTTER_TEST_USERS>
+          </environmentVariables>
           <failIfNoTests>true</failIfNoTests>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <argLine>--add-opens java.base/java.lang=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
         </configuration>
         <executions>
           <execution>
+            <id>insecure</id>
+            <goals>
+              <goal>integration-test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/*Test.java</include>
+              </includes>
+              <excludes>
+                <exclude>**/Kerberos*</exclude>
+              </excludes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>secure</id>
             <goals>
               <goal>integration-test</goal>
               <goal>verify</goal>
             </goals>
+            <configuration>
+              <includes>
+                <include>**/Kerberos*Test.java</include>
+              </includes>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -152,7 +152,7 @@ pub fn load_with(
 }
 
 /// Reads what a host holds already, and opens no file: properties, each as the name of its file,
-/// its key and its value, and then the name and the bytes of a file, if there is one.
+/// its key and its value, and then the name and the bytes of a fair allocation file, if any.
 pub fn from_host<'a>(
     properties: impl IntoIterator<Item = [&'a str; 3]>,
     file: Option<(&str, &[u8])>,
@@ -161,6 +161,9 @@ pub fn from_host<'a>(
     let mut gathered = Gathered::new(&notes);
     if let Some((name, bytes)) = file {
         gathered.add(Source::of_bytes(name.as_ref(), bytes, &notes)?)?;
+        if gathered.allocations.is_none() {
+            return Err(Place::in_file(name.as_ref()).error("the top element is not <allocations>"));
+        }
     }
     for [origin, key, value] in properties {
         gathered.add_properties(origin.as_ref(), [(key.into(), value.into())].into_iter());

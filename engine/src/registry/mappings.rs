@@ -21,7 +21,7 @@ pub(crate) fn choose(registry: &Registry, app: &AppSpec) -> Result<String, Error
 /// None if no mapping decides.
 pub(super) fn apply(registry: &Registry, app: &AppSpec) -> Result<Option<String>, Error> {
     let settings = &registry.config.capacity;
-    let applies = app.named_queue().is_none() || settings.mappings_override;
+    let applies = app.named_queue().is_none() || settings.mappings_override || app.is_recovered;
     for mapping in settings.mappings.iter().filter(|mapping| applies && matches(mapping, app)) {
         if mapping.rejects {
             return Err(Error::NotPlaced { user: app.user.clone(), cause: "a mapping rejects it" });

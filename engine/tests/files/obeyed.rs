@@ -155,8 +155,11 @@ fn an_unsupported_setting_says_whether_it_restricts() {
         "root.p.auto-queue-creation-v2.queue-auto-removal.enable=false",
         "root.p.acl_list_reservations=ann",
         "root.p.intra-queue-preemption.disable_preemption=true",
+        "root.p.auto-create-child-queue.management-policy=org.apache.hadoop.yarn.Default",
         "schedule-asynchronously.enable=true",
     ] {
         assert!(!lifts(pair), "{pair}");
     }
+    let left_over = "root.queues=p;root.p.capacity=1w;root.p.auto-queue-creation-v2.template.state=STOPPED";
+    assert_warns(&capacity(left_over), Ignored, 4, "not switched on");
 }

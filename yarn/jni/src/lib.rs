@@ -42,7 +42,7 @@ fn cross<'a>(
     outcome.resolve::<ThrowRuntimeExAndDefault>()
 }
 
-/// Starts an engine. Answers with its key, what it enforces and the warnings, or with a refusal.
+/// Starts an engine. Answers with its key, what it enforces and a report, or with a refusal.
 // SAFETY, here and below: JNI reserves the name for this class's native method.
 #[unsafe(no_mangle)]
 pub extern "system" fn Java_allotter_yarn_scheduler_Library_open<'a>(
@@ -51,9 +51,9 @@ pub extern "system" fn Java_allotter_yarn_scheduler_Library_open<'a>(
     settings: JByteArray<'a>,
 ) -> JByteArray<'a> {
     cross(env, &settings, |input, output| {
-        output.result(Host::start(input), |output, (host, warnings)| {
+        output.result(Host::start(input), |output, (host, report)| {
             let key = NEXT_KEY.fetch_add(1, Relaxed);
-            output.long(key).flag(host.enforces_only_memory).texts(&warnings);
+            report.write(output.long(key).flag(host.enforces_only_memory));
             hosts().insert(key, Arc::new(Mutex::new(host)));
         });
     })

@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-pub const VERSION: i32 = 1;
+pub const VERSION: i32 = 2;
 
 pub struct Reader<'a>(&'a [u8]);
 
@@ -47,8 +47,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn text(&mut self) -> &'a str {
+        str::from_utf8(self.bytes()).expect("a text is UTF-8")
+    }
+
+    pub fn bytes(&mut self) -> &'a [u8] {
         let length = self.int() as usize;
-        str::from_utf8(self.take(length)).expect("a text is UTF-8")
+        self.take(length)
     }
 
     pub fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> Option<T> {

@@ -34,7 +34,8 @@ const OF_QUEUES: [&str; 15] = [
     "maximum-allocation-mb",
     "maximum-allocation-vcores",
 ];
-/// By their starts.
+/// By their starts, as is `UNSUPPORTED`.
+const OF_CREATION: [&str; 2] = ["auto-create-child-queue.", "auto-queue-creation-v2."];
 const UNSUPPORTED: [&str; 13] = [
     "acl_application_max_priority",
     "acl_administer_reservations",
@@ -154,8 +155,11 @@ pub(crate) fn explain_unread(
         _ if OF_LEAVES.contains(&own) || own.starts_with("ordering-policy.") => {
             (Misplaced, format!("only a leaf reads it, and {path} does not hand it down"))
         }
+        _ if !creates_queues && OF_CREATION.iter().any(|start| own.starts_with(start)) => {
+            (Ignored, "the creation of queues is not switched on".into())
+        }
         _ if is_unsupported(of_template.unwrap_or(own)) => {
-            (Unsupported, "Allotter has no such feature, or it is not switched on".into())
+            (Unsupported, "Allotter has no such feature".into())
         }
         _ if is_label_share(of_template.unwrap_or(own)) => {
             (Unsupported, "a queue has one such fraction for all labels".into())

@@ -18,18 +18,18 @@ pub(super) fn read(config: Config, properties: &Properties) -> Result<Config> {
 
     let preempts = |class: &str| class.ends_with("ProportionalCapacityPreemptionPolicy");
     let policies = properties.get(&format!("{MONITOR}.policies"));
+    let has_monitors = properties.flag(&format!("{MONITOR}.enable")) == Some(true);
     if let Some(policies) = &policies {
         let others = policies.list().filter(|class| !preempts(class));
         for class in others {
             // Hadoop's own only reload the file or tend created queues.
-            match class.starts_with("org.apache.hadoop.") {
+            match class.starts_with("org.apache.hadoop.") || !has_monitors {
                 true => policies.warn(Unsupported, format!("{class} is not run")),
                 false => policies.warn_of_lifted_restriction(format!("{class} is not run")),
             }
         }
     }
-    let is_on = properties.flag(&format!("{MONITOR}.enable")) == Some(true)
-        && policies.is_none_or(|it| it.list().any(preempts));
+    let is_on = has_monitors && policies.is_none_or(|it| it.list().any(preempts));
     let preemption = read_preemption(properties, is_on)?;
     Ok(if is_on { config.preemption(preemption) } else { config })
 }

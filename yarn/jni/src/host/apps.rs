@@ -1,8 +1,8 @@
 //! Apps: their submission, their masters and their blacklists.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use allotter::{AppId, AppSpec, AppStatus, Blacklist, Reason, Workers};
+use allotter::{AppId, AppSpec, AppStatus, Blacklist, Reason, Resources, Workers};
 
 use super::places::is_rack;
 use super::requests::{Key, Request};
@@ -16,6 +16,8 @@ pub struct App {
     pub requests: HashMap<Key, Request>,
     /// While a master is wanted, the places that the ResourceManager bars for it.
     pub master_blacklist: Option<Vec<String>>,
+    /// Those that the present attempt has asked for, with its master's.
+    pub labels: BTreeSet<String>,
     blacklist: Vec<String>,
     in_force: Blacklist,
 }
@@ -63,14 +65,19 @@ impl Host {
         output.result(status, |output, status| self.write_status(output, &status));
     }
 
+    pub(super) fn queue_by_rules(&mut self, input: &mut Reader, output: &mut Writer) {
+        let path = self.handle.queue_by_rules(&self.read_spec(input));
+        output.result(path, |output, path| _ = output.text(&path.unwrap_or_default()));
+    }
+
     pub(super) fn submit(&mut self, input: &mut Reader, output: &mut Writer) {
         let (key, spec) = (input.long(), self.read_spec(input).defer_master());
         let status = self.handle.submit(&spec, self.clock.now()).and_then(|id| {
-            let (requests, master_blacklist, blacklist, in_force) = Default::default();
+            let (requests, master_blacklist, labels, blacklist, in_force) = Default::default();
             put(&mut self.apps.keys, id.index(), key);
             self.apps
                 .by_key
-                .insert(key, App { id, requests, master_blacklist, blacklist, in_force });
+                .insert(key, App { id, requests, master_blacklist, labels, blacklist, in_force });
             self.handle.status(id)
         });
         output.result(status, |output, status| self.write_status(output, &status));
@@ -97,8 +104,9 @@ impl Host {
 
     /// The ResourceManager releases an old attempt's containers itself, so the engine keeps them.
     pub(super) fn ask_for_master(&mut self, input: &mut Reader, _: &mut Writer) {
-        let (key, blacklist) = (input.long(), input.texts());
+        let (key, label, blacklist) = (input.long(), input.text(), input.texts());
         let app = self.apps.get(key);
+        app.labels = [label.into()].into();
         app.requests.clear();
         app.master_blacklist = Some(blacklist);
         self.handle.new_attempt(app.id, Workers::Keep, self.clock.now()).expect(LISTED);
@@ -108,6 +116,7 @@ impl Host {
     pub(super) fn end_attempt(&mut self, input: &mut Reader, _: &mut Writer) {
         let app = self.apps.get(input.long());
         app.master_blacklist = None;
+        app.labels.clear();
         app.requests.drain().for_each(|(_, request)| self.asker.close(request));
     }
 
@@ -144,10 +153,17 @@ impl Host {
         }
     }
 
-    /// A pass must have seen the app.
+    /// As in YARN, it is the sum over the labels that the attempt has asked for. A pass must have
+    /// seen the app.
     pub(super) fn headroom(&mut self, input: &mut Reader, output: &mut Writer) {
-        let headroom = self.shard.headroom(self.apps.get(input.long()).id).expect(LISTED);
-        self.sizes.write(output, &headroom);
+        let (app, mut sum) = (self.apps.get(input.long()), Resources::ZERO);
+        let labels = app.labels.iter().map(String::as_str);
+        for label in labels.chain(app.labels.is_empty().then_some("")) {
+            // A recovered master's label may be gone from the queue file.
+            let Ok(room) = self.shard.label_headroom(app.id, label) else { continue };
+            sum = self.sizes.add(&sum, &room);
+        }
+        self.sizes.write(output, &sum);
     }
 
     pub(super) fn why_pending(&mut self, input: &mut Reader, output: &mut Writer) {

@@ -15,6 +15,7 @@ use crate::wire::{Reader, VERSION, Writer};
 use apps::Apps;
 use nodes::Nodes;
 use requests::Asker;
+use settings::Report;
 use sizes::Sizes;
 
 pub struct Host {
@@ -56,14 +57,14 @@ const CALLS: [fn(&mut Host, &mut Reader, &mut Writer); 24] = [
     Host::headroom,
     Host::why_pending,
     Host::queue,
-    Host::access,
+    Host::queue_by_rules,
 ];
 
 impl Host {
-    /// Also gives the configuration's warnings. The engine starts paused.
-    pub fn start(input: &mut Reader) -> Result<(Self, Vec<String>), String> {
+    /// The engine starts paused.
+    pub fn start(input: &mut Reader) -> Result<(Self, Report), String> {
         assert_eq!(input.int(), VERSION, "the library is from another version of the jar");
-        let (config, sizes, warnings) = settings::read(input)?;
+        let (config, sizes, report) = settings::read(input)?;
         let enforces_only_memory = config.capacity_calculator() == Some(Calculator::Memory);
         let (handle, mut shards) = allotter::start(config).map_err(|it| it.to_string())?;
         let (mut shard, clock) = (shards.remove(0), Clock::new());
@@ -81,7 +82,7 @@ impl Host {
             asker,
             complaints,
         };
-        Ok((host, warnings))
+        Ok((host, report))
     }
 
     pub fn exchange(&mut self, input: &mut Reader, output: &mut Writer) {
@@ -97,14 +98,15 @@ impl Host {
     }
 
     fn reload(&mut self, input: &mut Reader, output: &mut Writer) {
-        let reloaded = settings::read(input).and_then(|(config, _, warnings)| {
-            self.handle.reload(config).map(|()| warnings).map_err(|it| it.to_string())
+        let reloaded = settings::read(input).and_then(|(config, _, report)| {
+            self.handle.reload(config).map(|()| report).map_err(|it| it.to_string())
         });
-        output.result(reloaded, |output, warnings| _ = output.texts(&warnings));
+        output.result(reloaded, |output, report| report.write(output));
     }
 
+    /// The NodeManager has stopped the container, or never started it.
     fn release(&mut self, input: &mut Reader, _: &mut Writer) {
-        // Ignored: the engine has let go of it already if its app or its attempt has ended.
+        // Ignored: the engine has let go of it already if its node has left.
         let _ = self.shard.release(ContainerId::from_bits(input.long() as u64));
     }
 }

@@ -4,6 +4,7 @@ use allotter::{Container, Event, ReleaseReason};
 
 use super::Host;
 use super::apps::LISTED;
+use super::nodes::NO_APP;
 use crate::wire::{Reader, Writer};
 
 /// As in `Engine.NewsKind`.
@@ -48,11 +49,14 @@ impl Host {
             Event::Adopted(it) => _ = self.name(Kind::Adopted, &it, output).int(it.tag() as i32),
             Event::PreemptionWarning(it, _) => _ = self.name(Kind::Warned, &it, output),
             Event::PreemptionWithdrawn(it) => _ = self.name(Kind::Spared, &it, output),
-            Event::Released(it, ReleaseReason::Preempted) => {
+            Event::MustStop(it, _) if it.app() == NO_APP => {
+                _ = self.name(Kind::Adopted, &it, output).int(it.tag() as i32)
+            }
+            Event::MustStop(it, ReleaseReason::Preempted) => {
                 _ = self.name(Kind::Preempted, &it, output)
             }
             Event::Refused(command, error) => self.complaints.push(format!("{command:?}: {error}")),
-            // Java has caused the other releases and the changes of nodes.
+            // Java has caused the other stops, the releases and the changes of nodes.
             _ => {}
         }
         false

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use allotter::{NodeId, NodeReport, NodeSpec, RunningContainer, Utilization};
+use allotter::{AppId, NodeId, NodeReport, NodeSpec, RunningContainer, Utilization};
 
 use super::{Host, put};
 use crate::wire::{Reader, Writer};
@@ -51,6 +51,8 @@ impl Nodes {
     }
 }
 
+/// Stands for the app of a container that has ended for YARN, and that its node has yet to stop.
+pub const NO_APP: AppId = AppId::from_bits(0);
 const INBOX: &str = "a pass follows each call on a node, so the inbox has room";
 
 impl Host {
@@ -59,7 +61,7 @@ impl Host {
         let (key, name, rack, label) = (input.long(), input.text(), input.text(), input.text());
         let mut spec = NodeSpec::new(self.sizes.read(input)).rack(rack).label(label);
         for tag in 0..input.int() as u64 {
-            let app = self.apps.get(input.long()).id;
+            let app = input.optional(Reader::long).map_or(NO_APP, |key| self.apps.get(key).id);
             let container = RunningContainer::new(app, self.sizes.read(input))
                 .tag(tag)
                 .priority(input.int())

@@ -1,7 +1,5 @@
 //! What clients ask about queues.
 
-use allotter::Access;
-
 use super::Host;
 use crate::wire::{Reader, Writer};
 
@@ -21,13 +19,10 @@ impl Host {
             self.sizes.write_each(output, |kind| queue.max().amount(kind).unwrap_or(u64::MAX));
             self.sizes.write(output, queue.max_container());
             output.texts(queue.labels()).text(queue.default_label());
+            output.int(queue.label_guarantees().len() as i32);
+            for (label, guarantee) in queue.label_guarantees() {
+                self.sizes.write(output.text(label), guarantee);
+            }
         });
-    }
-
-    /// Answers with a level, as in `Engine.Access`.
-    pub(super) fn access(&mut self, input: &mut Reader, output: &mut Writer) {
-        let access = self.handle.access(input.text(), input.text(), &input.texts());
-        let reaches = |level| u8::from(access.as_ref().is_ok_and(|&it| it >= level));
-        output.byte(reaches(Access::Submit) + reaches(Access::Administer));
     }
 }

@@ -21,6 +21,10 @@ impl Sizes {
         })
     }
 
+    pub fn add(&self, a: &Resources, b: &Resources) -> Resources {
+        self.0.iter().fold(Resources::ZERO, |sum, &kind| sum.with(kind, a.get(kind) + b.get(kind)))
+    }
+
     pub fn write(&self, output: &mut Writer, size: &Resources) {
         self.write_each(output, |kind| size.get(kind));
     }

@@ -1,6 +1,6 @@
 package allotter.yarn.scheduler;
 
-import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /** Takes the CapacityScheduler's place, with its {@code capacity-scheduler.xml}. */
@@ -10,7 +10,7 @@ public final class AllotterCapacityScheduler extends AllotterScheduler {
   }
 
   @Override
-  String queueFileName(Map<String, String> properties) {
+  String queueFileName(Configuration conf) {
     return YarnConfiguration.CS_CONFIGURATION_FILE;
   }
 }

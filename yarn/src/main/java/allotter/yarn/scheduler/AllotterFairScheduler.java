@@ -1,6 +1,6 @@
 package allotter.yarn.scheduler;
 
-import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 
 /** Takes the FairScheduler's place, with its {@code fair-scheduler.xml}. */
 public final class AllotterFairScheduler extends AllotterScheduler {
@@ -9,7 +9,7 @@ public final class AllotterFairScheduler extends AllotterScheduler {
   }
 
   @Override
-  String queueFileName(Map<String, String> properties) {
-    return properties.getOrDefault("yarn.scheduler.fair.allocation.file", "fair-scheduler.xml").trim();
+  String queueFileName(Configuration conf) {
+    return conf.getTrimmed("yarn.scheduler.fair.allocation.file", "fair-scheduler.xml");
   }
 }

@@ -3,7 +3,7 @@ package allotter.yarn.scheduler;
 import java.io.IOException;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -28,6 +28,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.recovery.RMStateStore.RMState;
 import org.apache.hadoop.yarn.server.resourcemanager.recovery.records.ApplicationStateData;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEventType;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
@@ -64,6 +65,7 @@ import org.slf4j.LoggerFactory;
  */
 abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, HostedNode> {
   private static final Logger LOG = LoggerFactory.getLogger(AllotterScheduler.class);
+  private static final ResourceCalculator DOMINANT = new DominantResourceCalculator();
   private static final long UPDATE_MILLIS = 1000;
 
   interface Work<T, E extends Exception> {
@@ -72,12 +74,15 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
 
   final boolean isCapacity;
   final Containers containers = new Containers(this);
-  Engine engine;
-  Queues queues;
+  volatile Engine engine;
+  volatile Queues queues;
   Nodes nodes;
   Apps apps;
+  volatile Settings settings;
+  volatile QueueAccess access;
+  private final Admission admission = new Admission(this);
+  private Reloads reloads;
   private ResourceCalculator calculator;
-  private QueueFileWatch watch;
   private boolean isGranting;
   private boolean discountsUnheard;
 
@@ -86,7 +91,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     this.isCapacity = isCapacity;
   }
 
-  abstract String queueFileName(Map<String, String> properties);
+  abstract String queueFileName(Configuration conf);
 
   <T, E extends Exception> T locked(Work<T, E> work) throws E {
     writeLock.lock();
@@ -118,15 +123,10 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     updateInterval = UPDATE_MILLIS;
     minimumAllocation = getMinimumAllocation();
     discountsUnheard = conf.getBoolean(YarnConfiguration.RM_SCHEDULER_AUTOCORRECT_CONTAINER_ALLOCATION, false);
-    Settings settings = settings(null);
-    watch = new QueueFileWatch(settings);
-    engine = new Engine(settings, containers);
-    calculator = engine.enforcesOnlyMemory ? new DefaultResourceCalculator() : new DominantResourceCalculator();
-    queues = new Queues(this, conf);
-    nodes = new Nodes(this, rmContext.getNodeLabelManager());
-    apps = new Apps(this, rmContext);
-    followQueues();
-    rmContext.getQueuePlacementManager().updateRules(List.of(new EnginePlacement(this)));
+    reloads = new Reloads(this, rmContext);
+    reloads.start();
+    rmContext.getQueuePlacementManager().updateRules(List.of(admission));
+    AppAccess.install(this, rmContext, conf);
     conf.setIfUnset(YarnConfiguration.YARN_HTTP_WEBAPP_SCHEDULER_PAGE, SchedulerPage.class.getName());
     super.serviceInit(conf);
   }
@@ -145,35 +145,43 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     }
   }
 
-  /** For {@code yarn rmadmin -refreshQueues}. A bad file changes nothing. */
   @Override
   public void reinitialize(Configuration refreshed, RMContext context) throws IOException {
-    try {
-      reload(settings(refreshed));
-    } catch (YarnException refusal) {
-      throw new IOException(refusal.getMessage(), refusal);
+    locked(() -> {
+      reloads.refresh(refreshed);
+      return null;
+    });
+  }
+
+  /** There must be no apps and no nodes yet. */
+  void use(Engine started) {
+    if (engine != null) {
+      engine.close();
+    }
+    engine = started;
+    calculator = isCapacity && !engine.enforcesOnlyMemory ? DOMINANT : new DefaultResourceCalculator();
+    queues = new Queues(this, getConfig());
+    nodes = new Nodes(this, rmContext.getNodeLabelManager());
+    apps = new Apps(this, rmContext);
+  }
+
+  /** Once the engine has these settings. */
+  void follow(Settings inForce) throws IOException {
+    QueueAccess previous = access;
+    access = new QueueAccess(getConfig(), inForce, engine.declared);
+    settings = inForce;
+    access.publish(previous);
+    queues.refresh();
+    refreshMaximumAllocation(inForce.largest());
+    if (isCapacity) {
+      // The labels' manager then refuses to remove one that a queue uses.
+      rmContext.getNodeLabelManager().reinitializeQueueLabels(queues.labelsOf(access.declared()));
     }
   }
 
-  private Settings settings(Configuration refreshed) throws IOException {
-    Map<String, String> properties = Settings.propertiesOf(getConfig(), refreshed, isCapacity);
-    properties.put(YarnConfiguration.RM_SCHEDULER, getName());
-    return new Settings(properties, Settings.find(queueFileName(properties), getConfig()));
-  }
-
-  private void reload(Settings settings) throws YarnException {
-    changing(() -> {
-      var newWatch = new QueueFileWatch(settings);
-      engine.reload(settings);
-      watch = newWatch;
-      return null;
-    });
-    followQueues();
-  }
-
-  private void followQueues() {
-    queues.refresh();
-    refreshMaximumAllocation(queues.root().terms.maxContainer());
+  /** The size of the nodes that the root's metrics cover. */
+  Resource unlabelledResource() {
+    return isCapacity ? rmContext.getNodeLabelManager().getResourceByLabel("", null) : getClusterResource();
   }
 
   /** Each second, on a thread of its own. */
@@ -184,27 +192,23 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
       engine.pass();
       apps.explainWaits();
       queues.root().getMetrics().show(engine.utilization());
+      reloads.reloadIfEdited();
       return null;
     });
     queues.refresh();
-    try {
-      locked(() -> {
-        if (!isCapacity && watch.takeChange()) {
-          reload(watch.settings);
-        }
-        return null;
-      });
-    } catch (YarnException refusal) {
-      LOG.error("The queues stay as they were: {}", refusal.getMessage());
-    }
   }
 
   @Override
   public void handle(SchedulerEvent event) {
     List<String> groups = event instanceof AppAddedSchedulerEvent added ? Submission.groupsOf(added.getUser()) : null;
+    YarnException denial = event instanceof AppAddedSchedulerEvent added ? admission.checkAgain(added) : null;
     locked(() -> {
       // The dispatcher stops after the scheduler may have, and ends the process on an exception.
       if (isInState(STATE.STOPPED)) {
+        return null;
+      }
+      if (denial != null) {
+        apps.refuse((AppAddedSchedulerEvent) event, denial);
         return null;
       }
       return event instanceof NodeUpdateSchedulerEvent heartbeat ? heartbeat(heartbeat.getRMNode())
@@ -335,7 +339,15 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   @Override
   public void preValidateMoveApplication(ApplicationId app, String queue) throws YarnException {
     apps.running(app);
-    queues.named(queue);
+    if (!queues.named(queue).terms.children().isEmpty()) {
+      throw new YarnException("The queue " + queue + " is a parent");
+    }
+  }
+
+  /** The reservation system is off. */
+  @Override
+  public Set<String> getPlanQueues() {
+    return Set.of();
   }
 
   @Override
@@ -346,12 +358,24 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   @Override
   public Priority checkAndGetApplicationPriority(Priority wanted, UserGroupInformation user, String queue,
       ApplicationId app) throws YarnException {
-    if (!isCapacity) {
-      return Priority.newInstance(0);
-    }
-    var submission = new Submission(Submission.Stage.PLACED, queue, user.getShortUserName(),
-        List.of(user.getGroupNames()), null, wanted, null, null);
-    return Priority.newInstance(locked(() -> engine.preview(submission)).priority());
+    return admission.admit(app, user, queue, wanted);
+  }
+
+  @Override
+  public long checkAndGetApplicationLifetime(String queue, long wanted, RMAppImpl app) {
+    return isCapacity ? settings.capacity().lifetimes(pathOf(queue), true, access.declared()).grant(wanted) : wanted;
+  }
+
+  @Override
+  public long getMaximumApplicationLifetime(String name) {
+    HostedQueue queue = isCapacity ? queues.find(name) : null;
+    return queue == null || !queue.terms.children().isEmpty() ? -1
+        : settings.capacity().lifetimes(queue.getQueueName(), true, access.declared()).max();
+  }
+
+  private String pathOf(String name) {
+    HostedQueue queue = queues.find(name);
+    return queue == null ? Queues.fullPath(name) : queue.getQueueName();
   }
 
   @Override
@@ -360,7 +384,8 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     if (!isCapacity) {
       throw new YarnException("Allotter does not support application priorities in fair queues");
     }
-    Priority priority = changing(() -> apps.setPriority(id, wanted));
+    Priority allowed = admission.priority(id, user, apps.running(id).getQueue().getQueueName(), wanted, 0);
+    Priority priority = changing(() -> apps.setPriority(id, allowed));
     RMApp app = rmContext.getRMApps().get(id);
     app.getApplicationSubmissionContext().setPriority(priority);
     ApplicationStateData state = ApplicationStateData.newInstance(app.getSubmitTime(), app.getStartTime(),
@@ -390,8 +415,9 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   }
 
   @Override
-  public boolean checkAccess(UserGroupInformation user, QueueACL acl, String queue) {
-    return queues.allows(user, acl, queue);
+  public boolean checkAccess(UserGroupInformation user, QueueACL acl, String name) {
+    HostedQueue queue = isCapacity ? queues.nearest(name) : queues.find(name);
+    return queue != null && queue.hasAccess(acl, user);
   }
 
   @Override
@@ -413,21 +439,29 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   public Resource getMaximumResourceCapability(String name) {
     HostedQueue queue = queues.find(name);
     Resource ofCluster = getMaximumResourceCapability();
-    return queue == null ? ofCluster : Resources.componentwiseMin(ofCluster, queue.terms.maxContainer());
+    return queue == null || (isCapacity && !queue.terms.children().isEmpty()) ? ofCluster
+        : Resources.componentwiseMin(ofCluster, queue.terms.maxContainer());
   }
 
-  /** The engine rounds a size when it is asked for. */
+  /** As the engine rounds it. Under the memory calculator, a size keeps its vcores. */
   @Override
   public Resource getNormalizedResource(Resource asked, Resource maximum) {
-    return asked;
+    Resource size = SchedulerUtils.getNormalizedResource(asked, DOMINANT, minimumAllocation, maximum, settings.increment());
+    if (engine.enforcesOnlyMemory) {
+      size.setVirtualCores(asked.getVirtualCores());
+    }
+    return size;
   }
 
+  /** The cluster's total is read from them, so what is available is brought up to date. */
   @Override
   public QueueMetrics getRootQueueMetrics() {
-    return queues.root().getMetrics();
+    HostedQueueMetrics metrics = queues.root().getMetrics();
+    metrics.showRoomIn(unlabelledResource());
+    return metrics;
   }
 
-  /** YARN uses it for the percentages that it shows, and to find a shrunken node overfull. */
+  /** YARN uses it for the percentages that it shows, and to find a shrunken node overfull. It is the stock scheduler's. */
   @Override
   public ResourceCalculator getResourceCalculator() {
     return calculator;

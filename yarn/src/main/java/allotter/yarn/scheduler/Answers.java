@@ -4,7 +4,9 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 
@@ -58,6 +60,14 @@ final class Answers {
       texts.add(text());
     }
     return texts;
+  }
+
+  Map<String, Resource> sizesByName() {
+    Map<String, Resource> sizes = new HashMap<>();
+    for (int left = integer(); left > 0; left--) {
+      sizes.put(text(), size());
+    }
+    return sizes;
   }
 
   Resource size() {

@@ -20,7 +20,9 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptE
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptState;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueInvalidException;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerUtils;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAttemptAddedSchedulerEvent;
 import org.slf4j.Logger;
@@ -31,6 +33,8 @@ final class Apps {
   private static final Logger LOG = LoggerFactory.getLogger(Apps.class);
   /** Each explanation takes time in the number of nodes and asks. */
   private static final int EXPLAINED_AT_ONCE = 8;
+  /** Where the FairScheduler puts a recovered app whose queue can no longer be a leaf. */
+  private static final String RECOVERY_QUEUE = "root.recovery";
 
   private final AllotterScheduler scheduler;
   private final Engine engine;
@@ -67,7 +71,7 @@ final class Apps {
     RMApp source = context.getRMApps().get(id);
     try {
       long key = nextKey++;
-      Engine.Standing standing = engine.submit(key, submission(event, source, groups));
+      Engine.Standing standing = submit(key, event, submission(event, source, groups));
       var app = new HostedApp(key, scheduler.queues.named(standing.queue()), event.getUser(), standing);
       byKey.put(key, app);
       scheduler.getSchedulerApplications().put(id, app);
@@ -78,10 +82,19 @@ final class Apps {
         send(new RMAppEvent(id, RMAppEventType.APP_ACCEPTED));
       }
     } catch (YarnException refusal) {
-      LOG.info("Refused {}: {}", id, refusal.getMessage());
-      send(new RMAppEvent(id, event.getIsAppRecovering() ? RMAppEventType.KILL : RMAppEventType.APP_REJECTED,
-          refusal.getMessage()));
+      refuse(event, refusal);
     }
+  }
+
+  void refuse(AppAddedSchedulerEvent event, YarnException refusal) {
+    ApplicationId id = event.getApplicationId();
+    if (event.getIsAppRecovering() && scheduler.isCapacity
+        && CapacitySchedulerConfiguration.shouldAppFailFast(scheduler.getConfig())) {
+      throw new QueueInvalidException(id + " cannot be recovered: " + refusal.getMessage());
+    }
+    LOG.info("Refused {}: {}", id, refusal.getMessage());
+    send(new RMAppEvent(id, event.getIsAppRecovering() ? RMAppEventType.KILL : RMAppEventType.APP_REJECTED,
+        refusal.getMessage()));
   }
 
   void remove(ApplicationId id, RMAppState state) {
@@ -159,8 +172,22 @@ final class Apps {
     }
   }
 
+  private Engine.Standing submit(long key, AppAddedSchedulerEvent event, Submission app) throws YarnException {
+    try {
+      return engine.submit(key, app);
+    } catch (YarnException refusal) {
+      if (!(scheduler.isCapacity ? event.getPlacementContext() instanceof Admission.Stored : event.getIsAppRecovering())) {
+        throw refusal;
+      }
+      // YARN keeps an app whose capacity queue has lost its label, or whose fair queue is no leaf.
+      Engine.Standing standing = engine.submit(key, app.in(scheduler.isCapacity ? app.queue() : RECOVERY_QUEUE, ""));
+      LOG.warn("{} is recovered in {}, with no label: {}", event.getApplicationId(), standing.queue(), refusal.getMessage());
+      return standing;
+    }
+  }
+
   private Submission submission(AppAddedSchedulerEvent event, RMApp source, List<String> groups) throws YarnException {
-    if (event.getReservationID() != null) {
+    if (event.getReservationID() != null && !event.getIsAppRecovering()) {
       throw new YarnException("Allotter does not support reservations");
     }
     ResourceRequest master = null;
@@ -174,12 +201,10 @@ final class Apps {
         LOG.warn("The hosts and racks that the master of {} prefers are ignored", event.getApplicationId());
       }
     }
-    var placement = event.getPlacementContext();
-    Submission.Stage stage = event.getIsAppRecovering() ? Submission.Stage.RECOVERED
-        : placement == null ? Submission.Stage.NEW : Submission.Stage.PLACED;
+    Submission.Stage stage = event.getIsAppRecovering() ? Submission.Stage.RECOVERED : Submission.Stage.PLACED;
     String label = master == null || !scheduler.isCapacity ? null : master.getNodeLabelExpression();
-    return new Submission(stage, placement == null ? event.getQueue() : placement.getFullQueuePath(), event.getUser(),
-        groups, source.getName(), event.getApplicatonPriority(), label, master == null ? null : master.getCapability());
+    return new Submission(stage, event.getQueue(), event.getUser(), groups, source.getName(),
+        event.getApplicatonPriority(), label, master == null ? null : master.getCapability());
   }
 
   private void stop(HostedAttempt attempt, RMAppAttemptState state, boolean keepsContainers) {

@@ -32,7 +32,7 @@ final class Asks {
     masterBlacklist = blacklist == null ? List.of() : List.copyOf(blacklist);
     attempt.setAppAMNodePartitionName(master.label);
     change(master, 1);
-    engine.askForMaster(attempt.app.key, masterBlacklist);
+    engine.askForMaster(attempt.app.key, master.label, masterBlacklist);
   }
 
   boolean awaitsMaster() {
@@ -90,7 +90,7 @@ final class Asks {
     Ask.Key key = Ask.Key.of(lost.getAllocatedSchedulerKey());
     if (master != null && lost.getAllocatedSchedulerKey() == master.key) {
       change(master, 1);
-      engine.askForMaster(attempt.app.key, masterBlacklist);
+      engine.askForMaster(attempt.app.key, master.label, masterBlacklist);
     } else if (byKey.containsKey(key)) {
       change(byKey.get(key), 1);
       engine.askAgain(attempt.app.key, key, node);

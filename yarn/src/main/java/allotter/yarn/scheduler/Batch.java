@@ -10,7 +10,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
 
 /** Calls that wait to cross, in the form that {@code wire.rs} reads. */
 final class Batch {
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   private final int types;
   private ByteBuffer bytes = ByteBuffer.allocate(4096).order(ByteOrder.LITTLE_ENDIAN);
@@ -64,8 +64,11 @@ final class Batch {
 
   /** Null crosses as an empty text. */
   Batch text(String value) {
-    byte[] encoded = value == null ? new byte[0] : value.getBytes(StandardCharsets.UTF_8);
-    room(Integer.BYTES + encoded.length).putInt(encoded.length).put(encoded);
+    return bytes(value == null ? new byte[0] : value.getBytes(StandardCharsets.UTF_8));
+  }
+
+  Batch bytes(byte[] value) {
+    room(Integer.BYTES + value.length).putInt(value.length).put(value);
     return this;
   }
 

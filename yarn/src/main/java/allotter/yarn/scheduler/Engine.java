@@ -1,6 +1,7 @@
 package allotter.yarn.scheduler;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -29,13 +30,10 @@ final class Engine implements AutoCloseable {
   private enum Call {
     PASS, PAUSE, RELOAD, ADD_NODE, REMOVE_NODE, RESIZE_NODE, DRAIN_NODE, REPORT, UTILIZATION, PREVIEW, SUBMIT, FINISH,
     MOVE_APP, SET_PRIORITY, ASK_FOR_MASTER, END_ATTEMPT, SET_BLACKLIST, ASK, ASK_AGAIN, RELEASE, HEADROOM, WHY_PENDING,
-    QUEUE, ACCESS
+    QUEUE, QUEUE_BY_RULES
   }
 
   private enum NewsKind { END, COMPLAINT, WORKER, MASTER, ADOPTED, WARNED, SPARED, PREEMPTED }
-
-  /** Each level includes the ones before it. */
-  enum Access { NONE, SUBMIT, ADMINISTER }
 
   /** What a pass has decided. Each has the key of a node and the engine's id of a container there. */
   interface News {
@@ -57,8 +55,11 @@ final class Engine implements AutoCloseable {
     }
   }
 
-  /** A container that runs on a node that joins. */
-  record Running(long app, RMContainer container) {}
+  /** A queue of the configuration, with the ACLs that a fair file sets on it, or null. */
+  record Declared(String path, String submit, String administer) {}
+
+  /** A container on a node that joins. It has no app if it has ended, and its node has yet to stop it. */
+  record Running(Long app, RMContainer container) {}
 
   /** The sums of the nodes' fresh reports. */
   record Utilization(long physicalMb, float vcores, float gpus) {}
@@ -70,6 +71,8 @@ final class Engine implements AutoCloseable {
   private final long key;
   /** As under the CapacityScheduler's default calculator. */
   final boolean enforcesOnlyMemory;
+  /** As of the settings that are in force. */
+  List<Declared> declared;
 
   /** It grants nothing until {@link #resume}. */
   Engine(Settings settings, News news) throws IOException, YarnException {
@@ -80,7 +83,7 @@ final class Engine implements AutoCloseable {
     Answers answers = new Answers(types.size(), Library.open(batch.take())).accepted();
     key = answers.number();
     enforcesOnlyMemory = answers.flag();
-    answers.texts().forEach(LOG::warn);
+    readReport(answers);
   }
 
   @Override
@@ -90,7 +93,7 @@ final class Engine implements AutoCloseable {
 
   void reload(Settings settings) throws YarnException {
     add(Call.RELOAD, () -> write(settings));
-    cross().accepted().texts().forEach(LOG::warn);
+    readReport(cross().accepted());
   }
 
   void resume() {
@@ -113,7 +116,7 @@ final class Engine implements AutoCloseable {
     long now = System.currentTimeMillis();
     add(Call.ADD_NODE, () -> batch.number(node.key).text(node.getNodeName()).text(node.getRackName()).text(label)
         .size(node.getTotalResource())
-        .list(running, it -> batch.number(it.app).size(it.container.getAllocatedResource())
+        .list(running, it -> batch.optional(it.app, batch::number).size(it.container.getAllocatedResource())
             .integer(it.container.getContainer().getPriority().getPriority())
             .number(Math.max(0, now - it.container.getCreationTime())).flag(it.container.isAMContainer())));
   }
@@ -168,8 +171,8 @@ final class Engine implements AutoCloseable {
     return new Standing(cross().accepted());
   }
 
-  void askForMaster(long app, Collection<String> blacklist) {
-    add(Call.ASK_FOR_MASTER, () -> batch.number(app).texts(blacklist));
+  void askForMaster(long app, String label, Collection<String> blacklist) {
+    add(Call.ASK_FOR_MASTER, () -> batch.number(app).text(label).texts(blacklist));
   }
 
   void endAttempt(long app) {
@@ -213,9 +216,11 @@ final class Engine implements AutoCloseable {
     return new QueueTerms(cross().accepted());
   }
 
-  Access access(String queue, String user, List<String> groups) {
-    add(Call.ACCESS, () -> batch.text(queue).text(user).texts(groups));
-    return cross().tag(Access.values());
+  /** Null if no mapping or placement rule applies. */
+  String queueByRules(Submission app) throws YarnException {
+    add(Call.QUEUE_BY_RULES, () -> app.writeTo(batch));
+    String path = cross().accepted().text();
+    return path.isEmpty() ? null : path;
   }
 
   /** For a call that reads YARN's records, in which any field can be missing. */
@@ -249,8 +254,16 @@ final class Engine implements AutoCloseable {
   }
 
   private void write(Settings settings) {
-    batch.texts(types).list(settings.properties().entrySet(), it -> batch.text(it.getKey()).text(it.getValue()))
-        .optional(settings.queueFile(), file -> batch.text(file.toString()));
+    batch.texts(types).list(settings.properties(), it -> batch.text(it.file()).text(it.key()).text(it.value()))
+        .optional(settings.allocations(), file -> batch.text(file.path().toString()).bytes(file.bytes()));
+  }
+
+  private void readReport(Answers in) {
+    in.texts().forEach(LOG::warn);
+    declared = new ArrayList<>();
+    for (int left = in.integer(); left > 0; left--) {
+      declared.add(new Declared(in.text(), in.flag() ? in.text() : null, in.flag() ? in.text() : null));
+    }
   }
 
   private void write(ResourceUtilization record) {

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+import org.apache.hadoop.yarn.api.records.ApplicationResourceUsageReport;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerId;
@@ -29,6 +30,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
+import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
 
 /** An attempt's records of its containers. Each is counted under the label that it was granted with. */
 final class HostedAttempt extends SchedulerApplicationAttempt {
@@ -125,6 +127,22 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
 
   void explain(String reason) {
     rmContext.getRMApps().get(getApplicationId()).getCurrentAppAttempt().updateAMLaunchDiagnostics(reason);
+  }
+
+  /** In a capacity queue, the part of the queue is that of its guarantee on the master's label. */
+  @Override
+  public ApplicationResourceUsageReport getResourceUsageReport() {
+    ApplicationResourceUsageReport report = super.getResourceUsageReport();
+    QueueTerms terms = ((HostedQueue) getQueue()).terms;
+    if (!terms.isFair()) {
+      String label = getAppAMNodePartitionName();
+      Resource whole = rmContext.getNodeLabelManager().getResourceByLabel(label, null);
+      Resource guarantee = terms.guaranteeIn(label);
+      ResourceCalculator calculator = rmContext.getScheduler().getResourceCalculator();
+      report.setQueueUsagePercentage(calculator.isAllInvalidDivisor(whole) || calculator.isAllInvalidDivisor(guarantee) ? 0
+          : 100 * calculator.divide(whole, report.getUsedResources(), guarantee));
+    }
+    return report;
   }
 
   @Override

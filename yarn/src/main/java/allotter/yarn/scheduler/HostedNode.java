@@ -5,30 +5,24 @@ import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
-import org.apache.hadoop.yarn.api.records.ExecutionType;
-import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
-import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
-import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** A node, with the engine's id of each of its containers. */
 final class HostedNode extends SchedulerNode {
   final long key;
   private final Engine engine;
-  private final ResourceCalculator calculator;
   private final Map<ContainerId, Long> engineIds = new HashMap<>();
   private List<Engine.Running> adopting = List.of();
   private boolean isDraining;
 
-  HostedNode(long key, Engine engine, ResourceCalculator calculator, RMNode node, boolean hasPortInName) {
+  HostedNode(long key, Engine engine, RMNode node, boolean hasPortInName) {
     super(node, hasPortInName);
     this.key = key;
     this.engine = engine;
-    this.calculator = calculator;
   }
 
   /** Enters the engine under its present label. A pass must follow. */
@@ -65,25 +59,6 @@ final class HostedNode extends SchedulerNode {
   RMContainer find(long engineId) {
     return engineIds.entrySet().stream().filter(it -> it.getValue() == engineId).findAny()
         .map(it -> getContainer(it.getKey())).filter(it -> !it.completed()).orElse(null);
-  }
-
-  /**
-   * YARN never unsets a timeout, and kills on any overfull node that has one. Containers that have
-   * ended must not count, since the engine may have given their room away.
-   */
-  @Override
-  public synchronized boolean isOvercommitTimeOutSet() {
-    if (!super.isOvercommitTimeOutSet() || Resources.fitsIn(calculator, getAllocatedResource(), getTotalResource())) {
-      return false;
-    }
-    Resource live = Resource.newInstance(0, 0);
-    getCopiedListOfRunningContainers().stream().filter(HostedNode::holdsRoom)
-        .forEach(it -> Resources.addTo(live, it.getAllocatedResource()));
-    return !Resources.fitsIn(calculator, live, getTotalResource());
-  }
-
-  static boolean holdsRoom(RMContainer container) {
-    return !container.completed() && container.getExecutionType() == ExecutionType.GUARANTEED;
   }
 
   /** A container that has been launched gets here only once its NodeManager says that it is gone. */

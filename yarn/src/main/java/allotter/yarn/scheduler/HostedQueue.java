@@ -130,7 +130,7 @@ final class HostedQueue implements Queue {
   @Override
   public List<QueueUserACLInfo> getQueueUserAclInfo(UserGroupInformation user) {
     List<QueueUserACLInfo> all = new ArrayList<>();
-    all.add(QueueUserACLInfo.newInstance(getQueueInfo(false, false).getQueueName(),
+    all.add(QueueUserACLInfo.newInstance(getQueueName(),
         List.of(QueueACL.values()).stream().filter(acl -> hasAccess(acl, user)).toList()));
     queues.childrenOf(this).forEach(child -> all.addAll(child.getQueueUserAclInfo(user)));
     return all;
@@ -138,7 +138,7 @@ final class HostedQueue implements Queue {
 
   @Override
   public boolean hasAccess(QueueACL acl, UserGroupInformation user) {
-    return queues.allows(user, acl, getQueueName());
+    return queues.allows(this, user, acl);
   }
 
   @Override

@@ -32,14 +32,20 @@ final class HostedQueueMetrics extends QueueMetrics {
             new HostedQueueMetrics(path, parent, hasUsers, conf)));
   }
 
-  /** Under the names that the stock scheduler of the same kind has. */
-  void show(QueueTerms terms) {
-    Resource room = Resources.subtractNonNegative(terms.share(), getAllocatedResources());
+  /** Sets what is available to what the containers leave of {@code whole}. */
+  void showRoomIn(Resource whole) {
+    Resource room = Resources.subtract(whole, getAllocatedResources());
+    // The cluster's total is shown as the root's two figures added up, so that one may be negative.
+    room = getParentQueue() == null ? room : Resources.componentwiseMax(room, Resources.none());
     if (hasPartitions) {
       setAvailableResourcesToQueue(room);
     } else {
       setAvailableResources(room);
     }
+  }
+
+  /** Under the names that the stock scheduler of the same kind has. */
+  void show(QueueTerms terms) {
     show("Reserved", terms.reserved());
     show(terms.isFair() ? "SteadyFairShare" : "Guaranteed", terms.guarantee());
     show(terms.isFair() ? "MaxShare" : "MaxCapacity", terms.max());

@@ -6,6 +6,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.ResourceOption;
@@ -48,7 +50,7 @@ final class Nodes {
 
   void add(RMNode source, List<NMContainerStatus> running) {
     remove(source);
-    var node = new HostedNode(nextKey++, engine, scheduler.getResourceCalculator(), source, hasPortInName);
+    var node = new HostedNode(nextKey++, engine, source, hasPortInName);
     if (scheduler.isCapacity) {
       labels.activateNode(node.getNodeID(), node.getTotalResource());
       node.updateLabels(labels.getLabelsOnNode(node.getNodeID()));
@@ -87,9 +89,12 @@ final class Nodes {
     if (node == null || !scheduler.isCapacity || node.getPartition().equals(newLabels.stream().findAny().orElse(""))) {
       return;
     }
-    scheduler.getNodeTracker().removeNode(id);
+    String old = node.getPartition();
     node.updateLabels(newLabels);
-    scheduler.getNodeTracker().addNode(node);
+    for (String label : List.of(old, node.getPartition())) {
+      scheduler.getNodeTracker().updateNodesPerPartition(label, byKey.values().stream()
+          .filter(it -> it.getPartition().equals(label)).map(HostedNode::getNodeID).collect(Collectors.toSet()));
+    }
     node.getCopiedListOfRunningContainers().forEach(it -> scheduler.containers.warn(it, false));
     engine.removeNode(node.key);
     join(node);
@@ -120,8 +125,8 @@ final class Nodes {
     List<Engine.Running> running = new ArrayList<>();
     for (RMContainer container : node.getCopiedListOfRunningContainers()) {
       HostedApp app = scheduler.apps.get(container.getApplicationAttemptId().getApplicationId());
-      if (app != null && HostedNode.holdsRoom(container)) {
-        running.add(new Engine.Running(app.key, container));
+      if (container.getExecutionType() == ExecutionType.GUARANTEED) {
+        running.add(new Engine.Running(app == null || container.completed() ? null : app.key, container));
       }
     }
     node.join(running);

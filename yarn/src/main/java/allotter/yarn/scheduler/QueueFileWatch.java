@@ -5,26 +5,22 @@ final class QueueFileWatch {
   /** A younger file may be half written. */
   private static final long SETTLED_MILLIS = 5000;
 
-  final Settings settings;
+  private final QueueFile file;
   private long seen;
 
-  QueueFileWatch(Settings settings) {
-    this.settings = settings;
-    seen = modified();
+  /** Given null, it notices nothing. */
+  QueueFileWatch(QueueFile file) {
+    this.file = file;
+    seen = file == null ? 0 : file.modified();
   }
 
   /** True once for each edit. */
   boolean takeChange() {
-    long modified = modified();
+    long modified = file == null ? 0 : file.path().toFile().lastModified();
     if (modified == 0 || modified == seen || System.currentTimeMillis() - modified < SETTLED_MILLIS) {
       return false;
     }
     seen = modified;
     return true;
-  }
-
-  /** 0 if there is no file. */
-  private long modified() {
-    return settings.queueFile() == null ? 0 : settings.queueFile().toFile().lastModified();
   }
 }

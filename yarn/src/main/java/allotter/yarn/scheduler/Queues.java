@@ -1,15 +1,17 @@
 package allotter.yarn.scheduler;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.QueueACL;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 
 /**
@@ -20,15 +22,13 @@ final class Queues {
   private final AllotterScheduler scheduler;
   private final Configuration conf;
   private final boolean hasUserMetrics;
-  private final boolean hasAcls;
   private final Map<String, HostedQueue> byPath = new ConcurrentHashMap<>();
   private final AtomicLong version = new AtomicLong();
 
   Queues(AllotterScheduler scheduler, Configuration conf) {
     this.scheduler = scheduler;
     this.conf = conf;
-    hasUserMetrics = !scheduler.isCapacity || conf.getBoolean(Settings.USER_METRICS, false);
-    hasAcls = YarnConfiguration.isAclEnabled(conf);
+    hasUserMetrics = !scheduler.isCapacity || conf.getBoolean(EngineProperties.USER_METRICS, false);
   }
 
   /** After a change of the apps, the nodes or the configuration. */
@@ -69,13 +69,26 @@ final class Queues {
     return children;
   }
 
-  boolean allows(UserGroupInformation user, QueueACL acl, String queue) {
-    if (!hasAcls) {
-      return true;
-    }
-    List<String> groups = List.of(user.getGroupNames());
-    Engine.Access needed = acl == QueueACL.ADMINISTER_QUEUE ? Engine.Access.ADMINISTER : Engine.Access.SUBMIT;
-    return scheduler.locked(() -> scheduler.engine.access(queue, user.getShortUserName(), groups)).compareTo(needed) >= 0;
+  /** The queue itself or, for a full path, the nearest above it that exists. Else null. */
+  HostedQueue nearest(String name) {
+    HostedQueue queue = find(name);
+    return queue != null || name == null || !name.startsWith("root.") ? queue : nearest(name.substring(0, name.lastIndexOf('.')));
+  }
+
+  static String fullPath(String name) {
+    return name.equals("root") || name.startsWith("root.") ? name : "root." + name;
+  }
+
+  boolean allows(HostedQueue queue, UserGroupInformation user, QueueACL acl) {
+    return scheduler.access.allows(queue, new Caller(user), acl);
+  }
+
+  /** The labels that each of these queues may use. */
+  Map<String, Set<String>> labelsOf(Set<String> paths) {
+    Map<String, Set<String>> labels = new HashMap<>();
+    paths.stream().map(this::find).filter(Objects::nonNull)
+        .forEach(queue -> labels.put(queue.getQueueName(), queue.getAccessibleNodeLabels()));
+    return labels;
   }
 
   /** Brings every queue's terms, and the metrics that follow from them, up to date. */
@@ -98,6 +111,7 @@ final class Queues {
     queue.terms = terms;
     queue.version = now;
     queue.getMetrics().show(terms);
+    queue.getMetrics().showRoomIn(parent == null ? scheduler.unlabelledResource() : terms.share());
     return queue;
   }
 }

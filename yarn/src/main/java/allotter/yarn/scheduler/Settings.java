@@ -1,116 +1,100 @@
 package allotter.yarn.scheduler;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.net.URI;
-import java.net.URISyntaxException;
-import java.net.URL;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.Predicate;
+import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedulerConfiguration;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 
-/** What the engine is configured from: YARN's properties, and a queue file that only it reads, or null. */
-record Settings(Map<String, String> properties, Path queueFile) {
-  /** The features that are refused, each with the value that leaves it off. */
-  private static final Map<String, String> MUST_BE = Map.of(
-      YarnConfiguration.RM_RESERVATION_SYSTEM_ENABLE, "false",
-      YarnConfiguration.RM_PLACEMENT_CONSTRAINTS_HANDLER, "disabled",
-      YarnConfiguration.SCHEDULER_CONFIGURATION_STORE_CLASS, "file",
-      YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS, YarnConfiguration.DEFAULT_RM_CONFIGURATION_PROVIDER_CLASS);
-
-  static final String USER_METRICS = "yarn.scheduler.capacity.user-metrics.enable";
-  /** The starts of the keys that the ResourceManager or this package acts on, and that the engine would warn of. */
-  private static final List<String> HONOURED_HERE = List.of(
-      YarnConfiguration.RM_SCHEDULER_INCLUDE_PORT_IN_NODE_NAME,
-      YarnConfiguration.SCHEDULER_SKIP_NODE_MULTIPLIER,
-      YarnConfiguration.RM_SCHEDULER_AUTOCORRECT_CONTAINER_ALLOCATION,
-      YarnConfiguration.NODE_LABELS_ENABLED,
-      YarnConfiguration.RM_PREFIX + "opportunistic",
-      YarnConfiguration.RM_PREFIX + "nm-container-queuing.",
-      YarnConfiguration.RM_PREFIX + "node-labels.am.default-",
-      YarnConfiguration.RM_PREFIX + "node-labels.provider",
-      YarnConfiguration.RM_PREFIX + "nodes.",
-      YarnConfiguration.RM_PREFIX + "nodemanager.minimum.version",
-      YarnConfiguration.RM_PREFIX + "nodemanager-graceful-decommission-",
-      YarnConfiguration.RM_PREFIX + "resource-tracker.",
-      YarnConfiguration.RM_PREFIX + "submission-preprocessor.",
-      YarnConfiguration.RM_PREFIX + "application.max-tag",
-      YarnConfiguration.RM_PREFIX + "am.max-attempts",
-      YarnConfiguration.RM_PREFIX + "am.global.max-attempts",
-      YarnConfiguration.RM_PREFIX + "am-scheduling.",
-      YarnConfiguration.RM_PREFIX + "work-preserving-recovery.",
-      YarnConfiguration.RM_PREFIX + "resource-profiles.",
-      YarnConfiguration.RM_PREFIX + "application-master-service.processors",
-      YarnConfiguration.RM_PREFIX + "rm.container-allocation.expiry-",
-      "yarn.admin.acl",
-      "yarn.am.liveness-monitor.",
-      "yarn.nm.liveness-monitor.",
-      "yarn.node-attribute.fs-store.",
-      "yarn.node-labels.configuration-type",
-      "yarn.node-labels.fs-store.",
-      "yarn.resource.dynamic.");
-
+/**
+ * One reading of the configuration. Hadoop resolves every property, and the engine reads a fair file.
+ *
+ * @param capacity null for fair queues
+ * @param file null if there is none
+ * @param largest the cluster's largest container
+ * @param increment what sizes are rounded to
+ */
+record Settings(List<EngineProperties.Property> properties, CapacityRules capacity, QueueFile file,
+    Resource largest, Resource increment) {
   /**
-   * The properties of the running ResourceManager. A refresh reads {@code yarn-site.xml} again and
-   * nothing else, so {@code refreshed}, unless it is null, replaces only what came from there.
+   * A refresh reads {@code yarn-site.xml} and {@code resource-types.xml} again, so {@code refreshed},
+   * unless it is null, replaces only what came from those.
    */
-  static Map<String, String> propertiesOf(Configuration running, Configuration refreshed, boolean isCapacity)
-      throws IOException {
-    Map<String, String> properties = new TreeMap<>();
-    copy(running, properties, source -> !source.endsWith(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE)
-        && (refreshed == null || !source.endsWith(YarnConfiguration.YARN_SITE_CONFIGURATION_FILE)));
-    var types = new Configuration(false);
-    types.setClassLoader(running.getClassLoader());
-    types.addResource(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE);
-    copy(types, properties, source -> true);
-    if (refreshed != null) {
-      copy(refreshed, properties, source -> true);
-    }
-    for (var rule : MUST_BE.entrySet()) {
-      String value = properties.remove(rule.getKey());
-      if (value != null && !value.trim().equalsIgnoreCase(rule.getValue())) {
-        throw new IOException(
-            "Allotter does not support " + rule.getKey() + " = " + value + ". It must be " + rule.getValue() + ".");
-      }
-    }
-    properties.keySet().removeIf(key -> HONOURED_HERE.stream().anyMatch(key::startsWith));
-    // The engine needs the second for capacity queues, and rightly warns of the first under fair ones.
-    properties.remove(isCapacity ? USER_METRICS : YarnConfiguration.YARN_ACL_ENABLE);
-    return properties;
-  }
-
-  /** Finds a queue file as YARN does: a relative name is on the class path, and may be missing. */
-  static Path find(String name, Configuration conf) throws IOException {
+  static Settings read(AllotterScheduler scheduler, Configuration refreshed, Settings previous) throws IOException {
+    Configuration running = scheduler.getConfig();
+    var conf = new Configuration(refreshed == null ? running : refreshed);
+    conf.setClassLoader(running.getClassLoader());
     try {
-      URI uri = new org.apache.hadoop.fs.Path(name).toUri();
-      if (!uri.getPath().startsWith("/")) {
-        URL found = conf.getResource(name);
-        if (found == null) {
-          return null;
-        }
-        uri = found.toURI();
+      QueueFile file = scheduler.isCapacity ? addCapacityFile(conf) : null;
+      if (refreshed == null) {
+        conf.addResource(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE);
+      } else {
+        fillIn(conf, running);
       }
-      if (uri.getScheme() != null && !uri.getScheme().equals("file")) {
-        throw new IOException("Allotter does not support a queue file that is not on the local disk: " + uri);
+      conf.set(YarnConfiguration.RM_SCHEDULER, scheduler.getName());
+      List<EngineProperties.Property> properties = EngineProperties.of(conf, scheduler.isCapacity);
+      String name = scheduler.queueFileName(conf);
+      file = scheduler.isCapacity ? file : QueueFile.find(name, conf);
+      // Without its file a cluster would have no queues, and would be open to all.
+      if (file == null && previous != null && previous.file != null) {
+        throw new IOException(name + " is no longer on the class path");
       }
-      return Path.of(uri.getPath());
-    } catch (URISyntaxException | IllegalArgumentException error) {
-      throw new IOException("'" + name + "' cannot name a queue file: " + error.getMessage(), error);
+      Resource largest = ResourceUtils.fetchMaximumAllocationFromConfig(conf);
+      if (!scheduler.isCapacity) {
+        return new Settings(properties, null, file, largest, new FairSchedulerConfiguration(conf).getIncrementAllocation());
+      }
+      if (properties.stream().noneMatch(it -> it.key().startsWith(CapacitySchedulerConfiguration.PREFIX + "root."))) {
+        throw new IOException(name + (file == null ? " is not on the class path" : " has no queues"));
+      }
+      return new Settings(properties, new CapacityRules(conf, running), file, largest, scheduler.getMinimumResourceCapability());
+    } catch (RuntimeException error) {
+      // This is how Hadoop reports a file that it cannot parse.
+      throw new IOException(error.getMessage(), error);
     }
   }
 
-  /** Leaves out Hadoop's defaults, which the engine knows, and so would only warn of. */
-  private static void copy(Configuration from, Map<String, String> to, Predicate<String> isWantedSource) {
-    for (Map.Entry<String, String> entry : from) {
-      String key = entry.getKey();
-      String[] sources = from.getPropertySources(key);
-      String source = sources == null || sources.length == 0 ? "" : sources[sources.length - 1];
-      if (key.startsWith("yarn.") && !key.startsWith(YarnConfiguration.NM_PREFIX) && !source.endsWith("-default.xml")
-          && isWantedSource.test(source)) {
-        to.put(key, from.get(key));
+  /** With the fair file as it is now. */
+  Settings withFileReadAgain() throws IOException {
+    return new Settings(properties, capacity, QueueFile.read(file.path()), largest, increment);
+  }
+
+  /** The file that the engine reads, or null. */
+  QueueFile allocations() {
+    return capacity == null ? file : null;
+  }
+
+  static String sourceOf(String key, Configuration conf) {
+    String[] sources = conf.getPropertySources(key);
+    return sources == null || sources.length == 0 ? "" : sources[sources.length - 1];
+  }
+
+  private static QueueFile addCapacityFile(Configuration conf) throws IOException {
+    QueueFile file = QueueFile.find(YarnConfiguration.CS_CONFIGURATION_FILE, conf);
+    if (file != null) {
+      try {
+        conf.addResource(new ByteArrayInputStream(file.bytes()), file.path().toString());
+        conf.size();
+      } catch (RuntimeException error) {
+        throw new IOException(file.path() + ": " + error.getMessage(), error);
+      }
+    }
+    return file;
+  }
+
+  private static void fillIn(Configuration conf, Configuration running) {
+    Set<String> finals = running.getFinalParameters();
+    for (Map.Entry<String, String> entry : running) {
+      String source = sourceOf(entry.getKey(), running);
+      boolean isReadAgain = source.endsWith(YarnConfiguration.YARN_SITE_CONFIGURATION_FILE)
+          || source.endsWith(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE);
+      if (!isReadAgain && (conf.getRaw(entry.getKey()) == null || finals.contains(entry.getKey()))) {
+        conf.set(entry.getKey(), entry.getValue(), source);
       }
     }
   }

@@ -16,6 +16,10 @@ record Submission(Stage stage, String queue, String user, List<String> groups, S
     return List.of(UserGroupInformation.createRemoteUser(user).getGroupNames());
   }
 
+  Submission in(String otherQueue, String otherLabel) {
+    return new Submission(stage, otherQueue, user, groups, name, priority, otherLabel, master);
+  }
+
   void writeTo(Batch batch) {
     batch.text(queue).text(user).texts(groups).text(name).optional(priority, it -> batch.integer(it.getPriority()))
         .optional(label, batch::text).optional(master, batch::size).tag(stage);

@@ -1,8 +1,8 @@
 package allotter.yarn.scheduler;
 
+import static allotter.yarn.scheduler.Cluster.assertRefused;
 import static allotter.yarn.scheduler.Cluster.await;
 import static allotter.yarn.scheduler.Cluster.gb;
-import static allotter.yarn.scheduler.RefusalsTest.assertRefused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -19,7 +19,6 @@ import org.apache.hadoop.yarn.api.records.QueueACL;
 import org.apache.hadoop.yarn.api.records.QueueStatistics;
 import org.apache.hadoop.yarn.api.records.QueueUserACLInfo;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.server.resourcemanager.recovery.FileSystemRMStateStore;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -64,7 +63,7 @@ class AppsTest {
     String file = "<queue name='root'><aclSubmitApps> </aclSubmitApps><aclAdministerApps> ops</aclAdministerApps>"
         + "<queue name='a'><aclSubmitApps>ann</aclSubmitApps></queue></queue>";
     try (var cluster = Cluster.fair(folder, file).set("yarn.acl.enable=true", "yarn.admin.acl=nobody").start()) {
-      assertRefused("may not submit to queue \"root.a\"", () -> cluster.submit("bob", "a", app -> {}));
+      assertRefused("does not have permission to submit", () -> cluster.submit("bob", "a", app -> {}));
       ApplicationId app = cluster.submit("ann", "a", it -> {});
       assertEquals(Map.of("root", List.of(), "root.a", List.of(QueueACL.SUBMIT_APPLICATIONS)),
           cluster.client().getQueueAclsInfo().stream().filter(it -> !it.getQueueName().equals("root.default"))
@@ -150,10 +149,7 @@ class AppsTest {
 
   @Test
   void aMovedAppRecoversInItsNewQueueAndNothingIsGrantedDuringTheWait() throws Exception {
-    var recovering = Cluster.capacity(folder, "root.queues=a,b", "root.a.capacity=50", "root.b.capacity=50").set(
-        "yarn.resourcemanager.recovery.enabled=true",
-        "yarn.resourcemanager.store.class=" + FileSystemRMStateStore.class.getName(),
-        "yarn.resourcemanager.fs.state-store.uri=" + folder.resolve("state").toUri());
+    var recovering = Cluster.capacity(folder, "root.queues=a,b", "root.a.capacity=50", "root.b.capacity=50").withRecovery();
     try (var cluster = recovering.start()) {
       ApplicationId app = cluster.submit("ann", "a", Cluster.managed(gb(1)));
       cluster.client().moveApplicationAcrossQueues(app, "b");

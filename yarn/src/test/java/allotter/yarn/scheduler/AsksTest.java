@@ -1,8 +1,8 @@
 package allotter.yarn.scheduler;
 
+import static allotter.yarn.scheduler.Cluster.assertRefused;
 import static allotter.yarn.scheduler.Cluster.await;
 import static allotter.yarn.scheduler.Cluster.gb;
-import static allotter.yarn.scheduler.RefusalsTest.assertRefused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.nio.file.Files;

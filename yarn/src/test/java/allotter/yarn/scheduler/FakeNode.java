@@ -3,8 +3,10 @@ package allotter.yarn.scheduler;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -64,6 +66,7 @@ final class FakeNode implements AutoCloseable {
   private final ResourceTracker tracker;
   private final RegisterNodeManagerResponse keys;
   private final Map<ContainerId, ContainerStatus> containers = new HashMap<>();
+  private final Set<ContainerId> toStop = new HashSet<>();
   private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor();
   private volatile int responseId;
 
@@ -80,6 +83,13 @@ final class FakeNode implements AutoCloseable {
 
   synchronized void finish(ContainerId container, int exitStatus) {
     containers.put(container, ContainerStatus.newInstance(container, ContainerState.COMPLETE, "", exitStatus));
+  }
+
+  /** Stops what it has been told to, and is no longer slow. */
+  synchronized void stopAsOrdered() {
+    isSlow = false;
+    toStop.forEach(it -> finish(it, ContainerExitStatus.KILLED_BY_RESOURCEMANAGER));
+    toStop.clear();
   }
 
   /** Long enough for the ResourceManager to act on what it knows now. */
@@ -106,8 +116,12 @@ final class FakeNode implements AutoCloseable {
       var response = tracker.nodeHeartbeat(NodeHeartbeatRequest.newInstance(status(), keys.getContainerTokenMasterKey(),
           keys.getNMTokenMasterKey(), null));
       responseId = response.getResponseId();
+      toStop.addAll(response.getContainersToCleanup());
+      containers.keySet().stream()
+          .filter(it -> response.getApplicationsToCleanup().contains(it.getApplicationAttemptId().getApplicationId()))
+          .forEach(toStop::add);
       if (!isSlow) {
-        response.getContainersToCleanup().forEach(it -> finish(it, ContainerExitStatus.KILLED_BY_RESOURCEMANAGER));
+        stopAsOrdered();
       }
     } catch (IOException | YarnException error) {
       throw new IllegalStateException(error);

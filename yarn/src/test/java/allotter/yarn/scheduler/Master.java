@@ -144,7 +144,7 @@ final class Master implements AutoCloseable {
     last.getCompletedContainersStatuses().forEach(it -> exits.put(it.getContainerId(), it.getExitStatus()));
     exits.keySet().removeAll(surplus);
     held.removeIf(it -> exits.containsKey(it.getId()));
-    if (last.getPreemptionMessage() != null) {
+    if (last.getPreemptionMessage() != null && last.getPreemptionMessage().getStrictContract() != null) {
       last.getPreemptionMessage().getStrictContract().getContainers().forEach(it -> warned.add(it.getId()));
     }
     return this;

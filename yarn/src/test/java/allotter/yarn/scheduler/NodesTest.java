@@ -88,9 +88,11 @@ class NodesTest {
       List.of(first, second).forEach(it -> node.run(it.held.get(0).getId()));
       node.awaitHeartbeats();
       cluster.client().killApplication(first.app);
-      await(3L, () -> QueuesTest.metric("root", "AggregateContainersAllocated"));
       node.awaitHeartbeats();
       assertEquals(Map.of(), second.beat().exits);
+      assertEquals(1, second.held.size());
+      node.stopAsOrdered();
+      assertEquals(Map.of(), second.awaitHeld(2).exits);
     }
   }
 

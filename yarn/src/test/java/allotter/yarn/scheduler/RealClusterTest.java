@@ -3,25 +3,15 @@ package allotter.yarn.scheduler;
 import static allotter.yarn.scheduler.Cluster.await;
 import static allotter.yarn.scheduler.Cluster.gb;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
-import org.apache.hadoop.yarn.api.records.ApplicationId;
-import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerId;
-import org.apache.hadoop.yarn.api.records.ContainerReport;
-import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
-import org.apache.hadoop.yarn.api.records.YarnApplicationState;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
-import org.apache.hadoop.yarn.server.resourcemanager.recovery.FileSystemRMStateStore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -37,8 +27,9 @@ class RealClusterTest {
     var file = Cluster.capacity(folder, "root.queues=a", "root.a.capacity=100");
     try (var cluster = file.set(Cluster.AUTOCORRECT + "=false").startReal(2, 2)) {
       // More workers than fit at once.
-      awaitSuccess(cluster, submitJob(cluster, "a", 5, "true"));
-      assertEquals(5, started());
+      var job = new Job(cluster, "a", 5, "true");
+      job.awaitSuccess();
+      assertEquals(5, job.started());
       await(0L, () -> cluster.statistics("a").getAllocatedMemoryMB());
       await(1L, () -> cluster.statistics("a").getNumAppsCompleted());
     }
@@ -51,7 +42,7 @@ class RealClusterTest {
       Master light = cluster.run("b");
       Master heavy = cluster.run("a");
       Path go = folder.resolve("go");
-      light.command = waitFor(go);
+      light.command = Job.waitFor(go);
       light.ask(20, gb(1)).awaitHeld(8);
       light.command = FOREVER;
       heavy.command = FOREVER;
@@ -93,64 +84,26 @@ class RealClusterTest {
 
   @Test
   void aRestartLosesNoContainer() throws Exception {
-    var recovering = Cluster.fair(folder, "<queueMaxAMShareDefault>-1</queueMaxAMShareDefault>").set(
-        "yarn.resourcemanager.recovery.enabled=true",
-        "yarn.resourcemanager.store.class=" + FileSystemRMStateStore.class.getName(),
-        "yarn.resourcemanager.fs.state-store.uri=" + folder.resolve("state").toUri());
+    var recovering = Cluster.fair(folder, "<queueMaxAMShareDefault>-1</queueMaxAMShareDefault>").withRecovery();
     try (var cluster = recovering.startReal(2, 3)) {
       Path go = folder.resolve("go");
-      ApplicationId job = submitJob(cluster, "default", 3, waitFor(go));
-      await(3L, this::started);
-      Set<ContainerId> before = containersOf(cluster, job);
+      var job = new Job(cluster, "default", 3, Job.waitFor(go));
+      await(3L, job::started);
+      Set<ContainerId> before = job.containers();
       assertEquals(4, before.size());
 
       cluster.restart();
-      await(before, () -> containersOf(cluster, job));
+      await(before, job::containers);
       // The placement rules chose this queue, and the engine counts what runs there.
-      assertEquals("root.ann", cluster.report(job).getQueue());
+      assertEquals("root.ann", cluster.report(job.id).getQueue());
       assertEquals(4096, cluster.statistics("root.ann").getAllocatedMemoryMB());
       Master next = cluster.run("other").ask(6, gb(1)).awaitHeld(2);
       assertEquals(4, next.beat().last.getEnhancedHeadroom().getTotalPendingCount());
 
       Files.createFile(go);
-      awaitSuccess(cluster, job);
-      assertEquals(3, started());
+      job.awaitSuccess();
+      assertEquals(3, job.started());
       next.awaitHeld(6);
-    }
-  }
-
-  /** Each of its workers leaves a file, and then runs the command. */
-  private ApplicationId submitJob(Cluster cluster, String queue, int workers, String command) throws Exception {
-    Path script = Files.writeString(folder.resolve("worker"), "touch " + folder + "/$CONTAINER_ID.started\n" + command);
-    String master = String.join(" ", Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "-Xmx256m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC", Master.class.getName(),
-        cluster.conf.get(YarnConfiguration.RM_SCHEDULER_ADDRESS), String.valueOf(workers), "'sh " + script + "'");
-    return cluster.submit("ann", queue, Cluster.managed(gb(1)).andThen(app -> {
-      app.getAMContainerSpec().setCommands(List.of(master));
-      app.getAMContainerSpec().setEnvironment(Map.of("CLASSPATH", System.getProperty("java.class.path")));
-    }));
-  }
-
-  private static void awaitSuccess(Cluster cluster, ApplicationId job) throws Exception {
-    await(true, () -> cluster.report(job).getYarnApplicationState().compareTo(YarnApplicationState.FINISHED) >= 0);
-    ApplicationReport report = cluster.report(job);
-    assertEquals(FinalApplicationStatus.SUCCEEDED, report.getFinalApplicationStatus(), report.getDiagnostics());
-    assertEquals(1, report.getCurrentApplicationAttemptId().getAttemptId());
-    assertFalse(report.isUnmanagedApp());
-  }
-
-  private static Set<ContainerId> containersOf(Cluster cluster, ApplicationId job) throws Exception {
-    return cluster.client().getContainers(cluster.report(job).getCurrentApplicationAttemptId()).stream()
-        .map(ContainerReport::getContainerId).collect(Collectors.toSet());
-  }
-
-  private static String waitFor(Path file) {
-    return "until [ -e " + file + " ] || [ ! -d " + file.getParent() + " ]; do sleep 0.2; done";
-  }
-
-  private long started() throws IOException {
-    try (var files = Files.list(folder)) {
-      return files.filter(it -> it.toString().endsWith(".started")).count();
     }
   }
 

@@ -1,5 +1,6 @@
 package allotter.yarn.scheduler;
 
+import static allotter.yarn.scheduler.Cluster.assertRefused;
 import static allotter.yarn.scheduler.Cluster.gb;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -11,7 +12,6 @@ import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerUpdateType;
@@ -24,20 +24,17 @@ import org.apache.hadoop.yarn.api.records.UpdateContainerRequest;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What is not supported says so, and a panic is an exception. */
 class RefusalsTest {
+  private static final Settings NO_QUEUES = new Settings(
+      List.of(new EngineProperties.Property("", YarnConfiguration.RM_SCHEDULER, "FairScheduler")), null, null, null, null);
+
   @TempDir
   Path folder;
-
-  static void assertRefused(String cause, Executable call) {
-    String message = assertThrows(Exception.class, call).getMessage();
-    assertTrue(message.contains(cause), message);
-  }
 
   @ParameterizedTest
   @ValueSource(strings = {
@@ -45,18 +42,33 @@ class RefusalsTest {
       "yarn.resourcemanager.placement-constraints.handler=scheduler",
       "yarn.scheduler.configuration.store.class=memory",
       "yarn.resourcemanager.configuration.provider-class=org.apache.hadoop.yarn.FileSystemBasedConfigurationProvider"})
-  void aFeatureThatIsNotSupportedIsRefusedByItsKey(String setting) {
-    var conf = new YarnConfiguration();
-    String[] pair = setting.split("=");
-    conf.set(pair[0], pair[1]);
-    assertRefused("Allotter does not support " + pair[0], () -> new AllotterFairScheduler().init(conf));
+  void aFeatureThatIsNotSupportedIsRefusedByItsKey(String setting) throws Exception {
+    try (var cluster = Cluster.fair(folder, "").set(setting)) {
+      assertRefused("Allotter does not support " + setting.split("=")[0], cluster::start);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {
+      "root.p.ann.maximum-capacity=10",
+      "root.*.auto-queue-creation-v2.template.maximum-applications=1",
+      "root.p.auto-queue-creation-v2.parent-template.state=STOPPED",
+      "root.p.acl_application_max_priority=[user=ann]"})
+  void aRestrictionThatCannotBeHonouredStopsTheStartAndARefresh(String setting) throws Exception {
+    String[] good = {"root.queues=p", "root.p.capacity=1w", "root.p.auto-queue-creation-v2.enabled=true"};
+    String key = "capacity-scheduler.xml: unsupported: yarn.scheduler.capacity." + setting.split("=")[0];
+    try (var cluster = Cluster.capacity(folder, good).start()) {
+      cluster.writeCapacities(good[0], good[1], good[2], setting);
+      assertRefused(key, cluster::refreshQueues);
+      assertRefused(key, cluster::restart);
+    }
   }
 
   @Test
-  void aQueueFileMustBeOnTheLocalDisk() {
-    var conf = new YarnConfiguration();
-    conf.set("yarn.scheduler.fair.allocation.file", "hdfs:///fair-scheduler.xml");
-    assertRefused("not on the local disk", () -> new AllotterFairScheduler().init(conf));
+  void aQueueFileMustBeOnTheLocalDisk() throws Exception {
+    try (var cluster = Cluster.fair(folder, "").set("yarn.scheduler.fair.allocation.file=hdfs:///fair-scheduler.xml")) {
+      assertRefused("not on the local disk", cluster::start);
+    }
   }
 
   @Test
@@ -103,9 +115,8 @@ class RefusalsTest {
 
   @Test
   void aPanicIsAnExceptionAndTheEngineTakesNoMoreCalls() throws Exception {
-    var settings = new Settings(Map.of(YarnConfiguration.RM_SCHEDULER, AllotterFairScheduler.class.getName()), null);
-    try (var other = new Engine(settings, null)) {
-      var engine = new Engine(settings, null);
+    try (var other = new Engine(NO_QUEUES, null)) {
+      var engine = new Engine(NO_QUEUES, null);
       // The adapter never names an app that it has not submitted, so the library takes that for a bug.
       assertRefused("Rust panic: Java names only apps that are submitted", () -> engine.whyPending(7));
       assertRefused("the engine has panicked before", engine::pass);
@@ -117,8 +128,7 @@ class RefusalsTest {
 
   @Test
   void aCallThatCannotBeWrittenLeavesTheRestOfTheBatchWhole() throws Exception {
-    var settings = new Settings(Map.of(YarnConfiguration.RM_SCHEDULER, AllotterFairScheduler.class.getName()), null);
-    try (var engine = new Engine(settings, null)) {
+    try (var engine = new Engine(NO_QUEUES, null)) {
       engine.resume();
       var broken = ResourceRequest.newInstance(null, ResourceRequest.ANY, gb(1), 1);
       assertThrows(NullPointerException.class, () -> engine.ask(7, List.of(broken), false, null));

@@ -1,15 +1,13 @@
 package allotter.yarn.scheduler;
 
+import static allotter.yarn.scheduler.Cluster.assertRefused;
 import static allotter.yarn.scheduler.Cluster.await;
 import static allotter.yarn.scheduler.Cluster.gb;
-import static allotter.yarn.scheduler.RefusalsTest.assertRefused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.NodeLabel;
@@ -18,7 +16,6 @@ import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.AddToClusterNodeLabelsRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshQueuesRequest;
-import org.apache.hadoop.yarn.server.api.protocolrecords.ReplaceLabelsOnNodeRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,7 +31,7 @@ class WarningsTest {
   @ValueSource(booleans = {false, true})
   void aKeyThatTheResourceManagerActsOnDrawsNoWarning(boolean isCapacity) throws Exception {
     Cluster cluster = isCapacity
-        ? Cluster.capacity(folder, "root.queues=a", "root.a.capacity=100").set(Settings.USER_METRICS + "=true")
+        ? Cluster.capacity(folder, "root.queues=a", "root.a.capacity=100").set(EngineProperties.USER_METRICS + "=true")
         : Cluster.fair(folder, "<queue name='a'/>");
     cluster.set("yarn.acl.enable=true", "yarn.node-labels.enabled=" + isCapacity, "yarn.scheduler.no-such-key=1",
         "yarn.resourcemanager.opportunistic-container-allocation.enabled=true",
@@ -52,18 +49,16 @@ class WarningsTest {
   void capacityQueuesWarnOfWhatTheyCannotDo() throws Exception {
     var file = Cluster.capacity(folder, "root.queues=a", "root.a.capacity=100", "root.a.accessible-node-labels=x,y",
         "root.accessible-node-labels.x.capacity=100", "root.a.accessible-node-labels.x.capacity=100",
-        "root.accessible-node-labels.y.capacity=100", "root.a.accessible-node-labels.y.capacity=100",
-        "root.a.acl_application_max_priority=[user=ann max_priority=1]");
+        "root.accessible-node-labels.y.capacity=100", "root.a.accessible-node-labels.y.capacity=100");
     file.set("yarn.node-labels.enabled=true", "yarn.resourcemanager.scheduler.monitor.enable=true",
         "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled=true");
     try (var warnings = new Warnings(); var cluster = file.start()) {
-      assertEquals(1, warnings.with("acl_application_max_priority").size());
       assertEquals(1, warnings.with("intra-queue-preemption").size());
 
       cluster.admin().addToClusterNodeLabels(AddToClusterNodeLabelsRequest.newInstance(
           List.of(NodeLabel.newInstance("x", false), NodeLabel.newInstance("y"), NodeLabel.newInstance("unnamed"))));
       for (String label : List.of("x", "x", "y", "unnamed")) {
-        label(cluster, cluster.addNode(gb(1)), label);
+        cluster.label(cluster.addNode(gb(1)), label);
       }
       await(1, () -> warnings.with("gets no containers: label \"unnamed\" is not declared").size());
       assertEquals(List.of("Label x is treated as exclusive: its idle nodes are not lent to other asks"),
@@ -81,7 +76,7 @@ class WarningsTest {
       assertEquals(1, warnings.with("fair queues ignore labels").size());
       cluster.admin().addToClusterNodeLabels(AddToClusterNodeLabelsRequest.newInstance(List.of(NodeLabel.newInstance("x"))));
       FakeNode node = cluster.addNode(gb(4));
-      label(cluster, node, "x");
+      cluster.label(node, "x");
       Master app = cluster.master(cluster.submit("ann", "a", Cluster.managed(gb(1))), 1).ask(1, gb(1)).awaitHeld(1);
       app.ask(1, ContainerRequest.newBuilder().capability(gb(1)).nodeLabelsExpression("x"));
       assertRefused("permission to access all labels", app::beat);
@@ -94,9 +89,5 @@ class WarningsTest {
       assertEquals(node.id, cluster.master(picky, 1).own.getNodeId());
       assertEquals(1, warnings.with("the master of " + picky + " prefers are ignored").size());
     }
-  }
-
-  private static void label(Cluster cluster, FakeNode node, String label) throws Exception {
-    cluster.admin().replaceLabelsOnNode(ReplaceLabelsOnNodeRequest.newInstance(Map.of(node.id, Set.of(label))));
   }
 }

@@ -9,6 +9,8 @@ use crate::sync::{AtomicU64, Relaxed};
 /// orders the news of a master, so every access is Relaxed.
 pub(crate) struct AppState {
     asks_made: AtomicU64,
+    /// A bit for each stripe of the table of asks in which it has had one.
+    ask_stripes: AtomicU64,
     /// The last attempt whose master has started.
     master_started: AtomicU64,
     /// What the shards have published of its usage, by partition. It is not kept by the app's index,
@@ -27,6 +29,7 @@ impl AppState {
         let types = config.types.len();
         Self {
             asks_made: AtomicU64::new(0),
+            ask_stripes: AtomicU64::new(0),
             master_started: AtomicU64::new(has_master_started.into()),
             usage: config.labels().map(|_| SharedTally::shared(types)).collect(),
             masters: Tally::new(types),
@@ -38,6 +41,16 @@ impl AppState {
 
     pub(crate) fn next_ask_arrival(&self) -> u64 {
         self.asks_made.fetch_add(1, Relaxed)
+    }
+
+    pub(crate) fn note_ask_in(&self, stripe: usize) {
+        if self.ask_stripes() >> stripe & 1 == 0 {
+            self.ask_stripes.fetch_or(1 << stripe, Relaxed);
+        }
+    }
+
+    pub(crate) fn ask_stripes(&self) -> u64 {
+        self.ask_stripes.load(Relaxed)
     }
 
     pub(crate) fn has_master_started(&self, attempt: u32) -> bool {

@@ -7,6 +7,7 @@ mod bits;
 mod marks;
 mod prefetch;
 mod table;
+mod trie;
 mod vectors;
 
 pub(crate) use bits::bits;
@@ -14,4 +15,5 @@ pub(crate) use index::Index;
 pub(crate) use marks::Marks;
 pub(crate) use prefetch::{prefetch, prefetch_all, prefetch_at, prefetch_to_write};
 pub(crate) use table::{Dense, Slab, Table};
+pub(crate) use trie::Trie;
 pub(crate) use vectors::{LANES, Lanes, Vectors, top_bits};

@@ -7,23 +7,28 @@ use std::sync::OnceLock;
 
 use crate::accounting::{Flow, PartitionState};
 use crate::collections::{Dense, Table, Vectors};
-use crate::config::Config;
+use crate::config::{Config, Policy};
 use crate::model::{
-    AppId, AppIndex, Partition, Partitions, QueueIndex, QueueSlot, Resources, ShardId, Time,
+    AppId, AppIndex, Partition, Partitions, QueueIndex, QueueSlot, ResourceType, Resources,
+    ShardId, Time,
 };
 use crate::registry::{App, Kind, Queue, Record, Registry, Shares};
 use crate::rules::Allotment;
+use crate::rules::fair_share::Family;
 use crate::rules::measure::Measure;
 use crate::shared::{Link, Shared, signal};
 use crate::sync::Arc;
+
+/// Dividing a share among more children than this takes longer than a grant may.
+const LARGE_FAMILY: usize = 32;
 
 struct LocalQueue {
     record: Record<Queue>,
     parent: QueueIndex,
     /// Whether a key depends on how much its apps want, and not only on whether they want any.
     needs_exact_demand: bool,
-    /// A capacity leaf's users.
-    users: Vec<QueueIndex>,
+    /// Of a fair parent's children.
+    family: Family,
 }
 
 pub(crate) struct Context {
@@ -145,10 +150,6 @@ impl Context {
         self.queues[queue].parent
     }
 
-    pub(crate) fn users_of(&self, leaf: QueueIndex) -> &[QueueIndex] {
-        self.queues.get(leaf).map_or(&[], |it| &it.users)
-    }
-
     /// What the app is directly in: its fair leaf, or its user in its capacity leaf.
     #[inline]
     pub(crate) fn home_of(&self, app: AppIndex) -> QueueIndex {
@@ -193,6 +194,30 @@ impl Context {
         let cluster = || self.shared.size_of(Partition::DEFAULT);
         let shares = self.shares.get_or_init(|| Shares::instantaneous(&self.registry, cluster()));
         shares.of(&self.registry, self.queue(queue).slot)
+    }
+
+    /// At most the fair share of an active leaf, in the same types. It takes no time in the number
+    /// of queues, and is given only where the share itself would.
+    pub(super) fn quick_bound_on_share(&self, leaf: QueueIndex) -> Option<Resources> {
+        let mut parents = self.lineage(leaf).skip(1);
+        parents
+            .any(|it| self.queues[it].family.len() > LARGE_FAMILY)
+            .then(|| self.least_share(leaf))?
+    }
+
+    fn least_share(&self, queue: QueueIndex) -> Option<Resources> {
+        let Some(above) = self.queues.get(self.parent_of(queue)) else {
+            return Some(self.shared.size_of(Partition::DEFAULT));
+        };
+        let is_drf = above.record.settings.fair.policy() == Policy::Drf;
+        let (whole, own) = (self.least_share(self.parent_of(queue))?, self.queue(queue));
+        let types = if is_drf { self.shared.types } else { 1 };
+        let mut least = above.family.least_share(&whole, own.settings.fair.weight(), types);
+        least.combine(&own.allotments[0].max, u64::min);
+        // A share of 0 means something else to the limit on masters.
+        ResourceType::first(types)
+            .all(|it| least.get(it) > 0 || whole.get(it) == 0)
+            .then_some(least)
     }
 
     pub(super) fn needs_exact_demand(&self, queue: QueueIndex) -> bool {
@@ -249,27 +274,34 @@ impl Context {
         let needs_exact_demand = self.queues.get(parent).is_some_and(|above| {
             above.needs_exact_demand || record.weighs_demand(&above.record, self.config())
         });
-        let old = self.queues.remove(queue);
+        let old = self.take_queue(queue);
         let is_new = old.is_none();
-        let users = old.map(|it| it.users).unwrap_or_default();
+        let family = old.map(|it| it.family).unwrap_or_default();
         self.queues.insert(
             queue,
-            LocalQueue { record: record.clone(), parent, needs_exact_demand, users },
+            LocalQueue { record: record.clone(), parent, needs_exact_demand, family },
         );
+        if let Some(above) = self.queues.get_mut(parent) {
+            above.family.add(record.settings.fair.weight(), &record.settings.fair.min);
+        }
         if is_new {
             self.forget_shares();
-            self.queues
-                .get_mut(parent)
-                .filter(|_| record.kind == Kind::User)
-                .into_iter()
-                .for_each(|it| it.users.push(queue));
         }
         is_new
     }
 
     pub(super) fn remove_queue(&mut self, queue: QueueIndex) {
-        let entry = self.queues.remove(queue).expect("the old registry had it");
-        self.queues[entry.parent].users.retain(|&user| user != queue);
+        self.take_queue(queue).expect("the old registry had it");
+    }
+
+    fn take_queue(&mut self, queue: QueueIndex) -> Option<LocalQueue> {
+        let entry = self.queues.remove(queue)?;
+        if let Some(above) = self.queues.get_mut(entry.parent) {
+            above
+                .family
+                .remove(entry.record.settings.fair.weight(), &entry.record.settings.fair.min);
+        }
+        Some(entry)
     }
 
     pub(super) fn set_app(&mut self, app: AppIndex, record: &Record<App>) {

@@ -7,6 +7,7 @@ mod containers;
 mod context;
 mod fairness;
 mod follow;
+mod forest;
 mod holds;
 mod indices;
 mod latency;

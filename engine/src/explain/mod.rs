@@ -1,33 +1,50 @@
 //! "Why is it pending?": the rules of a pass, applied to what the shards have published.
 
+mod facts;
 mod reason;
 
 use std::borrow::Borrow;
+use std::collections::HashMap;
 
+use facts::{Answers, Facts};
 pub use reason::{Reason, Shortfall};
 
 use crate::accounting::Flow;
-use crate::metrics::Census;
-use crate::model::{AppId, AskId, Error, NodeId, Partition, QueueSlot, ResourceType, Resources};
-use crate::registry::{Admission, App, Blocker, Kind, Registry, Shares};
+use crate::model::{
+    AppId, AskId, AskSlot, Error, NodeId, Partition, QueueSlot, ResourceType, Resources,
+};
+use crate::registry::{Admission, App, Blocker, Kind, Registry};
 use crate::rules::measure::Measure;
 use crate::shared::{Ask, AskKind, NodeView, Preferences, QuotaReservation, Shared};
 use crate::sync::{Arc, Relaxed};
 
 pub(crate) fn app(shared: &Shared, app: AppId) -> Result<Reason, Error> {
     let registry = shared.registry.load();
-    let inquiry = Inquiry { shared, registry: &registry, app: registry.app(app)? };
-    let mut first: Option<Arc<Ask>> = None;
-    let turn = |ask: &Ask| (ask.priority, ask.arrival);
-    shared.for_each_pending(|ask, _| {
-        if ask.app == app && first.as_ref().is_none_or(|first| turn(ask) < turn(first)) {
-            first = Some(ask.clone());
+    let (facts, app) = (Facts::new(shared, &registry), registry.app(app)?);
+    let first = first_asks(shared, shared.asks.slots_of(app));
+    Ok(Inquiry::new(&facts, app).explain_app(&first))
+}
+
+pub(crate) fn all_apps(shared: &Shared) -> Vec<(AppId, Reason)> {
+    let registry = shared.registry.load();
+    let (facts, first) = (Facts::new(shared, &registry), first_asks(shared, shared.asks.slots()));
+    let mut apps: Vec<_> = registry.apps.values().collect();
+    apps.sort_unstable_by_key(|app| app.arrival);
+    let reasons =
+        apps.into_iter().map(|app| (app.id, Inquiry::new(&facts, app).explain_app(&first)));
+    reasons.filter(|(_, reason)| !matches!(reason, Reason::NothingPending)).collect()
+}
+
+/// Of the asks in these slots that want containers, each app's first.
+fn first_asks(shared: &Shared, slots: impl Iterator<Item = AskSlot>) -> HashMap<AppId, Arc<Ask>> {
+    let (mut first, turn) = (HashMap::new(), |ask: &Ask| (ask.priority, ask.arrival));
+    shared.for_each_pending(slots, |ask, _| {
+        let first: &mut Arc<Ask> = first.entry(ask.app).or_insert_with(|| ask.clone());
+        if turn(ask) < turn(first) {
+            *first = ask.clone();
         }
     });
-    Ok(match first {
-        Some(ask) => inquiry.explain(&Want::of(&ask)),
-        None => inquiry.admission().unwrap_or(Reason::NothingPending),
-    })
+    first
 }
 
 pub(crate) fn ask(shared: &Shared, ask: AskId) -> Result<Reason, Error> {
@@ -36,7 +53,7 @@ pub(crate) fn ask(shared: &Shared, ask: AskId) -> Result<Reason, Error> {
         let app = registry.app(open.app).map_err(|_| Error::UnknownAsk(ask))?;
         Ok(match open.demand.pending().ok_or(Error::UnknownAsk(ask))? {
             0 => Reason::NothingPending,
-            _ => Inquiry { shared, registry: &registry, app }.explain(&Want::of(open)),
+            _ => Inquiry::new(&Facts::new(shared, &registry), app).explain(&Want::of(open)),
         })
     })
 }
@@ -71,15 +88,43 @@ impl<'a> Want<'a> {
     }
 }
 
-struct Inquiry<'a> {
+struct Inquiry<'a, 'b> {
     shared: &'a Shared,
     registry: &'a Registry,
     app: &'a App,
+    facts: &'b Facts<'a>,
 }
 
-impl Inquiry<'_> {
+impl<'a, 'b> Inquiry<'a, 'b> {
+    fn new(facts: &'b Facts<'a>, app: &'a App) -> Self {
+        Self { shared: facts.shared, registry: facts.registry, app, facts }
+    }
+
+    fn explain_app(&self, first_asks: &HashMap<AppId, Arc<Ask>>) -> Reason {
+        match first_asks.get(&self.app.id) {
+            Some(ask) => self.explain(&Want::of(ask)),
+            None => self.admission().unwrap_or(Reason::NothingPending),
+        }
+    }
+
+    /// For an answer that rests on the nodes alone, and so is the same for like asks.
+    fn once_for_like(
+        &self,
+        answers: &Answers,
+        want: &Want<'_>,
+        work_out: impl FnOnce() -> Option<Reason>,
+    ) -> Option<Reason> {
+        if self.app.blacklist.is_some() || want.preferences().is_some() {
+            return work_out();
+        }
+        let models = want.ask.map(|it| it.gpu_models.clone()).unwrap_or_default();
+        let like = (want.partition, want.size.amounts().collect(), models);
+        answers.borrow_mut().entry(like).or_insert_with(work_out).clone()
+    }
+
     fn explain(&self, want: &Want<'_>) -> Reason {
-        self.no_node_could(want)
+        let room = || Some(self.room(want, &self.nodes_that_could(want).collect::<Vec<_>>()));
+        self.once_for_like(&self.facts.unfit, want, || self.no_node_could(want))
             .or_else(|| self.maximum(want, true).filter(|_| !want.is_opportunistic()))
             .or_else(|| self.admission())
             .or_else(|| if want.is_master { self.am_share(want) } else { self.master() })
@@ -94,7 +139,8 @@ impl Inquiry<'_> {
             .or_else(|| self.maximum(want, false))
             .or_else(|| self.reserved_quota(want))
             .or_else(|| want.holds(Flow::Reserved).map(|nodes| Reason::Reserved { nodes }))
-            .unwrap_or_else(|| self.room(want, &self.nodes_that_could(want).collect::<Vec<_>>()))
+            .or_else(|| self.once_for_like(&self.facts.room, want, room))
+            .unwrap_or(Reason::NextPass)
     }
 
     fn serving_nodes(&self, want: &Want<'_>) -> impl Iterator<Item = NodeView> {
@@ -214,8 +260,7 @@ impl Inquiry<'_> {
             return None;
         }
         let total = shared.size_of(Partition::DEFAULT);
-        let shares = Shares::instantaneous(self.registry, total.clone());
-        let share = shares.of(self.registry, leaf.slot);
+        let share = self.facts.share_of(leaf.slot);
         let limit =
             leaf.master_limit(share, [&total, &shared.free_in(Partition::DEFAULT)], shared.types);
         Some([leaf.state.partitions[0].masters.used(), limit])
@@ -246,9 +291,8 @@ impl Inquiry<'_> {
     fn user_limit(&self, want: &Want<'_>) -> Option<Reason> {
         let user_queue =
             Some(self.registry.queue(self.app.home)).filter(|it| it.kind == Kind::User)?;
-        let limit =
-            Census::take(self.shared, self.registry).user_limit_of(user_queue, want.partition);
         let used = user_queue.state.partitions[want.partition].quota.used();
+        let limit = self.facts.user_limit_near(user_queue, want.partition, &used)?;
         let measure = Measure::new(&self.registry.config, &self.registry.cluster[want.partition]);
         measure.compare(&used, &limit).is_gt().then_some(())?;
         let (queue, user) = (self.path(user_queue.slot), user_queue.name.to_string());

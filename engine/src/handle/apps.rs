@@ -2,7 +2,7 @@
 
 use super::Handle;
 use crate::model::{AppId, AppSpec, Blacklist, Error, MAX_APPS, Partition, Time, Workers};
-use crate::registry::{App, ClusterUse, Record, Registry};
+use crate::registry::{App, ClusterUse, Record};
 use crate::shared::{Ask, Demand};
 use crate::sync::Arc;
 
@@ -16,8 +16,8 @@ impl Handle {
         let (slot, generation) = ids.take().ok_or_else(too_many)?;
         let app = AppId::new(slot, generation);
         let wants_master = spec.master.is_some() && !spec.defers_master;
-        self.start_attempt(wants_master, now, |registry| registry.submit(app, spec))
-            .inspect_err(|_| ids.give_back(slot))?;
+        let submit = || self.shared.update_registry(spec, move |it, _, spec| it.submit(app, spec));
+        self.start_attempt(wants_master, now, submit).inspect_err(|_| ids.give_back(slot))?;
         Ok(app)
     }
 
@@ -26,7 +26,7 @@ impl Handle {
     /// A pass that is under way may still grant it a container, which that shard's next pass
     /// releases like the others.
     pub fn finish(&self, app: AppId) -> Result<(), Error> {
-        self.shared.update_registry(|registry| registry.finish(app))?;
+        self.shared.update_registry(&app, |it, _, &app| it.finish(app))?;
         self.shared.apps.end_attempts(app, u32::MAX);
         self.shared.app_ids.give_back(app.slot().0);
         Ok(())
@@ -42,7 +42,9 @@ impl Handle {
             .registry
             .peek(|registry| registry.app(app).map(|it| it.master.is_some()))?;
         let keeps_others = workers == Workers::Keep;
-        self.start_attempt(is_managed, now, |registry| registry.new_attempt(app, keeps_others))
+        self.start_attempt(is_managed, now, || {
+            self.shared.update_registry(&app, move |it, _, &app| it.new_attempt(app, keeps_others))
+        })
     }
 
     /// Moves an app, with its containers and its asks, to an existing leaf.
@@ -51,8 +53,7 @@ impl Handle {
     /// running-app limit, its maximum or its limit on masters. What busy shards have granted and
     /// not yet reported counts as the app's, so a move that is refused for that may be tried again.
     pub fn move_app(&self, app: AppId, queue: &str) -> Result<(), Error> {
-        let shared = &*self.shared;
-        shared.update_registry(|registry| {
+        self.shared.update_registry(&queue.to_owned(), move |registry, shared, queue| {
             let unreported = |partition| shared.unreported_by(shared.all_shards(), partition);
             let cluster = ClusterUse {
                 unreported: shared.partitions.all().map(unreported).collect(),
@@ -65,26 +66,27 @@ impl Handle {
 
     /// Changes an app's [priority](AppSpec::priority), whether it runs or waits.
     pub fn set_priority(&self, app: AppId, priority: i32) -> Result<(), Error> {
-        self.shared.update_registry(|registry| registry.set_priority(app, priority))
+        self.shared.update_registry(&app, move |it, _, &app| it.set_priority(app, priority))
     }
 
     /// Replaces the nodes and racks on which the app, its master included, gets no containers.
     /// Those that it has there run on.
     pub fn set_blacklist(&self, app: AppId, blacklist: Blacklist) -> Result<(), Error> {
         let blacklist = (blacklist != Blacklist::new()).then(|| Arc::new(blacklist));
-        self.shared.update_registry(|registry| registry.set_blacklist(app, blacklist.clone()))
+        self.shared
+            .update_registry(&blacklist, move |it, _, new| it.set_blacklist(app, new.clone()))
     }
 
     fn start_attempt(
         &self,
         wants_master: bool,
         now: Time,
-        change: impl FnMut(&mut Registry) -> Result<Record<App>, Error>,
+        enter: impl FnOnce() -> Result<Record<App>, Error>,
     ) -> Result<u32, Error> {
         let shared = &*self.shared;
         let reserved = wants_master.then(|| shared.asks.reserve()).transpose()?;
         let unreserve = || reserved.into_iter().for_each(|id| shared.asks.unreserve(id));
-        let app = shared.update_registry(change).inspect_err(|_| unreserve())?;
+        let app = enter().inspect_err(|_| unreserve())?;
         if app.attempt > 1 {
             shared.apps.end_attempts(app.id, app.attempt - 1);
         }

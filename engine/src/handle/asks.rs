@@ -2,6 +2,7 @@
 
 use super::Handle;
 use crate::model::{AppId, AskId, AskSpec, Error, Resources, Time};
+use crate::registry::Registry;
 use crate::registry::normalisation::normalise;
 use crate::shared::{Ask, AskKind, Demand, MAX_PENDING, Pacing, Preferences, Refusal, signal};
 
@@ -11,38 +12,70 @@ impl Handle {
     /// An ask that no present node could hold is no error: it waits. It stays open at a count of
     /// 0, ready for [`add`](Self::add), until it is cancelled or its app's attempt ends.
     pub fn ask(&self, app: AppId, spec: &AskSpec, now: Time) -> Result<AskId, Error> {
+        let ask = self.shared.registry.peek(|registry| self.make_ask(registry, app, spec, now))?;
+        let id = ask.id;
+        self.shared.open_ask(ask);
+        Ok(id)
+    }
+
+    /// As [`ask`](Self::ask) for each, with one result for each. The shards are told once.
+    pub fn ask_many<'a>(
+        &self,
+        asks: impl IntoIterator<Item = (AppId, &'a AskSpec)>,
+        now: Time,
+    ) -> Vec<Result<AskId, Error>> {
+        // First, so that none of the caller's code runs while asks are open and untold.
+        let (asks, registry): (Vec<_>, _) =
+            (asks.into_iter().collect(), self.shared.registry.load());
+        let open = |(app, spec)| {
+            let ask = self.make_ask(&registry, app, spec, now)?;
+            let id = ask.id;
+            self.shared.asks.insert(ask);
+            Ok(id)
+        };
+        let results: Vec<_> = asks.into_iter().map(open).collect();
+        self.tell_of(results.iter().flatten(), signal::ASK_GREW);
+        results
+    }
+
+    fn make_ask(
+        &self,
+        registry: &Registry,
+        app: AppId,
+        spec: &AskSpec,
+        now: Time,
+    ) -> Result<Ask, Error> {
         let shared = &*self.shared;
         // Every shard counts as a watcher until it has seen the ask.
         let demand = Demand::new(spec.count, now, shared.all_shards()).map_err(|_| too_many())?;
         let preferences = Preferences::of(spec, shared)?;
-        let ask = shared.registry.peek(|registry| {
-            let app = registry.app(app)?;
-            if spec.is_opportunistic && registry.config.opportunistic.is_none() {
-                return Err(Error::OpportunisticOff);
-            }
-            let partition = match &spec.label {
-                Some(label) => registry.partition_for(app.leaf, label)?,
-                None => app.partition,
-            };
-            let size = normalise(registry, app.leaf, partition, &spec.size)?;
-            Ok(Ask {
-                partition,
-                kind: if spec.is_opportunistic {
-                    AskKind::Opportunistic
-                } else {
-                    AskKind::Guaranteed
-                },
-                priority: spec.priority,
-                tag: spec.tag,
-                preferences,
-                gpu_models: spec.gpu_models[..].into(),
-                pacing: spec.is_opportunistic.then(|| Box::new(Pacing::new(now))),
-                ..Ask::new(shared.asks.reserve()?, app, size, demand)
-            })
-        })?;
-        let id = ask.id;
-        shared.open_ask(ask);
-        Ok(id)
+        let app = registry.app(app)?;
+        if spec.is_opportunistic && registry.config.opportunistic.is_none() {
+            return Err(Error::OpportunisticOff);
+        }
+        let partition = match &spec.label {
+            Some(label) => registry.partition_for(app.leaf, label)?,
+            None => app.partition,
+        };
+        let size = normalise(registry, app.leaf, partition, &spec.size)?;
+        Ok(Ask {
+            partition,
+            kind: if spec.is_opportunistic { AskKind::Opportunistic } else { AskKind::Guaranteed },
+            priority: spec.priority,
+            tag: spec.tag,
+            preferences,
+            gpu_models: spec.gpu_models[..].into(),
+            pacing: spec.is_opportunistic.then(|| Box::new(Pacing::new(now))),
+            ..Ask::new(shared.asks.reserve()?, app, size, demand)
+        })
+    }
+
+    fn tell_of<'a>(&self, asks: impl Iterator<Item = &'a AskId>, signal: u64) {
+        let mut slots: Vec<_> = asks.map(|ask| ask.slot().0).collect();
+        slots.sort_unstable();
+        if !slots.is_empty() {
+            self.shared.tell_of_asks(&slots, signal);
+        }
     }
 
     /// The size of the ask's containers, once it was raised to the minimum and rounded up.
@@ -68,6 +101,18 @@ impl Handle {
     /// it asked for was granted, and has its event.
     pub fn cancel(&self, ask: AskId) -> Result<u32, Error> {
         self.shared.with_ask(ask, |open| self.shared.close_ask(open).ok_or(Error::UnknownAsk(ask)))
+    }
+
+    /// As [`cancel`](Self::cancel) for each, with one result for each. The shards are told once.
+    pub fn cancel_many(&self, asks: &[AskId]) -> Vec<Result<u32, Error>> {
+        let shared = &*self.shared;
+        asks.iter().for_each(|&ask| shared.asks.prefetch(ask));
+        let close =
+            |&ask| shared.with_ask(ask, |it| shared.asks.close(it).ok_or(Error::UnknownAsk(ask)));
+        let results: Vec<_> = asks.iter().map(close).collect();
+        let closed = asks.iter().zip(&results).filter(|it| it.1.is_ok());
+        self.tell_of(closed.map(|it| it.0), signal::ASK_SHRANK);
+        results
     }
 
     /// How many containers the ask still wants.

@@ -46,7 +46,8 @@ impl Handle {
     pub fn reload(&self, config: Config) -> Result<(), ConfigError> {
         config.check()?;
         let config = Arc::new(config);
-        self.shared.update_registry(|registry| registry.reload(&config, self.shared.cluster()))
+        self.shared
+            .update_registry(&config, |it, shared, config| it.reload(config, shared.cluster()))
     }
 
     /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,

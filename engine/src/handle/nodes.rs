@@ -86,6 +86,17 @@ impl Handle {
         self.send(container.shard(), Command::Release(container))
     }
 
+    /// As [`release`](Self::release) for each, with one result for each. A shard is woken once.
+    pub fn release_many(&self, containers: &[ContainerId]) -> Vec<Result<(), Error>> {
+        let mut shards = 0;
+        let deliver = |&it: &ContainerId| {
+            self.deliver(it.shard(), Command::Release(it)).inspect(|()| shards |= it.shard().bit())
+        };
+        let results = containers.iter().map(deliver).collect();
+        self.shared.ring(shards, signal::INBOX);
+        results
+    }
+
     /// Asks for an opportunistic container to become guaranteed, on its node. That takes its turn
     /// in the app's queue, under every limit, and ends in [`Event::Promoted`](crate::Event::Promoted)
     /// unless the container ends first or the app starts a new attempt.
@@ -131,12 +142,14 @@ impl Handle {
     }
 
     fn send(&self, shard: ShardId, command: Command) -> Result<(), Error> {
+        self.deliver(shard, command).inspect(|()| self.shared.link(shard).ring(signal::INBOX))
+    }
+
+    fn deliver(&self, shard: ShardId, command: Command) -> Result<(), Error> {
         let link = self.shared.links.get(shard.index()).ok_or(Error::UnknownShard(shard))?;
         link.inbox.send(command).map_err(|undelivered| match undelivered {
             Undelivered::Full(command) => Error::InboxFull(Box::new(command)),
             Undelivered::Closed(_) => Error::ShardDead(shard),
-        })?;
-        link.ring(signal::INBOX);
-        Ok(())
+        })
     }
 }

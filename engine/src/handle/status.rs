@@ -68,7 +68,8 @@ impl Handle {
     }
 
     /// The path that a mapping or a placement rule gives the app, or None if none applies to it.
-    /// No ACL and no limit is looked at, and the queue need not exist yet.
+    /// No ACL and no limit is looked at, and the queue need not exist yet. As in YARN, mappings
+    /// apply to a [recovered](AppSpec::recovered) app whichever queue it names.
     pub fn queue_by_rules(&self, spec: &AppSpec) -> Result<Option<String>, Error> {
         self.shared.registry.load().path_by_rules(spec)
     }
@@ -90,11 +91,17 @@ impl Handle {
     }
 
     /// What the app waits for: a limit on apps, or else whatever holds its master or the first
-    /// of its asks. It takes time in the number of asks and of nodes.
+    /// of its asks. It takes time in the number of nodes.
     ///
     /// The answer is exact once every shard has passed until it has no work.
     pub fn why_pending(&self, app: AppId) -> Result<Reason, Error> {
         explain::app(&self.shared, app)
+    }
+
+    /// [`why_pending`](Self::why_pending) for every app that waits, in the order of submission.
+    /// It looks at each ask once, and at the nodes once for each size.
+    pub fn why_all_pending(&self) -> Vec<(AppId, Reason)> {
+        explain::all_apps(&self.shared)
     }
 
     /// As [`why_pending`](Self::why_pending), for one ask.

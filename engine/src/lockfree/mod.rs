@@ -9,6 +9,7 @@ mod id_pool;
 mod mailbox;
 mod once_box;
 mod segmented;
+mod spares;
 mod versioned;
 
 pub use dirty_set::DirtySet;
@@ -17,4 +18,5 @@ pub use id_pool::IdPool;
 pub use mailbox::{Mailbox, Undelivered};
 pub use once_box::OnceBox;
 pub use segmented::Segmented;
+pub use spares::Spares;
 pub use versioned::Versioned;

@@ -36,7 +36,7 @@ pub(crate) struct Census<'a> {
 impl<'a> Census<'a> {
     pub(crate) fn take(shared: &Shared, registry: &'a Registry) -> Self {
         let (mut by_app, mut opportunistic) = (Dense::<_, Pending>::default(), 0);
-        shared.for_each_pending(|ask, count| {
+        shared.for_each_pending(shared.asks.slots(), |ask, count| {
             if ask.kind == AskKind::Opportunistic {
                 opportunistic += u64::from(count);
                 return;
@@ -81,7 +81,7 @@ impl<'a> Census<'a> {
         Measure::new(&self.registry.config, &self.registry.cluster[partition])
     }
 
-    pub(super) fn user_limit(&self, leaf: &Queue, partition: Partition) -> UserLimit {
+    pub(crate) fn user_limit(&self, leaf: &Queue, partition: Partition) -> UserLimit {
         let mut active = ActiveUsers::default();
         for user_queue in self.registry.children(leaf.slot) {
             if self.active_user_queues.contains(&(user_queue.slot, partition)) {

@@ -23,6 +23,12 @@ pub(crate) struct Spare {
 }
 
 impl Spare {
+    /// An ask fits on the devices just if it wants no more than this.
+    #[inline]
+    pub(crate) fn most_for_one(self) -> u64 {
+        self.largest_share.max(self.idle_devices * WHOLE)
+    }
+
     /// How much there is for an ask of `amount`, which is a share of one device or whole ones.
     pub(crate) fn usable_for(self, amount: u64) -> u64 {
         if amount < WHOLE { self.largest_share } else { self.idle_devices * WHOLE }

@@ -192,6 +192,12 @@ pub(crate) struct NameKey(pub(crate) u64);
 impl NameKey {
     pub(crate) const NONE: Self = Self(0);
 
+    /// Whether an ask that names these GPU models takes this one. To name none is to take any.
+    #[inline]
+    pub(crate) fn is_among(self, models: &[Self]) -> bool {
+        models.is_empty() || models.contains(&self)
+    }
+
     /// Stands for a host among racks.
     pub(crate) fn of_node(node: NodeId) -> Self {
         Self(node.0.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26))

@@ -4,22 +4,12 @@
 //! racing submissions cannot both take the last of a limit.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::{Admission, App, ROOT_SLOT, Registry};
 use crate::model::{Partition, QueueSlot, Resources};
 use crate::registry::am_limit;
 use crate::rules::measure::Measure;
-
-/// The leaf, then recovered apps first, then the higher priority, then the earlier.
-pub(super) type Turn = (QueueSlot, bool, Reverse<i32>, u64);
-
-pub(super) fn turn(app: &App) -> Turn {
-    (app.leaf, !app.is_recovered, Reverse(app.priority), app.arrival)
-}
-
-fn first_turn(leaf: QueueSlot) -> Turn {
-    (leaf, false, Reverse(i32::MAX), 0)
-}
 
 /// An application-master limit that has no room for a master.
 pub(crate) struct Excess {
@@ -31,12 +21,12 @@ pub(crate) struct Excess {
 impl Registry {
     /// What the masters of the active apps beneath a queue or in a user's queue are charged.
     pub(crate) fn am_used(&self, queue: QueueSlot, partition: Partition) -> Resources {
-        self.am_used.get(&(queue, partition)).cloned().unwrap_or_default()
+        self.am_used.get(self.index_of(queue, partition)).cloned().unwrap_or_default()
     }
 
     /// A leaf's limit, as of its last activation pass.
     fn am_limit(&self, leaf: QueueSlot, partition: Partition) -> Option<&Resources> {
-        self.am_limits.get(&(leaf, partition))
+        self.am_limits.get(self.index_of(leaf, partition))
     }
 
     pub(super) fn count_master(&mut self, app: &App, change: fn(&mut Resources, &Resources)) {
@@ -44,9 +34,9 @@ impl Registry {
             return;
         };
         let mut slot = app.home;
-        while let Some(queue) = self.queues.get(&slot) {
-            change(self.am_used.entry((slot, app.master_partition)).or_default(), master);
-            slot = queue.parent;
+        while let Some(parent) = self.queues.get(slot).map(|it| it.parent) {
+            change(self.am_used.at(self.index_of(slot, app.master_partition)), master);
+            slot = parent;
         }
     }
 
@@ -71,37 +61,66 @@ impl Registry {
         })
     }
 
+    /// Lists an app that is new, as active at once if none waits before it and its limits have room.
+    pub(super) fn admit_and_activate(&mut self, mut app: App) {
+        let leaf = app.leaf;
+        self.refresh_am_limits(leaf);
+        app.admission = self.admission_of(&app);
+        if app.admission == Admission::Inactive
+            && self.inactive.leaf_from(leaf) != Some(leaf)
+            && !self.cluster[app.master_partition].is_zero()
+            && self.am_excess(&app).is_none()
+        {
+            app.admission = Admission::Active;
+        }
+        self.list(app);
+        self.activate_waiting(leaf);
+    }
+
     /// Refreshes the leaf's limits, and activates each waiting app that they have room for.
     pub(super) fn activate(&mut self, leaf: QueueSlot) {
+        self.refresh_am_limits(leaf);
+        self.activate_waiting(leaf);
+    }
+
+    fn refresh_am_limits(&mut self, leaf: QueueSlot) {
         if !self.config.is_capacity() {
             return;
         }
         for partition in Partition::first(self.cluster.len()) {
             match am_limit::of_queue(self, self.queue(leaf), partition) {
                 limit if limit.as_ref() == self.am_limit(leaf, partition) => {}
-                Some(limit) => _ = self.am_limits.insert((leaf, partition), limit),
-                None => _ = self.am_limits.remove(&(leaf, partition)),
+                Some(limit) => self.am_limits.insert(self.index_of(leaf, partition), limit),
+                None => _ = self.am_limits.remove(self.index_of(leaf, partition)),
             }
         }
+    }
+
+    fn activate_waiting(&mut self, leaf: QueueSlot) {
         // The first that a limit refuses, and whether a later one got in.
         let (mut refused, mut is_passed) = (None, false);
-        for (_, &slot) in self.inactive.clone().range(first_turn(leaf)..first_turn(leaf.next())) {
-            let app = &self.apps[&slot];
-            if self.cluster[app.master_partition].is_zero()
-                || self.keeps_master_room_from(app).is_some()
-            {
+        let mut heads: BinaryHeap<_> = self.inactive.first_heads(leaf).map(Reverse).collect();
+        while let Some(Reverse(head @ (.., slot))) = heads.pop() {
+            let app = &self.apps[slot];
+            if self.cluster[app.master_partition].is_zero() {
                 continue;
             }
-            let Some(excess) = self.am_excess(app) else {
-                is_passed |= refused.is_some_and(|(_, home)| home == leaf || home == app.home);
-                let app = self.unlist(slot);
-                self.list(App { admission: Admission::Active, ..app });
-                continue;
-            };
-            refused.get_or_insert((app.id, if excess.is_users { app.home } else { leaf }));
-            if self.has_no_room_for_any_master(leaf) {
-                break;
+            match self.am_excess(app) {
+                _ if self.keeps_master_room_from(app).is_some() => {}
+                Some(Excess { is_users: true, .. }) => {
+                    _ = refused.get_or_insert((app.id, app.home))
+                }
+                Some(_) => {
+                    refused.get_or_insert((app.id, leaf));
+                    continue;
+                }
+                None => {
+                    is_passed |= refused.is_some_and(|(_, home)| home == leaf || home == app.home);
+                    let app = self.unlist(slot);
+                    self.list(App { admission: Admission::Active, ..app });
+                }
             }
+            heads.extend(self.inactive.next_head(&head).map(Reverse));
         }
         self.forget_passed_if_gone(leaf);
         if let Some((app, _)) = refused.filter(|_| is_passed) {
@@ -116,7 +135,7 @@ impl Registry {
     /// Activates in each leaf whose limit has risen because other queues hold less, and tells
     /// whether there was one.
     pub(crate) fn activate_under_risen_limits(&mut self) -> bool {
-        let waiting_from = |leaf| Some(self.inactive.range(first_turn(leaf)..).next()?.0.0);
+        let waiting_from = |leaf| self.inactive.leaf_from(leaf);
         let has_risen = |&leaf: &QueueSlot| {
             let now = am_limit::of_queue(self, self.queue(leaf), Partition::DEFAULT);
             now.zip(self.am_limit(leaf, Partition::DEFAULT))
@@ -127,14 +146,5 @@ impl Registry {
         let risen: Vec<_> = leaves.filter(has_risen).collect();
         risen.iter().for_each(|&leaf| self.activate(leaf));
         !risen.is_empty()
-    }
-
-    fn has_no_room_for_any_master(&self, leaf: QueueSlot) -> bool {
-        let least = self.config.min_container.memory_mb();
-        Partition::first(self.cluster.len()).all(|partition| {
-            let used = self.am_used(leaf, partition).memory_mb();
-            let is_full = |limit: &Resources| used > 0 && used + least > limit.memory_mb();
-            self.cluster[partition].is_zero() || self.am_limit(leaf, partition).is_some_and(is_full)
-        })
     }
 }

@@ -37,10 +37,15 @@ impl Registry {
         if needs_activation { Admission::Inactive } else { Admission::Active }
     }
 
+    /// For an app that is not listed.
+    pub(super) fn admission_of(&self, app: &App) -> Admission {
+        let blocker = self.blockers(app).find(|blocker| self.reached(blocker).is_some());
+        blocker.map_or_else(|| self.once_running(app), Admission::HeldBack)
+    }
+
     /// Lists an app as running, or as held back.
     pub(super) fn admit(&mut self, mut app: App) {
-        let blocker = self.blockers(&app).find(|blocker| self.reached(blocker).is_some());
-        app.admission = blocker.map_or_else(|| self.once_running(&app), Admission::HeldBack);
+        app.admission = self.admission_of(&app);
         self.list(app);
     }
 
@@ -74,7 +79,7 @@ impl Registry {
         let app = self.unlist(slot);
         let leaf = app.leaf;
         self.admit(app);
-        if self.apps[&slot].admission == Admission::Inactive {
+        if self.apps[slot].admission == Admission::Inactive {
             self.activate(leaf);
         }
     }

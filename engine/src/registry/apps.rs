@@ -1,6 +1,6 @@
 //! Apps, and the counts and lists that each is in.
 
-use super::{Blocker, Record, Registry, activation};
+use super::{Blocker, Record, Registry};
 use crate::accounting::AppState;
 use crate::histogram::Timings;
 use crate::model::{
@@ -74,7 +74,7 @@ pub(crate) struct Load {
 
 impl Registry {
     pub(crate) fn app(&self, id: AppId) -> Result<&Record<App>, Error> {
-        self.apps.get(&id.slot()).filter(|app| app.id == id).ok_or(Error::UnknownApp(id))
+        self.apps.get(id.slot()).filter(|app| app.id == id).ok_or(Error::UnknownApp(id))
     }
 
     /// Enters an app. Every change to one is an `unlist` and then a `list`.
@@ -84,18 +84,18 @@ impl Registry {
             Admission::HeldBack(by) => {
                 _ = self.held_back.insert((by.clone(), app.arrival), app.id.slot())
             }
-            Admission::Inactive => _ = self.inactive.insert(activation::turn(&app), app.id.slot()),
+            Admission::Inactive => self.inactive.insert(&app),
             Admission::Active => self.count_master(&app, Resources::add),
         }
         self.apps.insert(app.id.slot(), Record::new(app));
     }
 
     pub(super) fn unlist(&mut self, slot: AppSlot) -> App {
-        let app = App::clone(&self.apps.remove(&slot).expect("the app is listed"));
+        let app = App::clone(&self.apps.remove(slot).expect("the app is listed"));
         self.count(&app, -1);
         match &app.admission {
             Admission::HeldBack(by) => _ = self.held_back.remove(&(by.clone(), app.arrival)),
-            Admission::Inactive => _ = self.inactive.remove(&activation::turn(&app)),
+            Admission::Inactive => self.inactive.remove(&app),
             Admission::Active => self.count_master(&app, Resources::subtract),
         }
         app
@@ -117,8 +117,8 @@ impl Registry {
     pub(super) fn change_loads(&mut self, app: &App, change: impl Fn(&mut Load)) {
         change(&mut self.users[&app.user].load);
         let mut slot = app.home;
-        while let Some(queue) = self.queues.get(&slot) {
-            change(self.loads.entry(slot).or_default());
+        while let Some(queue) = self.queues.get(slot) {
+            change(self.loads.at(slot));
             slot = queue.parent;
         }
     }

@@ -140,7 +140,7 @@ impl Registry {
         if let Some(&user_queue) = self.children.get(&(leaf, user.clone())) {
             return Ok(user_queue);
         }
-        self.loads.entry(leaf).or_default().users += 1;
+        self.loads.at(leaf).users += 1;
         self.note_leaf_of_user(user, leaf);
         self.add_dynamic(leaf, user.clone(), Kind::User, self.queue(leaf).settings.clone())
     }
@@ -149,7 +149,7 @@ impl Registry {
     /// any was more than a user's queue.
     pub(super) fn prune(&mut self, mut slot: QueueSlot) -> bool {
         let mut has_reshaped = false;
-        while let Some(queue) = self.queues.get(&slot).cloned() {
+        while let Some(queue) = self.queues.get(slot).cloned() {
             if !queue.is_dynamic || self.load(slot).apps > 0 || self.children(slot).next().is_some()
             {
                 break;
@@ -157,7 +157,7 @@ impl Registry {
             self.remove_queue(slot);
             slot = queue.parent;
             match queue.kind {
-                Kind::User => self.loads.entry(slot).or_default().users -= 1,
+                Kind::User => self.loads.at(slot).users -= 1,
                 Kind::Leaf | Kind::Parent => has_reshaped = true,
             }
         }

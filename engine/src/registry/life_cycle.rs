@@ -57,8 +57,7 @@ impl Registry {
             user_timings,
         };
         self.change_loads(&app, |load| load.submitted += 1);
-        self.admit(app);
-        self.activate(leaf);
+        self.admit_and_activate(app);
         self.app(id).cloned()
     }
 

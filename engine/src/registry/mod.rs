@@ -12,6 +12,7 @@ pub(crate) mod am_limit;
 mod apps;
 pub(crate) mod capacities;
 mod dynamic;
+mod inactive;
 mod life_cycle;
 mod mappings;
 pub(crate) mod max_apps;
@@ -35,9 +36,10 @@ pub(crate) use record::Record;
 pub(crate) use shares::Shares;
 pub(crate) use users::User;
 
+use crate::collections::Trie;
 use crate::config::Config;
 use crate::histogram::Latency;
-use crate::model::{AppSlot, Partition, QueueSlot, Resources};
+use crate::model::{AppSlot, Partition, Partitions, QueueIndex, QueueSlot, Resources};
 use crate::rules::Allotment;
 use crate::sync::Arc;
 
@@ -49,11 +51,11 @@ pub(crate) struct Registry {
     pub(crate) follows_cluster: bool,
 
     /// By slot, as are the other maps of queues. A slot is used again once its queue is gone.
-    pub(crate) queues: OrdMap<QueueSlot, Record<Queue>>,
+    pub(crate) queues: Trie<QueueSlot, Record<Queue>>,
     paths: OrdMap<Arc<str>, QueueSlot>,
     /// By parent, and by path or user.
     children: OrdMap<(QueueSlot, Arc<str>), QueueSlot>,
-    loads: OrdMap<QueueSlot, Load>,
+    loads: Trie<QueueSlot, Load>,
     /// The latency of the queues that were removed from beneath each.
     pub(crate) removed_latency: OrdMap<QueueSlot, Arc<Latency>>,
     free_slots: OrdSet<QueueSlot>,
@@ -64,16 +66,14 @@ pub(crate) struct Registry {
     idle_users: OrdMap<u64, Arc<str>>,
 
     /// By the index of their ids.
-    pub(crate) apps: OrdMap<AppSlot, Record<App>>,
+    pub(crate) apps: Trie<AppSlot, Record<App>>,
     /// The apps that a running-app limit holds, each under one that is full, by arrival.
     held_back: OrdMap<(Blocker, u64), AppSlot>,
-    /// The apps that an application-master limit holds, by leaf and in the order of activation.
-    inactive: OrdMap<activation::Turn, AppSlot>,
+    inactive: inactive::Inactive,
     /// By leaf.
     passed: OrdMap<QueueSlot, passed_masters::Passed>,
-    /// By queue and partition.
-    am_used: OrdMap<(QueueSlot, Partition), Resources>,
-    am_limits: OrdMap<(QueueSlot, Partition), Resources>,
+    am_used: Trie<QueueIndex, Resources>,
+    am_limits: Trie<QueueIndex, Resources>,
 
     /// Orders submissions, and users' going idle.
     ticks: u64,
@@ -92,26 +92,30 @@ impl Registry {
             cluster: config.labels().map(|_| Resources::ZERO).collect(),
             follows_cluster: config.follows_cluster(),
             config,
-            queues: OrdMap::new(),
+            queues: Trie::default(),
             paths: OrdMap::new(),
             children: OrdMap::new(),
-            loads: OrdMap::new(),
+            loads: Trie::default(),
             removed_latency: OrdMap::new(),
             free_slots: OrdSet::new(),
             has_deferred_change: false,
             users: OrdMap::new(),
             idle_users: OrdMap::new(),
-            apps: OrdMap::new(),
+            apps: Trie::default(),
             held_back: OrdMap::new(),
-            inactive: OrdMap::new(),
+            inactive: inactive::Inactive::default(),
             passed: OrdMap::new(),
-            am_used: OrdMap::new(),
-            am_limits: OrdMap::new(),
+            am_used: Trie::default(),
+            am_limits: Trie::default(),
             ticks: 0,
             share_changes: 0,
             transfers: 0,
             reloads: 0,
         }
+    }
+
+    fn index_of(&self, queue: QueueSlot, partition: Partition) -> QueueIndex {
+        Partitions::new(self.cluster.len()).queue(queue, partition)
     }
 
     fn tick(&mut self) -> u64 {

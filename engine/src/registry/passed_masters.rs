@@ -1,5 +1,6 @@
 //! Keeping a capacity leaf's room for masters for an app that later ones have passed for too long.
 
+use super::inactive::turn;
 use super::{Admission, App, Registry};
 use crate::model::{AppId, QueueSlot, Time};
 use crate::rules::patience;
@@ -66,7 +67,7 @@ impl Registry {
         let first =
             self.passed_in(app.leaf).filter(|it| it.master_partition == app.master_partition)?;
         let shares_limit = !self.am_excess(first)?.is_users || first.home == app.home;
-        let is_earlier = super::activation::turn(first) < super::activation::turn(app);
+        let is_earlier = turn(first) < turn(app);
         (shares_limit && is_earlier).then_some(first.id)
     }
 

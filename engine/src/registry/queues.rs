@@ -80,7 +80,7 @@ impl Queue {
 
 impl Registry {
     pub(crate) fn queue(&self, slot: QueueSlot) -> &Queue {
-        &self.queues[&slot]
+        &self.queues[slot]
     }
 
     pub(crate) fn queue_at(&self, path: &str) -> Option<&Queue> {
@@ -107,7 +107,7 @@ impl Registry {
 
     /// The queue and its ancestors, up to the root.
     pub(crate) fn lineage(&self, slot: QueueSlot) -> impl Iterator<Item = &Queue> {
-        let parent = |queue: &&Queue| self.queues.get(&queue.parent).map(|parent| &**parent);
+        let parent = |queue: &&Queue| self.queues.get(queue.parent).map(|parent| &**parent);
         std::iter::successors(Some(self.queue(slot)), parent)
     }
 
@@ -118,7 +118,7 @@ impl Registry {
     }
 
     pub(crate) fn load(&self, slot: QueueSlot) -> Load {
-        self.loads.get(&slot).copied().unwrap_or_default()
+        self.loads.get(slot).copied().unwrap_or_default()
     }
 
     pub(crate) fn access(&self, queue: QueueSlot, user: &str, groups: &[String]) -> Access {
@@ -146,7 +146,7 @@ impl Registry {
     pub(super) fn resolve(&self, settings: QueueConfig, parent: QueueSlot) -> Arc<QueueConfig> {
         let spares = self.config.fair.spares_masters.get(&settings.path).copied();
         let settings = spares.into_iter().fold(settings, QueueConfig::spare_masters);
-        let above = self.queues.get(&parent).map(|parent| &*parent.settings);
+        let above = self.queues.get(parent).map(|parent| &*parent.settings);
         Arc::new(settings.resolved(above, &self.config))
     }
 
@@ -177,14 +177,14 @@ impl Registry {
 
     /// It must have no apps and no children.
     pub(super) fn remove_queue(&mut self, slot: QueueSlot) {
-        let queue = self.queues.remove(&slot).expect("it is removed once");
+        let queue = self.queues.remove(slot).expect("it is removed once");
         self.children.remove(&(queue.parent, queue.name.clone()));
-        self.loads.remove(&slot);
+        self.loads.remove(slot);
         self.passed.remove(&slot);
         self.free_slots.insert(slot);
         for partition in Partition::first(self.cluster.len()) {
-            self.am_used.remove(&(slot, partition));
-            self.am_limits.remove(&(slot, partition));
+            self.am_used.remove(self.index_of(slot, partition));
+            self.am_limits.remove(self.index_of(slot, partition));
         }
         if queue.kind != Kind::User {
             self.paths.remove(&queue.path);

@@ -20,7 +20,7 @@ pub(crate) struct Shares {
 
 impl Shares {
     pub(crate) fn instantaneous(registry: &Registry, cluster: Resources) -> Self {
-        let slots = registry.queues.get_max().map_or(0, |(slot, _)| slot.0 + 1);
+        let slots = registry.queues.extent();
         Self {
             cluster,
             is_steady: false,

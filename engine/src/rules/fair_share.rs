@@ -1,5 +1,6 @@
 //! Fair shares: each parent's share, divided among its children by weight.
 
+use super::weights::Weights;
 use crate::config::Policy;
 use crate::model::{ResourceType, Resources};
 
@@ -51,6 +52,39 @@ pub(crate) fn divide_all(
         shares.iter_mut().zip(amounts).for_each(|(share, amount)| share.set(kind, amount));
     }
     shares
+}
+
+/// What a parent's children add up to, active or not.
+#[derive(Default)]
+pub(crate) struct Family {
+    len: usize,
+    weights: Weights,
+    minima: Resources,
+}
+
+impl Family {
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn add(&mut self, weight: f64, min: &Resources) {
+        self.len += 1;
+        self.weights.add(weight);
+        self.minima.combine(min, u64::wrapping_add);
+    }
+
+    pub(crate) fn remove(&mut self, weight: f64, min: &Resources) {
+        self.len -= 1;
+        self.weights.remove(weight);
+        self.minima.combine(min, u64::wrapping_sub);
+    }
+
+    /// No more than `divide` gives of `whole` to an active child that has no maximum.
+    pub(crate) fn least_share(&self, whole: &Resources, weight: f64, types: usize) -> Resources {
+        // The margin covers the rounding of the weights.
+        let (surplus, part) = (whole.less(&self.minima), 0.999 * weight / self.weights.sum());
+        Resources::from_fn(types, |kind| (surplus.get(kind) as f64 * part) as u64)
+    }
 }
 
 /// An app's weight under size-based weights, from the memory that it holds and wants.

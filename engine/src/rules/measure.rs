@@ -39,15 +39,11 @@ impl<'a> Measure<'a> {
         if self.types == 1 || self.total.is_zero() {
             return a.memory_mb().cmp(&b.memory_mb());
         }
-        // Shares are not negative, so their bits order them.
-        let share = |amounts, kind| self.share(amounts, kind).to_bits();
-        if self.types == 2 {
-            let sorted = |amounts| {
-                let [x, y] = [ResourceType::MEMORY, ResourceType::CPU].map(|it| share(amounts, it));
-                (x.max(y), x.min(y))
-            };
-            return sorted(a).cmp(&sorted(b));
+        let by_largest = self.level(a).cmp(&self.level(b));
+        if by_largest.is_ne() || self.types == 2 {
+            return by_largest;
         }
+        let share = |amounts, kind| self.share(amounts, kind).to_bits();
         let sorted = |amounts| {
             let mut all: Vec<_> =
                 ResourceType::first(self.types).map(|it| share(amounts, it)).collect();
@@ -55,6 +51,16 @@ impl<'a> Measure<'a> {
             all
         };
         sorted(a).cmp(&sorted(b))
+    }
+
+    /// Never less for amounts that `compare` as more.
+    pub(crate) fn level(&self, amounts: &Resources) -> [u64; 2] {
+        if self.types == 1 || self.total.is_zero() {
+            return [amounts.memory_mb(), 0];
+        }
+        // Shares are not negative, so their bits order them.
+        let shares = ResourceType::first(self.types).map(|it| self.share(amounts, it).to_bits());
+        shares.fold([0, 0], |[first, second], it| [first.max(it), second.max(first.min(it))])
     }
 
     pub(crate) fn larger(&self, a: Resources, b: Resources) -> Resources {

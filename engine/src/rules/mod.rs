@@ -8,5 +8,6 @@ pub(crate) mod locality_delay;
 pub(crate) mod measure;
 pub(crate) mod patience;
 pub(crate) mod user_limit;
+mod weights;
 
 pub(crate) use allotment::Allotment;

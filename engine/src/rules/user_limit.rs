@@ -2,20 +2,26 @@
 
 use super::Allotment;
 use super::measure::Measure;
+use super::weights::Weights;
 use crate::config::QueueConfig;
 use crate::model::Resources;
 
 /// The users who have asks outstanding in a leaf.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ActiveUsers {
     usage: Resources,
-    weight: f64,
+    weights: Weights,
 }
 
 impl ActiveUsers {
     pub(crate) fn add(&mut self, weight: f64, usage: &Resources) {
         self.usage.add(usage);
-        self.weight += weight;
+        self.weights.add(weight);
+    }
+
+    pub(crate) fn remove(&mut self, weight: f64, usage: &Resources) {
+        self.usage.subtract(usage);
+        self.weights.remove(weight);
     }
 }
 
@@ -35,7 +41,7 @@ impl UserLimit {
         let is_under = measure.compare(usage, &guarantee).is_lt();
         let capacity = if is_under { guarantee.clone() } else { usage.plus(measure.min) };
 
-        let weight = if active.weight > 0.0 { active.weight } else { 1.0 };
+        let weight = Some(active.weights.sum()).filter(|&it| it > 0.0).unwrap_or(1.0);
         let even_split = measure.times_up(&active.usage.plus(measure.min), 1.0 / weight);
         let least = measure.times_up(&capacity, settings.min_user_fraction());
         let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
@@ -44,6 +50,20 @@ impl UserLimit {
             None => allotment.max.clone(),
         };
         Self(measure.round_up(&measure.smaller(measure.larger(even_split, least), most), 1.0))
+    }
+
+    /// The limit, if it is the same whatever anybody holds or wants. So it is by default.
+    pub(crate) fn if_fixed(
+        leaf: &QueueConfig,
+        allotment: &Allotment,
+        measure: &Measure<'_>,
+    ) -> Option<Self> {
+        let settings = &leaf.capacity;
+        let is_fixed = settings.min_user_fraction() == 1.0
+            && settings.user_limit_factor().is_some_and(|it| it <= 1.0)
+            && measure.compare(&allotment.min, &Resources::ZERO).is_gt();
+        let nobody = ActiveUsers::default();
+        is_fixed.then(|| Self::new(leaf, allotment, &Resources::ZERO, &nobody, measure))
     }
 
     /// A user is served until they hold more than this.

@@ -2,13 +2,20 @@
 
 use super::{Demand, Pacing, Preferences};
 use crate::accounting::HoldCounts;
-use crate::collections::prefetch;
-use crate::lockfree::{IdPool, Segmented};
+use crate::collections::{bits, prefetch};
+use crate::lockfree::{IdPool, Segmented, Spares};
 use crate::model::{
     AppId, AskId, AskSlot, ContainerId, Error, MAX_ASKS, NameKey, NodeId, Partition, Resources,
 };
 use crate::registry::App;
-use crate::sync::{Arc, Swap};
+use crate::sync::{Arc, AtomicU64, Relaxed, Swap};
+
+/// The table's slots are dealt out to the stripes in blocks, so that a search for one app's asks
+/// can skip most of them.
+const STRIPES: usize = 64;
+const BLOCK: usize = 16;
+/// As many as one pass can finish. The models of other protocols would only grow with them.
+const SPARES: usize = if cfg!(loom) { 0 } else { 1024 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AskKind {
@@ -47,6 +54,7 @@ pub(crate) struct Ask {
 impl Ask {
     /// A guaranteed ask of the app's present attempt, in its partition, with no other terms.
     pub(crate) fn new(id: AskId, app: &App, size: Resources, demand: Demand) -> Self {
+        app.state.note_ask_in(id.index() / BLOCK % STRIPES);
         Self {
             id,
             app: app.id,
@@ -69,7 +77,7 @@ impl Ask {
 
     /// Whether its own terms let it run on such a node.
     pub(crate) fn accepts(&self, node: NodeId, rack: NameKey, gpu_model: NameKey) -> bool {
-        (self.gpu_models.is_empty() || self.gpu_models.contains(&gpu_model))
+        gpu_model.is_among(&self.gpu_models)
             && self.preferences.as_ref().is_none_or(|it| it.allows(node, rack))
     }
 }
@@ -77,11 +85,19 @@ impl Ask {
 pub(crate) struct AskTable {
     ids: IdPool,
     slots: Segmented<Swap<Ask>>,
+    /// The app that last had an ask in each. Relaxed: a reader checks the ask itself.
+    owners: Segmented<AtomicU64>,
+    spares: Spares<Ask>,
 }
 
 impl AskTable {
     pub(super) fn new() -> Self {
-        Self { ids: IdPool::new(MAX_ASKS), slots: Segmented::default() }
+        Self {
+            ids: IdPool::new(MAX_ASKS),
+            slots: Segmented::default(),
+            owners: Segmented::default(),
+            spares: Spares::new(SPARES),
+        }
     }
 
     /// An id for `insert`. It is taken first, so that a call has nothing left that can fail.
@@ -94,14 +110,23 @@ impl AskTable {
         self.ids.give_back(id.slot().0);
     }
 
-    pub(super) fn insert(&self, ask: Arc<Ask>) {
+    pub(crate) fn insert(&self, ask: Ask) {
+        let ask = self.spares.make(ask);
+        self.owners.at(ask.id.index()).store(ask.app.to_bits(), Relaxed);
         self.slots.at(ask.id.index()).swap(Some(ask));
     }
 
-    /// For the one caller that closed the ask.
-    pub(super) fn remove(&self, id: AskId) {
-        self.slots.at(id.index()).swap(None);
-        self.ids.give_back(id.slot().0);
+    /// Gives the count withdrawn, unless it was closed already. The caller must tell the shards.
+    pub(crate) fn close(&self, ask: &Ask) -> Option<u32> {
+        let withdrawn = ask.demand.close()?;
+        self.slots.at(ask.id.index()).swap(None);
+        self.ids.give_back(ask.id.slot().0);
+        Some(withdrawn)
+    }
+
+    /// For a closed ask that a shard is done with.
+    pub(crate) fn recycle(&self, ask: Arc<Ask>) {
+        self.spares.keep(ask);
     }
 
     /// Reads whatever ask has this index now.
@@ -119,8 +144,18 @@ impl AskTable {
         self.slots.get(id.index()).inspect(|&slot| prefetch(slot));
     }
 
-    /// One more than the highest index that an ask has had.
-    pub(super) fn extent(&self) -> usize {
-        self.ids.extent()
+    /// Every slot that has had an ask.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = AskSlot> + use<> {
+        (0..self.ids.extent() as u32).map(AskSlot)
+    }
+
+    /// The slots that may have an ask of the app.
+    pub(crate) fn slots_of(&self, app: &App) -> impl Iterator<Item = AskSlot> {
+        let (extent, owner) = (self.ids.extent(), app.id.to_bits());
+        let blocks = bits(app.state.ask_stripes())
+            .flat_map(move |stripe| (stripe * BLOCK..extent).step_by(STRIPES * BLOCK));
+        let is_owned =
+            move |&at: &usize| self.owners.get(at).is_some_and(|it| it.load(Relaxed) == owner);
+        blocks.flat_map(|start| start..start + BLOCK).filter(is_owned).map(|at| AskSlot(at as u32))
     }
 }

@@ -44,7 +44,7 @@ pub(crate) struct Shared {
     /// How many resource types there are.
     pub(crate) types: usize,
     pub(crate) partitions: Partitions,
-    pub(crate) registry: Versioned<Registry>,
+    pub(crate) registry: Versioned<Registry, Shared>,
     pub(crate) app_ids: IdPool,
     pub(crate) node_ids: IdPool,
     pub(crate) apps: apps::AppBoard,
@@ -143,9 +143,13 @@ impl Shared {
         })
     }
 
-    /// Visits each ask that still wants containers, with its count.
-    pub(crate) fn for_each_pending(&self, mut visit: impl FnMut(&Arc<Ask>, u32)) {
-        for slot in (0..self.asks.extent() as u32).map(AskSlot) {
+    /// Visits each ask in these slots that still wants containers, with its count.
+    pub(crate) fn for_each_pending(
+        &self,
+        slots: impl Iterator<Item = AskSlot>,
+        mut visit: impl FnMut(&Arc<Ask>, u32),
+    ) {
+        for slot in slots {
             self.asks.peek(slot, |ask| {
                 if let Some(ask) = ask
                     && let Some(count @ 1..) = ask.demand.pending()
@@ -159,17 +163,22 @@ impl Shared {
 
     /// Opens an ask under an id that was reserved for it.
     pub(crate) fn open_ask(&self, ask: Ask) {
-        let ask = Arc::new(ask);
-        self.asks.insert(ask.clone());
-        self.tell_of_ask(self.all_shards(), &ask, signal::ASK_GREW);
+        let slot = ask.id.slot();
+        self.asks.insert(ask);
+        self.tell_of_asks(&[slot.0], signal::ASK_GREW);
     }
 
     /// Closes an ask and frees its id. Gives the count withdrawn, unless it was closed already.
     pub(crate) fn close_ask(&self, ask: &Ask) -> Option<u32> {
-        let withdrawn = ask.demand.close()?;
-        self.asks.remove(ask.id);
-        self.tell_of_ask(self.all_shards(), ask, signal::ASK_SHRANK);
-        Some(withdrawn)
+        self.asks.close(ask).inspect(|_| self.tell_of_asks(&[ask.id.slot().0], signal::ASK_SHRANK))
+    }
+
+    /// Tells every shard that the asks in these slots have opened or closed.
+    pub(crate) fn tell_of_asks(&self, slots: &[u32], signal: u64) {
+        for link in &self.links {
+            link.changed_asks.mark_all(slots);
+            link.ring(signal);
+        }
     }
 
     pub(crate) fn find_ask(&self, id: AskId) -> Option<Arc<Ask>> {
@@ -235,11 +244,17 @@ impl Shared {
         self.partitions.all().map(|partition| self.size_of(partition)).collect()
     }
 
-    pub(crate) fn update_registry<R, E>(
+    /// `change` may run on another caller's thread, with a copy of `input`.
+    pub(crate) fn update_registry<A, R, E>(
         &self,
-        change: impl FnMut(&mut Registry) -> Result<R, E>,
-    ) -> Result<R, E> {
-        let result = self.registry.update(change)?;
+        input: &A,
+        change: impl Fn(&mut Registry, &Self, &A) -> Result<R, E> + Send + Sync + 'static,
+    ) -> Result<R, E>
+    where
+        A: Clone + Send + Sync + 'static,
+        Result<R, E>: Clone + Send + Sync + 'static,
+    {
+        let result = self.registry.update_fairly((self, input), change)?;
         self.ring(self.all_shards(), signal::REGISTRY);
         Ok(result)
     }
@@ -250,13 +265,15 @@ impl Shared {
         // Of two shards that report at once, the later one here sees both reports.
         self.am_reviews.fetch_add(1, AcqRel);
         // Ignored: an error only says that there was nothing to change.
-        let _ = self.update_registry(|it| it.activate_under_risen_limits().then_some(()).ok_or(()));
+        let _ = self.update_registry(&(), |it, _, ()| {
+            it.activate_under_risen_limits().then_some(()).ok_or(())
+        });
     }
 
     #[cold]
     pub(crate) fn review_passed_masters(&self, now: Time) {
         // Ignored: an error only says that another shard came first.
-        let _ = self.update_registry(|it| {
+        let _ = self.update_registry(&now, |it, _, &now| {
             it.has_passed_master_due(now).then(|| it.review_passed_masters(now)).ok_or(())
         });
     }
@@ -265,8 +282,8 @@ impl Shared {
     pub(crate) fn resize_registry(&self) {
         // The sizes are read after the registry, so an update that wins a race has seen them all.
         // Ignored: an error only says that there was nothing to change.
-        let _ = self.update_registry(|registry| {
-            let cluster = self.cluster();
+        let _ = self.update_registry(&(), |registry, shared, ()| {
+            let cluster = shared.cluster();
             let is_news = registry.follows_cluster && cluster != registry.cluster;
             is_news.then(|| registry.resize(cluster)).ok_or(())
         });

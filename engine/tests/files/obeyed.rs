@@ -160,6 +160,7 @@ fn an_unsupported_setting_says_whether_it_restricts() {
     ] {
         assert!(!lifts(pair), "{pair}");
     }
-    let left_over = "root.queues=p;root.p.capacity=1w;root.p.auto-queue-creation-v2.template.state=STOPPED";
+    let left_over =
+        "root.queues=p;root.p.capacity=1w;root.p.auto-queue-creation-v2.template.state=STOPPED";
     assert_warns(&capacity(left_over), Ignored, 4, "not switched on");
 }

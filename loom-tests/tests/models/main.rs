@@ -15,6 +15,7 @@ mod outlet;
 mod pacing;
 mod quota;
 mod sleeper;
+mod spares;
 mod stamps;
 mod versioned;
 mod window;

@@ -36,3 +36,22 @@ fn an_update_that_fails_on_its_second_try_leaves_nothing() {
     });
     assert_eq!(endings, [("a".into(), (false, true)), ("b".into(), (true, false))]);
 }
+
+#[test]
+fn an_update_that_keeps_losing_is_carried_out_once_and_gives_its_own_result() {
+    let endings = outcomes(|| {
+        let text = Arc::new(Versioned::new(String::new()));
+        let rival = spawn_on(&text, |it| (0..3).all(|_| append(it, 'a', 4)));
+        let runs = Arc::new(std::sync::atomic::AtomicUsize::new(0));
+        let place = text.update_fairly((&(), &runs), |text, (), runs| {
+            runs.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            text.push('b');
+            Ok::<_, ()>(text.len() - 1)
+        });
+        assert!(rival.join().unwrap());
+        assert_eq!((text.load().len(), text.load().find('b')), (4, place.ok()));
+        runs.load(std::sync::atomic::Ordering::Relaxed)
+    });
+    // The fourth run is the rival's, beside the caller's third.
+    assert_eq!(endings, [1, 2, 3, 4]);
+}

@@ -34,7 +34,7 @@ impl Core {
             (self.nodes.pool_mut(open.partition), Class::default(), None);
         if open.kind != AskKind::Opportunistic {
             let is_redefined;
-            (class, is_redefined) = pool.join_class(&open.size, open.is_master);
+            (class, is_redefined) = pool.join_class(&open);
             floor = Some(pool.classes().floor(class)).filter(|it| ***it == open.size).cloned();
             self.nodes.learn_shape(self.cx.config(), &open);
             if is_redefined {
@@ -127,7 +127,7 @@ impl Core {
         if !local.is_opportunistic() {
             self.nodes.pool_mut(self.cx.partitions().of_app(local.app)).leave_class(local.class);
         }
-        self.requests.close(ask);
+        self.requests.close(&self.cx, ask);
         self.remove_if_unused(ask);
     }
 

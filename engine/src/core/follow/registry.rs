@@ -1,9 +1,7 @@
 //! Following the registry: the queues and apps that came, changed and went since the last pass.
 
-use imbl::OrdMap;
-use imbl::ordmap::DiffItem;
-
 use super::Core;
+use crate::collections::{Index, Trie};
 use crate::core::Change;
 use crate::core::order::Terms;
 use crate::registry::{Queue, Record};
@@ -19,25 +17,19 @@ struct Diff<'a, T> {
 }
 
 impl<'a, T> Diff<'a, T> {
-    fn between<K: Ord>(
-        old: &'a OrdMap<K, Record<T>>,
-        new: &'a OrdMap<K, Record<T>>,
+    fn between<K: Index>(
+        old: &'a Trie<K, Record<T>>,
+        new: &'a Trie<K, Record<T>>,
         is_same: impl Fn(&T, &T) -> bool,
     ) -> Self {
         let mut diff = Self { gone: Vec::new(), changed: Vec::new(), new: Vec::new() };
-        for item in old.diff(new) {
-            match item {
-                DiffItem::Add(_, new) => diff.new.push(new),
-                DiffItem::Remove(_, old) => diff.gone.push(old),
-                DiffItem::Update { old: (_, old), new: (_, new) } if is_same(old, new) => {
-                    diff.changed.push((old, new));
-                }
-                DiffItem::Update { old: (_, old), new: (_, new) } => {
-                    diff.gone.push(old);
-                    diff.new.push(new);
-                }
+        old.each_difference(new, |old, new| match old.zip(new) {
+            Some((old, new)) if is_same(old, new) => diff.changed.push((old, new)),
+            _ => {
+                diff.gone.extend(old);
+                diff.new.extend(new);
             }
-        }
+        });
         diff
     }
 }

@@ -1,6 +1,6 @@
 //! The limit on a fair leaf's masters, which moves with its fair share and the free space.
 
-use super::{Context, Inputs, LimitIndex, Limits};
+use super::{Context, Inputs, LimitIndex, Limits, LocalAsk};
 use crate::accounting::AppState;
 use crate::collections::Table;
 use crate::model::{AppIndex, Partition, QueueIndex, Resources};
@@ -15,20 +15,41 @@ pub(super) struct Masters {
     published: Table<AppIndex, (Arc<AppState>, Resources)>,
 }
 
-pub(super) fn limit_of(Inputs { cx, nodes, .. }: Inputs<'_>, leaf: QueueIndex) -> Resources {
-    let (shared, partition) = (cx.shared(), Partition::DEFAULT);
-    if cx.queue(leaf).settings.max_am_share.flatten().is_none() {
-        return Resources::from_fn(shared.types, |_| u64::MAX);
+pub(super) fn limit_of(inputs: Inputs<'_>, leaf: QueueIndex) -> Resources {
+    if inputs.cx.queue(leaf).settings.max_am_share.flatten().is_none() {
+        return Resources::from_fn(inputs.cx.shared().types, |_| u64::MAX);
     }
+    limit_for_share(inputs, leaf, inputs.cx.fair_share_of(leaf))
+}
+
+fn limit_for_share(
+    Inputs { cx, nodes, .. }: Inputs<'_>,
+    leaf: QueueIndex,
+    share: &Resources,
+) -> Resources {
+    let (shared, partition) = (cx.shared(), Partition::DEFAULT);
     let used = shared.used_by(cx.others(), partition).plus(nodes.pool(partition).used());
     let total = shared.size_of(partition);
-    cx.queue(leaf).master_limit(cx.fair_share_of(leaf), [&total, &total.less(&used)], shared.types)
+    cx.queue(leaf).master_limit(share, [&total, &total.less(&used)], shared.types)
 }
 
 impl Limits {
     #[inline]
     pub(super) fn awaits_free_space(&self) -> bool {
         !self.masters.awaiting_free_space.is_empty()
+    }
+
+    /// A figure under the limit that has room for the ask, if that is quicker to get than the limit.
+    pub(super) fn ample_bound_on_masters(
+        &self,
+        inputs: Inputs<'_>,
+        index: LimitIndex,
+        ask: &LocalAsk,
+    ) -> Option<Resources> {
+        let limit = Some(&self.all[index]).filter(|it| !it.is_awaited)?;
+        let share = inputs.cx.quick_bound_on_share(index.queue())?;
+        Some(limit_for_share(inputs, index.queue(), &share))
+            .filter(|bound| self.has_room(inputs.cx, limit, ask, bound))
     }
 
     /// For a limit that has just refused a master.

@@ -4,6 +4,7 @@
 //! this shard's part of the shared quota is what its containers and its prepared grants hold, plus
 //! its lease. A limit that has refused is awaited, until something happens that may ease it.
 
+mod active_users;
 mod leases;
 mod masters;
 mod reserved;
@@ -55,8 +56,9 @@ struct HardLimit {
     holding: Holding,
     /// The next in the chain, or `NONE`.
     next: LimitIndex,
-    /// One that moves with usage is worked out again before each claim.
     max: Resources,
+    /// Whether `max` moves with usage, and is worked out again before each claim.
+    moves: bool,
     /// The part of `holding` that no container uses.
     lease: Resources,
     is_leased: bool,
@@ -155,9 +157,11 @@ impl Limits {
 
     fn max_now<'a>(&self, inputs: Inputs<'_>, limit: &'a HardLimit) -> Cow<'a, Resources> {
         match limit.bound {
-            Bound::Maximum => Cow::Borrowed(&limit.max),
             Bound::Masters => Cow::Owned(masters::limit_of(inputs, limit.holding.queue)),
-            Bound::User => Cow::Owned(self.user_limit_of(inputs, limit.holding.queue)),
+            Bound::User if limit.moves => {
+                Cow::Owned(self.user_limit_of(inputs, limit.holding.queue))
+            }
+            Bound::Maximum | Bound::User => Cow::Borrowed(&limit.max),
         }
     }
 
@@ -170,8 +174,8 @@ impl Limits {
     ) -> Option<LimitIndex> {
         let mut index = ask.first_limit;
         while let Some(limit) = self.all.get(index) {
-            if limit.bound != Bound::Maximum {
-                self.renew(inputs, index);
+            if limit.moves {
+                self.renew(inputs, index, ask);
             }
             let limit = &self.all[index];
             if !self.has_room(inputs.cx, limit, ask, &limit.max) {
@@ -183,9 +187,14 @@ impl Limits {
     }
 
     #[inline(never)]
-    fn renew(&mut self, inputs: Inputs<'_>, index: LimitIndex) {
+    fn renew(&mut self, inputs: Inputs<'_>, index: LimitIndex, ask: &LocalAsk) {
+        let mut quick = None;
+        match self.all[index].bound {
+            Bound::Masters => quick = self.ample_bound_on_masters(inputs, index, ask),
+            _ => self.settle_users(inputs, inputs.cx.parent_of(index.queue())),
+        }
         let limit = &self.all[index];
-        let max = self.max_now(inputs, limit).into_owned();
+        let max = quick.unwrap_or_else(|| self.max_now(inputs, limit).into_owned());
         // A later review would compare with the new figure, and miss that it has risen.
         if limit.bound == Bound::Masters && !max.fits_in(&limit.max) {
             self.stop_awaiting(inputs.cx, index);
@@ -287,7 +296,7 @@ impl Limits {
             match limit.bound {
                 Bound::Maximum => {}
                 Bound::Masters => self.await_masters(cx, index),
-                Bound::User => self.count_blocked(cx, index.queue(), 1),
+                Bound::User => self.block(cx, index.queue()),
             }
         }
         // Read after signing up: any room that this misses is told of.
@@ -300,10 +309,10 @@ impl Limits {
         }
         let classes = inputs.nodes.pool(cx.partitions().of_app(ask.app)).classes();
         let fitting =
-            if used.fits_in(&limit.max) { self.classes_within(inputs, index, &room) } else { 0 };
+            || if used.fits_in(&limit.max) { self.classes_within(inputs, index, &room) } else { 0 };
         let refused = match limit.bound {
-            Bound::Maximum => !fitting,
-            Bound::Masters => !fitting & classes.masters(),
+            Bound::Maximum => !fitting(),
+            Bound::Masters => !fitting() & classes.masters(),
             Bound::User => u64::MAX,
         };
         let refusals = &cx.link().totals.limit_refusals;
@@ -325,7 +334,7 @@ impl Limits {
         (limit.is_awaited, limit.refused) = (false, 0);
         limit.holding.quota.stop_waiting(cx.id().bit());
         if limit.bound == Bound::User {
-            self.count_blocked(cx, index.queue(), -1);
+            self.unblock(cx, index.queue());
         }
         self.eased.push(index);
     }

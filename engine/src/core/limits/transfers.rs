@@ -171,7 +171,11 @@ impl Limits {
     pub(in crate::core) fn finish_transfers(&mut self, cx: &Context) {
         while let Some(holding) = self.transfers.leaving.last_mut() {
             cx.shared().give_back(holding);
+            let limit = Bound::User.of(holding.queue);
             self.transfers.leaving.pop();
+            if self.all.get(limit).is_some_and(|it| it.bound == Bound::User) {
+                self.stop_awaiting(cx, limit);
+            }
         }
     }
 
@@ -188,7 +192,10 @@ impl Limits {
         if ceiling.is_some() || record.kind == Kind::User {
             let bound = if ceiling.is_some() { Bound::Maximum } else { Bound::User };
             first = self.keep(cx, bound, queue, first, here);
-            self.all[first].max = ceiling.unwrap_or_default();
+            match ceiling {
+                Some(ceiling) => self.all[first].max = ceiling,
+                None => self.set_user(cx, queue),
+            }
         } else {
             self.remove(cx, Bound::Maximum.of(queue));
         }
@@ -201,6 +208,7 @@ impl Limits {
     pub(in crate::core) fn remove_queue(&mut self, cx: &Context, queue: QueueIndex) {
         self.remove(cx, Bound::Maximum.of(queue));
         self.remove(cx, Bound::Masters.of(queue));
+        self.remove_user(cx, queue);
     }
 
     /// Makes the limit if it is new, and forgets what it has refused.
@@ -220,6 +228,7 @@ impl Limits {
                 holding: Holding { quota, queue, amount: Resources::ZERO },
                 next: LimitIndex::NONE,
                 max: Resources::ZERO,
+                moves: bound == Bound::Masters,
                 lease: Resources::ZERO,
                 is_leased: false,
                 refused: 0,

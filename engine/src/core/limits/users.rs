@@ -1,16 +1,30 @@
 //! The user limits of capacity leaves, which move with usage and with who wants containers.
+//!
+//! The users whom a limit holds are kept in the order of what they hold, so a review looks only at
+//! those whom it lets in.
 
+use std::collections::BTreeSet;
+
+use super::active_users::ActiveSums;
 use super::{Bound, Context, Inputs, Limits};
-use crate::collections::Dense;
+use crate::collections::{Dense, Table};
 use crate::model::{AppIndex, QueueIndex, Resources};
-use crate::rules::user_limit::{ActiveUsers, UserLimit};
+use crate::rules::user_limit::UserLimit;
+
+/// The bits of the user's weight, the level of their usage when they were last refused, and who.
+type Blocked = (u64, [u64; 2], QueueIndex);
 
 #[derive(Default)]
 pub(super) struct Users {
-    /// How many users are held by their limit, in all and in each leaf.
+    /// Whether any user has had a limit that moves.
+    are_followed: bool,
+    /// How many users are held by their limit.
     blocked: u32,
-    blocked_in: Dense<QueueIndex, u32>,
-    /// The leaves with a blocked user in which something has changed.
+    /// By leaf, those of them whose limit moves.
+    blocked_in: Dense<QueueIndex, BTreeSet<Blocked>>,
+    entries: Table<QueueIndex, Blocked>,
+    active: ActiveSums,
+    /// The leaves in which something has changed that a review must see.
     touched: Vec<QueueIndex>,
 }
 
@@ -30,59 +44,82 @@ impl Limits {
             .of(cx.queue(user).user_weight(), &cx.measure(user))
     }
 
-    fn user_limit_in(
-        &self,
-        Inputs { cx, order, requests, .. }: Inputs<'_>,
-        leaf: QueueIndex,
-    ) -> UserLimit {
-        let (mut usage, mut active) = (order.usage_of_queue(leaf).clone(), ActiveUsers::default());
-        for &user in cx.users_of(leaf).iter().filter(|&&it| requests.has_active_apps(it)) {
-            // The limit rises with usage, so by the published figures alone users would be stopped
-            // for the very containers that other shards have just given them. It is never less
-            // than those figures, because only a change in them brings a review.
-            let mut own = order.usage_of_queue(user).clone();
-            if cx.others() != 0 {
-                own.combine(&cx.state_of(user).quota.used(), u64::max);
-            }
-            usage.add(&own.less(order.usage_of_queue(user)));
-            active.add(cx.queue(user).user_weight(), &own);
-        }
-        UserLimit::new(
-            &cx.queue(leaf).settings,
-            cx.allotment(leaf),
-            &usage,
-            &active,
-            &cx.measure(leaf),
-        )
+    fn user_limit_in(&self, inputs: Inputs<'_>, leaf: QueueIndex) -> UserLimit {
+        let (cx, sums) = (inputs.cx, self.users.active.of(inputs, leaf));
+        let usage = inputs.order.usage_of_queue(leaf).plus(&sums.unpublished);
+        let (settings, measure) = (&cx.queue(leaf).settings, cx.measure(leaf));
+        UserLimit::new(settings, cx.allotment(leaf), &usage, &sums.active, &measure)
     }
 
-    pub(super) fn count_blocked(&mut self, cx: &Context, user: QueueIndex, change: i32) {
-        let leaf = cx.parent_of(user);
-        for blocked in [self.users.blocked_in.at(leaf), &mut self.users.blocked] {
-            *blocked = blocked.wrapping_add_signed(change);
+    /// For a user who is new, or whose terms are. Their limit must not be awaited.
+    pub(super) fn set_user(&mut self, cx: &Context, user: QueueIndex) {
+        let (leaf, measure) = (cx.parent_of(user), cx.measure(user));
+        let fixed = UserLimit::if_fixed(&cx.queue(leaf).settings, cx.allotment(leaf), &measure);
+        let limit = &mut self.all[Bound::User.of(user)];
+        limit.moves = fixed.is_none();
+        match fixed {
+            Some(fixed) => limit.max = fixed.of(cx.queue(user).user_weight(), &measure),
+            None => self.users.are_followed = true,
         }
-        // What stops this user may have let another in, and be unpublished yet.
-        if change > 0 && cx.others() != 0 {
-            self.touch_leaf(leaf);
+        self.users.active.set_user(leaf, user);
+    }
+
+    pub(super) fn remove_user(&mut self, cx: &Context, user: QueueIndex) {
+        self.users.active.remove_user(cx.parent_of(user), user);
+    }
+
+    pub(super) fn block(&mut self, cx: &Context, user: QueueIndex) {
+        self.users.blocked += 1;
+        if self.all[Bound::User.of(user)].moves {
+            self.file_blocked(cx, user);
+            // What stops this user may have let another in, and be unpublished yet.
+            if cx.others() != 0 {
+                self.touch_leaf(cx.parent_of(user));
+            }
         }
+    }
+
+    pub(super) fn unblock(&mut self, cx: &Context, user: QueueIndex) {
+        self.users.blocked -= 1;
+        if let Some(entry) = self.users.entries.remove(user) {
+            self.users.blocked_in[cx.parent_of(user)].remove(&entry);
+        }
+    }
+
+    /// Whatever lowers a user's usage also unblocks them, so the level is never too high.
+    fn file_blocked(&mut self, cx: &Context, user: QueueIndex) {
+        let level = cx.measure(user).level(&self.all[Bound::User.of(user)].counted(cx));
+        let entry = (cx.queue(user).user_weight().to_bits(), level, user);
+        self.users.blocked_in.at(cx.parent_of(user)).insert(entry);
+        self.users.entries.insert(user, entry);
     }
 
     /// For an app whose usage or wants have changed.
     #[inline]
     pub(in crate::core) fn touch_users(&mut self, cx: &Context, app: AppIndex) {
-        if self.blocks_a_user() {
-            self.touch_leaf(cx.leaf_of(app));
+        if self.users.are_followed {
+            self.touch_user(cx, cx.home_of(app));
         }
     }
 
-    fn blocks_in(&self, leaf: QueueIndex) -> bool {
-        self.users.blocked_in.get(leaf).is_some_and(|&blocked| blocked > 0)
+    #[inline(never)]
+    fn touch_user(&mut self, cx: &Context, user: QueueIndex) {
+        let leaf = cx.parent_of(user);
+        if self.users.active.note_change(leaf, user) || self.first_blocked(leaf, 0).is_some() {
+            self.touch_leaf(leaf);
+        }
     }
 
     fn touch_leaf(&mut self, leaf: QueueIndex) {
-        if self.blocks_in(leaf) && self.users.touched.last() != Some(&leaf) {
+        if self.users.touched.last() != Some(&leaf) {
             self.users.touched.push(leaf);
         }
+    }
+
+    /// Of those whose weight has at least these bits.
+    fn first_blocked(&self, leaf: QueueIndex, weight: u64) -> Option<Blocked> {
+        let blocked = self.users.blocked_in.get(leaf).filter(|it| !it.is_empty())?;
+        blocked.range((weight, [0; 2], QueueIndex(0))..).next().copied()
     }
 
     /// Whether `review_users` or `next_eased` has anything to do.
@@ -94,22 +131,33 @@ impl Limits {
     /// Lets in the blocked users whose limit has risen to what they hold.
     pub(in crate::core) fn review_users(&mut self, inputs: Inputs<'_>) {
         while let Some(leaf) = self.users.touched.pop() {
-            if self.blocks_in(leaf) {
+            if inputs.cx.has_leaf(leaf) {
+                self.settle_users(inputs, leaf);
                 self.review_leaf(inputs, leaf);
             }
         }
     }
 
+    pub(super) fn settle_users(&mut self, inputs: Inputs<'_>, leaf: QueueIndex) {
+        self.users.active.settle(inputs, leaf);
+    }
+
     fn review_leaf(&mut self, inputs: Inputs<'_>, leaf: QueueIndex) {
-        let cx = inputs.cx;
-        let (common, measure) = (self.user_limit_in(inputs, leaf), cx.measure(leaf));
-        for &user in cx.users_of(leaf) {
-            let limit = &self.all[Bound::User.of(user)];
-            let max = || common.of(cx.queue(user).user_weight(), &measure);
-            // By the figure that refuses a grant, or a user could be let in and refused without end.
-            if limit.is_awaited && measure.compare(&self.used_under(cx, limit), &max()).is_le() {
-                self.stop_awaiting(cx, Bound::User.of(user));
+        let (cx, mut next) = (inputs.cx, self.first_blocked(leaf, 0));
+        let Some(common) = next.map(|_| self.user_limit_in(inputs, leaf)) else { return };
+        while let Some(first @ (weight, ..)) = next {
+            let (measure, blocked) = (cx.measure(leaf), &self.users.blocked_in[leaf]);
+            let max = common.of(f64::from_bits(weight), &measure);
+            let last = (weight, measure.level(&max), QueueIndex::NONE);
+            let within = (first <= last).then(|| blocked.range(first..=last)).into_iter().flatten();
+            for user in within.map(|it| it.2).collect::<Vec<_>>() {
+                let used = self.used_under(cx, &self.all[Bound::User.of(user)]);
+                // By the figure that refuses a grant, or a user could be let in and refused without end.
+                if measure.compare(&used, &max).is_le() {
+                    self.stop_awaiting(cx, Bound::User.of(user));
+                }
             }
+            next = self.first_blocked(leaf, weight + 1);
         }
     }
 }

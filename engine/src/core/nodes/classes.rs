@@ -1,11 +1,11 @@
-//! Asks grouped by size, so that "what fits" and "who waits for what" are each one word.
+//! Asks grouped by size and GPU model, so that "what fits" and "who waits for what" are each one word.
 //!
 //! Up to 64 sizes have a class each. Further sizes join the nearest class, whose floor is then
 //! the least of its members in each type. What has no room for the floor has none for a member.
 
 use crate::collections::{bits, top_bits};
 use crate::core::indices::Class;
-use crate::model::{ResourceType, Resources};
+use crate::model::{NameKey, ResourceType, Resources};
 use crate::sync::Arc;
 
 const MOST: usize = 64;
@@ -28,24 +28,36 @@ pub(crate) struct SizeClasses {
     masters: u64,
     /// The classes whose floor has more than memory and CPU.
     custom: u64,
+    /// The GPU models that every member names. None stands for any.
+    models: Vec<Box<[NameKey]>>,
+    /// The classes that have some.
+    with_models: u64,
 }
 
 impl SizeClasses {
     /// Gives the class for `size`, and whether its floor or its kind has changed.
-    pub(super) fn join(&mut self, size: &Resources, is_master: bool) -> (Class, bool) {
-        let (class, floor) = self.choose(size, is_master);
+    pub(super) fn join(
+        &mut self,
+        size: &Resources,
+        models: &[NameKey],
+        is_master: bool,
+    ) -> (Class, bool) {
+        let (class, floor) = self.choose(size, models, is_master);
         let masters = self.masters;
         if class == self.floors.len() {
             self.floors.push(Arc::default());
             self.members.push(0);
+            self.models.push(Box::default());
             self.rows.resize(class / ROW + 1, [[AMPLE + 1; ROW]; 2]);
         }
         if self.members[class] == 0 {
             self.mixed &= !(1 << class);
             self.masters |= 1 << class;
-        } else if *size != *self.floors[class] {
+        } else if *size != *self.floors[class] || *models != *self.models[class] {
             self.mixed |= 1 << class;
         }
+        let is_alike = self.members[class] == 0 || *models == *self.models[class];
+        let has_new_models = self.set_models(class, if is_alike { models } else { &[] });
         self.members[class] += 1;
         self.masters &= !(u64::from(!is_master) << class);
         let [memory, cpu] = &mut self.rows[class / ROW];
@@ -55,13 +67,26 @@ impl SizeClasses {
             self.custom = self.custom & !(1 << class) | u64::from(!floor.is_built_in()) << class;
             self.floors[class] = Arc::new(floor);
         }
-        (Class(class as u8), has_changed || masters != self.masters)
+        (Class(class as u8), has_changed || has_new_models || masters != self.masters)
     }
 
-    fn choose(&self, size: &Resources, is_master: bool) -> (usize, Resources) {
+    /// Tells whether they are new.
+    fn set_models(&mut self, class: usize, models: &[NameKey]) -> bool {
+        let are_new = *models != *self.models[class];
+        if are_new {
+            self.models[class] = models.into();
+            self.with_models =
+                self.with_models & !(1 << class) | u64::from(!models.is_empty()) << class;
+        }
+        are_new
+    }
+
+    fn choose(&self, size: &Resources, models: &[NameKey], is_master: bool) -> (usize, Resources) {
         let count = self.floors.len();
         let unused = || self.members.iter().position(|&members| members == 0);
-        let is_alien = |class: usize| (self.masters >> class & 1 == 1) != is_master;
+        let is_alien = |class: usize| {
+            (self.masters >> class & 1 == 1) != is_master || *self.models[class] != *models
+        };
         let own = ((0..count).find(|&class| *self.floors[class] == *size && !is_alien(class)))
             .or_else(|| unused().filter(|_| count >= KEPT))
             .or((count < MOST).then_some(count));
@@ -98,6 +123,18 @@ impl SizeClasses {
     #[inline]
     pub(crate) fn floor(&self, class: Class) -> &Arc<Resources> {
         &self.floors[usize::from(class.0)]
+    }
+
+    #[inline]
+    pub(super) fn models(&self, class: Class) -> &[NameKey] {
+        &self.models[usize::from(class.0)]
+    }
+
+    /// The classes that may run on a node of this GPU model.
+    #[inline]
+    pub(super) fn accepting(&self, model: NameKey) -> u64 {
+        let accepting = bits(self.with_models).filter(|&it| model.is_among(&self.models[it]));
+        accepting.fold(!self.with_models, |all, class| all | 1 << class)
     }
 
     /// The classes whose floor fits in `room`.

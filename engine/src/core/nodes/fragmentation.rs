@@ -4,6 +4,8 @@
 //! that the next ask, drawn from the known ones, could not use. Here CPU and memory are taken out
 //! of it and judged apart, which makes the rest a sum over devices that a table can answer.
 
+use std::collections::HashSet;
+
 use super::Devices;
 use crate::model::{GpuSet, MAX_DEVICES, NameKey, Resources, WHOLE};
 
@@ -33,8 +35,53 @@ impl Counts {
     }
 }
 
+/// So many asks each count at once. Later ones count when they have added a sixteenth, since new
+/// shapes mean new scores for every node.
+const COUNTED_SINGLY: u64 = 256;
+/// So many GPU models that no node has are kept, for nodes that have yet to join.
+const ABSENT_MODELS: usize = 16;
+
 #[derive(Default)]
-pub(crate) struct Shapes {
+pub(super) struct KnownShapes {
+    all: Shapes,
+    asks: u64,
+    /// As they were after `version` asks.
+    current: Shapes,
+    version: u64,
+    present_models: usize,
+}
+
+impl KnownShapes {
+    pub(super) fn current(&self) -> &Shapes {
+        &self.current
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// For an ask that wants `amount` of GPU.
+    pub(super) fn learn(&mut self, size: &Resources, amount: u64, models: &[NameKey], count: u32) {
+        self.all.learn(size, amount, models, count);
+        self.asks += 1;
+        if self.asks <= COUNTED_SINGLY
+            || 16 * self.all.containers() as u64 >= 17 * self.current.containers() as u64
+        {
+            (self.current, self.version) = (self.all.clone(), self.asks);
+        }
+    }
+
+    pub(super) fn forget_absent_models(&mut self, of_nodes: impl Iterator<Item = NameKey>) {
+        if self.all.by_model.len() > self.present_models + ABSENT_MODELS {
+            let present: HashSet<_> = of_nodes.collect();
+            self.all.by_model.retain(|(model, _)| present.contains(model));
+            self.present_models = self.all.by_model.len();
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Shapes {
     for_any_model: Counts,
     /// The asks that name models, under each that they name.
     by_model: Vec<(NameKey, Counts)>,
@@ -46,8 +93,11 @@ pub(crate) struct Shapes {
 }
 
 impl Shapes {
-    /// For an ask that wants `amount` of GPU.
-    pub(crate) fn learn(&mut self, size: &Resources, amount: u64, models: &[NameKey], count: u32) {
+    fn containers(&self) -> f64 {
+        self.for_any_model.all + self.naming_models
+    }
+
+    fn learn(&mut self, size: &Resources, amount: u64, models: &[NameKey], count: u32) {
         let containers = f64::from(count.max(1));
         self.gpu += amount as f64 * containers;
         self.cpu += size.milli_cpu() as f64 * containers;
@@ -104,6 +154,6 @@ impl Shapes {
         };
         // To an ask that refuses this model, all that is free here is unusable already.
         let refusing = self.naming_models - own.map_or(0.0, |counts| counts.all);
-        Some(((rise - amount as f64 * refusing) / (any.all + self.naming_models).max(1.0), set))
+        Some(((rise - amount as f64 * refusing) / self.containers().max(1.0), set))
     }
 }

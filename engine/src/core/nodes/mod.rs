@@ -6,31 +6,35 @@ mod fragmentation;
 mod index;
 mod node;
 mod pool;
+mod scores;
 mod scoring;
 
 pub(crate) use devices::Devices;
 pub(crate) use node::Node;
 use pool::Pool;
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 
-use super::indices::NodeIndex;
+use super::indices::{Class, NodeIndex};
 use crate::config::Config;
 use crate::model::{Error, NodeId, Partition};
-use fragmentation::Shapes;
+use fragmentation::KnownShapes;
+use scores::Scores;
 
 pub(crate) struct Nodes {
     /// By partition.
     pools: Box<[Pool]>,
     /// The asks for GPUs that have been seen, under least fragmentation.
-    shapes: Shapes,
+    shapes: KnownShapes,
+    scores: BTreeMap<(Partition, Class), Scores>,
 }
 
 impl Nodes {
     pub(super) fn new(config: &Config) -> Self {
         let partitions = Partition::first(config.labels().count());
-        let pools = partitions.map(|it| Pool::new(it, config.placement)).collect();
-        Self { pools, shapes: Shapes::default() }
+        let pools = partitions.map(|it| Pool::new(it, config)).collect();
+        Self { pools, shapes: KnownShapes::default(), scores: BTreeMap::new() }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! One node.
 
 use super::Devices;
-use crate::model::{NameKey, NodeId, Resources, Spare};
+use crate::model::{NameKey, NodeId, ResourceType, Resources, Spare};
 
 /// Which of a pool's structures a node is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,10 +51,13 @@ impl Node {
         self.size.less(&self.used)
     }
 
-    /// As `free`, but allocates nothing.
+    /// As `free`, with only as much GPU as one container could get. It allocates nothing.
     #[inline]
-    pub(super) fn write_free(&self, free: &mut Resources) {
-        free.assign(&self.size);
-        free.combine(&self.used, u64::saturating_sub);
+    pub(super) fn write_room(&self, gpu: Option<ResourceType>, room: &mut Resources) {
+        room.assign(&self.size);
+        room.combine(&self.used, u64::saturating_sub);
+        if let Some((devices, kind)) = self.devices.as_deref().zip(gpu) {
+            room.set(kind, room.get(kind).min(devices.spare().most_for_one()));
+        }
     }
 }

@@ -8,13 +8,14 @@ use std::collections::hash_map::Entry;
 
 use super::Devices;
 use super::classes::SizeClasses;
-use super::index::{Rank, Treap};
+use super::index::RoomIndex;
 use super::node::{Location, Node};
 use crate::collections::{Dense, Index, Slab, Table};
 use crate::config::{Config, Placement};
+use crate::core::forest::Rank;
 use crate::core::indices::{Class, NodeIndex};
 use crate::model::{ByName, NameKey, NodeId, NodeSlot, Partition, ResourceType, Resources};
-use crate::shared::Preferences;
+use crate::shared::{Ask, Preferences};
 
 const RECENT: usize = 4;
 
@@ -23,12 +24,15 @@ struct Recent {
     node: NodeIndex,
     arrival: u64,
     free: Resources,
-    /// The classes that fit in `free`; none if there is no node.
+    /// The classes that take its GPU model.
+    accepting: u64,
+    /// Those of them that fit in `free`; none if there is no node.
     fits: u64,
 }
 
 pub(crate) struct Pool {
     partition: Partition,
+    gpu_type: Option<ResourceType>,
     nodes: Slab<NodeIndex, Node>,
     /// With the id, so that a search for a host need not fetch it.
     by_id: Table<NodeSlot, (NodeId, NodeIndex)>,
@@ -38,7 +42,7 @@ pub(crate) struct Pool {
     /// The one of them that changed last, and the classes for which another node may have room.
     latest: usize,
     fits_elsewhere: u64,
-    index: Treap,
+    index: RoomIndex,
     /// The classes for which the index may have room.
     fits_in_index: u64,
     full: Vec<NodeIndex>,
@@ -56,9 +60,10 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(partition: Partition, placement: Placement) -> Self {
+    pub(super) fn new(partition: Partition, config: &Config) -> Self {
         Self {
             partition,
+            gpu_type: config.gpu_type,
             nodes: Slab::default(),
             by_id: Table::default(),
             by_rack: ByName::default(),
@@ -66,12 +71,12 @@ impl Pool {
             next_to_put_back: 0,
             latest: 0,
             fits_elsewhere: 0,
-            index: Treap::default(),
+            index: RoomIndex::new(config.placement.weighs_every_node()),
             fits_in_index: 0,
             full: Vec::new(),
             is_full: Dense::default(),
             changed: Vec::new(),
-            flip: if placement == Placement::Spread { u64::MAX } else { 0 },
+            flip: if config.placement == Placement::Spread { u64::MAX } else { 0 },
             arrivals: 0,
             classes: SizeClasses::default(),
             size: Resources::ZERO,
@@ -127,14 +132,14 @@ impl Pool {
     pub(crate) fn hosts<'a>(
         &'a self,
         preferences: &'a Preferences,
-    ) -> impl Iterator<Item = NodeIndex> + 'a {
+    ) -> impl Iterator<Item = NodeIndex> + Clone + 'a {
         preferences.hosts.iter().filter_map(|&host| self.find(host))
     }
 
     pub(crate) fn in_racks<'a>(
         &'a self,
         preferences: &'a Preferences,
-    ) -> impl Iterator<Item = NodeIndex> + 'a {
+    ) -> impl Iterator<Item = NodeIndex> + Clone + 'a {
         preferences.racks.iter().filter_map(|rack| self.by_rack.get(rack)).flatten().copied()
     }
 
@@ -212,7 +217,7 @@ impl Pool {
     pub(crate) fn drain(&mut self, node: NodeIndex) {
         match std::mem::replace(&mut self.nodes[node].location, Location::Draining) {
             Location::Recent(at) => self.recent[usize::from(at)] = Recent::default(),
-            Location::Indexed => self.index.remove(node),
+            Location::Indexed => self.index.remove(node, self.nodes[node].gpu_model()),
             Location::Full | Location::Draining => {}
         }
         self.sum_up_fits();
@@ -242,13 +247,14 @@ impl Pool {
     }
 
     /// Gives the class for a new ask, and whether what that class stands for has changed.
-    pub(crate) fn join_class(&mut self, size: &Resources, is_master: bool) -> (Class, bool) {
-        let (class, is_redefined) = self.classes.join(size, is_master);
+    pub(crate) fn join_class(&mut self, ask: &Ask) -> (Class, bool) {
+        let (class, is_redefined) = self.classes.join(&ask.size, &ask.gpu_models, ask.is_master);
         if is_redefined {
             self.index_full_nodes();
             self.fits_in_index |= class.bit();
             for recent in self.recent.iter_mut().filter(|it| it.node != NodeIndex::NONE) {
-                recent.fits = self.classes.fitting(&recent.free);
+                recent.accepting = self.classes.accepting(self.nodes[recent.node].gpu_model());
+                recent.fits = self.classes.fitting(&recent.free) & recent.accepting;
             }
             self.sum_up_fits();
         }
@@ -268,7 +274,7 @@ impl Pool {
         entry.used.add(size);
         if recent.node == node {
             recent.free.reduce(size);
-            recent.fits = self.classes.fitting(&recent.free);
+            recent.fits = self.classes.fitting(&recent.free) & recent.accepting;
         } else {
             self.room_changed(node);
         }
@@ -304,7 +310,7 @@ impl Pool {
         self.stop_keeping(node, size);
     }
 
-    /// None for a node that has none. Call `room_changed` if a withdrawn device was changed.
+    /// None for a node that has none. Call `room_changed` afterwards.
     pub(crate) fn change_devices<R>(
         &mut self,
         config: &Config,
@@ -326,8 +332,8 @@ impl Pool {
             Location::Indexed | Location::Full => self.make_recent(node),
         };
         let recent = &mut self.recent[at % RECENT];
-        self.nodes[node].write_free(&mut recent.free);
-        recent.fits = self.classes.fitting(&recent.free);
+        self.nodes[node].write_room(self.gpu_type, &mut recent.free);
+        recent.fits = self.classes.fitting(&recent.free) & recent.accepting;
         self.latest = at;
         self.sum_up_fits();
     }
@@ -344,14 +350,15 @@ impl Pool {
         self.is_full[node] = false;
         let entry = &mut self.nodes[node];
         if std::mem::replace(&mut entry.location, Location::Recent(at as u8)) == Location::Indexed {
-            self.index.remove(node);
+            self.index.remove(node, entry.gpu_model());
         }
+        self.recent[at].accepting = self.classes.accepting(entry.gpu_model());
         (self.recent[at].node, self.recent[at].arrival) = (node, entry.arrival);
         at
     }
 
     fn put_back(&mut self, at: usize) {
-        let Recent { node, arrival, ref free, fits } = self.recent[at];
+        let Recent { node, arrival, ref free, fits, .. } = self.recent[at];
         let rank = self.rank(free, arrival);
         let Some(entry) = self.nodes.get_mut(node) else { return };
         if !std::mem::replace(&mut entry.has_changed, true) {
@@ -364,7 +371,7 @@ impl Pool {
             }
         } else {
             entry.location = Location::Indexed;
-            self.index.insert(node, rank, free);
+            self.index.insert(node, entry.gpu_model(), rank, free);
             self.fits_in_index |= fits;
         }
     }
@@ -381,8 +388,9 @@ impl Pool {
             entry.is_listed = false;
             if entry.location == Location::Full {
                 (entry.location, self.is_full[node]) = (Location::Indexed, false);
-                entry.write_free(&mut free);
-                self.index.insert(node, self.rank(&free, self[node].arrival), &free);
+                entry.write_room(self.gpu_type, &mut free);
+                let rank = self.rank(&free, self[node].arrival);
+                self.index.insert(node, self.nodes[node].gpu_model(), rank, &free);
             }
         }
     }
@@ -396,6 +404,15 @@ impl Pool {
                 visit(entry);
             }
         }
+    }
+
+    /// The largest container that the node has room for, which is none if it is draining.
+    pub(crate) fn room_on(&self, node: NodeIndex) -> Resources {
+        let mut room = Resources::ZERO;
+        if !self[node].is_draining() {
+            self[node].write_room(self.gpu_type, &mut room);
+        }
+        room
     }
 
     /// The classes for which some node may have room.
@@ -428,6 +445,15 @@ impl Pool {
         self.best_with_recent(indexed, size, class)
     }
 
+    pub(super) fn indexed(&self) -> &RoomIndex {
+        &self.index
+    }
+
+    /// The nodes outside the index that have room for the class.
+    pub(super) fn recent_for(&self, class: Class) -> impl Iterator<Item = NodeIndex> {
+        self.recent.iter().filter(move |it| class.is_in(it.fits)).map(|it| it.node)
+    }
+
     /// Whether `choose` would find a node.
     pub(crate) fn has_room(&self, size: &Resources, class: Class) -> bool {
         self.best_with_recent(None, size, class).is_some()
@@ -435,7 +461,8 @@ impl Pool {
     }
 
     fn search_index(&self, size: &Resources, class: Class) -> Option<(Rank, NodeIndex)> {
-        class.is_in(self.fits_in_index).then(|| self.index.first_fit(size, &|_| true)).flatten()
+        let search = || self.index.first_fit(size, self.classes.models(class), |_| true);
+        class.is_in(self.fits_in_index).then(search).flatten()
     }
 
     fn best_with_recent(
@@ -456,8 +483,9 @@ impl Pool {
         class: Class,
         allows: impl Fn(NodeIndex) -> bool,
     ) -> Option<NodeIndex> {
-        let indexed = class.is_in(self.fits_in_index).then(|| self.index.first_fit(size, &allows));
-        let recent = self.recent.iter().filter(|it| class.is_in(it.fits)).map(|it| it.node);
+        let search = || self.index.first_fit(size, self.classes.models(class), &allows);
+        let indexed = class.is_in(self.fits_in_index).then(search);
+        let recent = self.recent_for(class);
         self.choose_among(recent.chain(indexed.flatten().map(|(_, node)| node)), size, allows)
     }
 
@@ -475,7 +503,7 @@ impl Pool {
                 nodes.filter_map(|nodes| self.choose_among(nodes.iter().copied(), size, &allows));
             return best.min_by_key(|&node| self.rank(&self[node].free(), self[node].arrival));
         }
-        let recent = self.recent.iter().filter(|it| class.is_in(it.fits)).map(|it| it.node);
+        let recent = self.recent_for(class);
         self.choose_among(
             recent.filter(|&it| racks.binary_search(&self[it].rack).is_ok()),
             size,

@@ -1,8 +1,10 @@
 //! Queues and apps joining the tree, changing their terms and leaving it.
 
+use std::ops::Range;
+
 use super::ranking::Ranking;
 use super::shortlist::FEW;
-use super::standings::{BY_SIZE, Branch, ONLY_CHILD, Standing};
+use super::standings::{BY_SIZE, Branch, NOT_KEPT_UP, Standing, Standings};
 use super::terms::{Comparator, Terms};
 use super::tournament::{Member, Place};
 use super::{Links, Order};
@@ -23,11 +25,17 @@ impl Order {
         *self.standings.children.at(queue) = Vec::new();
         self.set_terms(queue, terms);
         if parent != QueueIndex::NONE {
+            *self.standings.positions.at(queue) = self.standings.children[parent].len();
             self.standings.children[parent].push(queue);
-            let name = |queue: QueueIndex| &self.standings.terms[queue].name;
-            let precede = |Member(sibling)| name(QueueIndex(sibling)) < name(queue);
             let ranking = &mut self.rankings[parent];
+            let (are_users, had_few) = (ranking.order == Comparator::Users, ranking.has_few());
+            let name = |queue: QueueIndex| &self.standings.terms[queue].name;
+            // Users are never compared with each other.
+            let precede = |Member(sibling)| are_users || name(QueueIndex(sibling)) < name(queue);
             let moved = ranking.insert(Member(queue.0), precede, &self.standings.ties(false));
+            if are_users && had_few && !ranking.has_few() {
+                self.users_of(parent).to_vec().into_iter().for_each(|it| self.note_new_leader(it));
+            }
             self.note_seats(parent, moved);
         }
     }
@@ -68,8 +76,12 @@ impl Order {
             }
         };
         let is_under_drf = above.is_some_and(|it| it.order == Comparator::Drf);
+        let has_fixed_key = above.is_some_and(|it| {
+            matches!(it.order, Comparator::Fifo | Comparator::Users | Comparator::AppPriority)
+        });
         let standing = self.standings.of_mut(branch);
-        (standing.weight, standing.has_min) = (weight, has_min);
+        (standing.weight, standing.has_min, standing.has_fixed_key) =
+            (weight, has_min, has_fixed_key);
         standing.is_simple_drf = is_under_drf && weight > 0.0 && !has_min;
         self.mark_stale(branch);
     }
@@ -77,7 +89,12 @@ impl Order {
     /// It must be empty.
     pub(in crate::core) fn remove_queue(&mut self, queue: QueueIndex) {
         let parent = self.standings.queues[queue].parent;
-        self.standings.children[parent].retain(|&child| child != queue);
+        let Standings { children, positions, .. } = &mut self.standings;
+        children[parent].swap_remove(positions[queue]);
+        if let Some(&moved) = children[parent].get(positions[queue]) {
+            positions[moved] = positions[queue];
+        }
+        self.leaders.withdraw(parent, queue);
         self.rankings[queue] = Ranking::default();
         self.unseat(Branch::Queue(queue));
     }
@@ -122,7 +139,7 @@ impl Order {
         let Standing { parent, seat, .. } = std::mem::take(self.standings.of_mut(branch));
         let ranking = &mut self.rankings[parent];
         if ranking.remove(seat, &self.standings.ties(ranking.holds_apps)) {
-            self.note_seats(parent, Place(0));
+            self.note_seats(parent, 0..usize::MAX);
         }
         // Entries of those that have left would pile up while nothing is granted.
         if self.stale.len() > 2 * self.len() {
@@ -131,15 +148,15 @@ impl Order {
         }
     }
 
-    fn note_seats(&mut self, queue: QueueIndex, from: Place) {
+    fn note_seats(&mut self, queue: QueueIndex, moved: Range<usize>) {
         let ranking = &self.rankings[queue];
         let earlier =
             ranking.members_from(Place(0)).take(if ranking.has_just_outgrown() { FEW } else { 0 });
-        for (seat, member) in earlier.chain(ranking.members_from(from)) {
+        for (seat, member) in earlier.chain(ranking.members_in(moved)) {
             let branch = Branch::new(ranking.holds_apps, member);
             let standing = self.standings.of_mut(branch);
             standing.seat = seat;
-            if standing.fast_seat == ONLY_CHILD && standing.go_stale() {
+            if standing.fast_seat == NOT_KEPT_UP && standing.go_stale() {
                 self.stale.push(branch);
             } else if !standing.is_stale {
                 standing.refresh(Some(ranking));

@@ -5,8 +5,10 @@
 
 mod capacity_key;
 mod key;
+mod leaders;
 mod membership;
 mod ranking;
+mod seating;
 mod shortlist;
 mod standings;
 mod terms;
@@ -18,6 +20,7 @@ pub(super) use terms::Terms;
 use super::indices::{AskIndex, Class};
 use crate::collections::{Dense, Vectors};
 use crate::model::{AppIndex, Partition, QueueIndex, Resources};
+use leaders::Leaders;
 use ranking::Ranking;
 use standings::{Branch, Standing, Standings};
 use terms::Comparator;
@@ -40,6 +43,7 @@ pub(crate) struct Order {
     /// Its place in the order of submission.
     arrivals: Dense<AppIndex, u64>,
     links: Dense<AppIndex, Links>,
+    leaders: Leaders,
     stale: Vec<Branch>,
     is_all_stale: bool,
 }
@@ -131,21 +135,9 @@ impl Order {
         }
     }
 
-    /// Takes time in the number of the leaf's users.
-    #[inline(never)]
-    fn first_of_users(&self, vectors: Vectors, leaf: QueueIndex, open: u64) -> AppIndex {
-        let users = self.standings.children[leaf].iter().map(|&it| &self.rankings[it]);
-        let firsts = users.filter(|user| user.waiting() & open != 0).map(|user| {
-            AppIndex(
-                vectors
-                    .run(
-                        #[inline(always)]
-                        |it| user.first(it, open, || self.standings.ties(true)),
-                    )
-                    .0,
-            )
-        });
-        firsts.min_by_key(|&app| self.rank_of(app)).expect("a leaf waits for what a user does")
+    /// A capacity leaf's users, in no order.
+    pub(crate) fn users_of(&self, leaf: QueueIndex) -> &[QueueIndex] {
+        &self.standings.children[leaf]
     }
 
     /// Those of a leaf's apps that are `wanted`, in the order in which they would be served.
@@ -208,14 +200,17 @@ impl Order {
     /// Sets the size classes that the app waits for.
     pub(super) fn set_waiting(&mut self, app: AppIndex, classes: u64) {
         self.pass_up(Branch::App(app), classes);
+        self.note_new_leader(self.links[app].parent);
     }
 
     /// Sets the size classes for which the queue's limits have no room.
     pub(super) fn set_refused(&mut self, queue: QueueIndex, classes: u64) {
         let ranking = &mut self.rankings[queue];
-        ranking.refused = classes;
-        let waiting = ranking.waiting();
-        self.pass_up(Branch::Queue(queue), waiting);
+        if std::mem::replace(&mut ranking.refused, classes) != classes {
+            let waiting = ranking.waiting();
+            self.pass_up(Branch::Queue(queue), waiting);
+            self.note_new_leader(queue);
+        }
     }
 
     fn pass_up(&mut self, mut branch: Branch, mut classes: u64) {

@@ -5,11 +5,13 @@
 //! fit nowhere cost nothing, however many of them come first.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::key::Key;
+use super::seating;
 use super::shortlist::{FEW, Shortlist};
 use super::terms::Comparator;
-use super::tournament::{FAN, Member, Place, Seat, Ties, Tournament, VACANT, prefetch_heat};
+use super::tournament::{Member, Place, Seat, Ties, Tournament, VACANT, prefetch_heat};
 use crate::collections::{Index, Vectors, bits, prefetch_at};
 use crate::core::indices::Class;
 
@@ -46,7 +48,11 @@ impl Ranking {
 
     /// The places from `start` on, with their members.
     pub(super) fn members_from(&self, start: Place) -> impl Iterator<Item = (Place, Member)> {
-        let seats = self.seats.iter().skip(start.position());
+        self.members_in(start.position()..usize::MAX)
+    }
+
+    pub(super) fn members_in(&self, places: Range<usize>) -> impl Iterator<Item = (Place, Member)> {
+        let seats = self.seats.iter().take(places.end).skip(places.start);
         seats.filter(|seat| seat.member != Member::NONE).map(|seat| (seat.place, seat.member))
     }
 
@@ -64,21 +70,25 @@ impl Ranking {
         if self.has_one() {
             return self.shortlist.only_member();
         }
-        let leaders = self.shortlist.leaders(vectors, open as u32);
-        let first = self.shortlist.first_of_two(leaders).filter(|_| open >> 32 == 0);
-        first.unwrap_or_else(|| self.first_by_whole_keys(leaders, open, &ties()))
+        let leaders = self.shortlist.leaders(vectors, open);
+        let first = self.shortlist.first_of_two(leaders);
+        first.unwrap_or_else(|| self.first_by_whole_keys(leaders, &ties()))
     }
 
     #[inline(never)]
-    fn first_by_whole_keys(&self, leaders: u32, open: u64, ties: &impl Ties) -> Member {
-        let places = if open >> 32 == 0 { leaders } else { self.shortlist.waiting_for(open) };
-        self.shortlist.first_of(places, ties).expect("a queue waits for what a child does")
+    fn first_by_whole_keys(&self, leaders: u32, ties: &impl Ties) -> Member {
+        self.shortlist.first_of(leaders, ties).expect("a queue waits for what a child does")
     }
 
     #[inline(never)]
-    fn first_champion(&self, open: u64, ties: &impl Ties) -> Member {
-        let champions = bits(open & self.waiting).map(|class| self.tournaments[class].champion());
-        let first = champions.reduce(|a, b| select_unpredictable(b.precedes(a, ties), b, a));
+    fn first_champion<'a>(&'a self, open: u64, ties: &impl Ties) -> Member {
+        let (classes, earlier) =
+            (open & self.waiting, |a, b: &'a Seat| select_unpredictable(b.precedes(a, ties), b, a));
+        let first = if self.seats.len() <= classes.count_ones() as usize {
+            self.seats.iter().filter(|seat| seat.classes & classes != 0).reduce(earlier)
+        } else {
+            bits(classes).map(|class| self.tournaments[class].champion()).reduce(earlier)
+        };
         first.expect("a queue waits for what a child does").member
     }
 
@@ -190,32 +200,37 @@ impl Ranking {
         }
     }
 
-    /// Seats a member that waits for nothing yet, after those that `precede` it. Gives the first
-    /// place whose member has changed.
+    /// Seats a member that waits for nothing yet, after those that `precede` it. Gives the places
+    /// whose members may have changed.
     pub(super) fn insert(
         &mut self,
         member: Member,
         precede: impl Fn(Member) -> bool,
         ties: &impl Ties,
-    ) -> Place {
+    ) -> Range<usize> {
         self.take_back_seats();
-        // From the back, where newcomers nearly always belong.
-        let before =
-            self.seats.iter().rposition(|seat| seat.member != Member::NONE && precede(seat.member));
-        let at = before.map_or(0, |before| before + 1);
-        self.seats.insert(at, Seat { key: 0, member, ..VACANT });
-        self.renumber(at);
+        let (at, seat) =
+            (seating::place_for(&self.seats, precede), Seat { key: 0, member, ..VACANT });
+        let moved = if self.has_few() || at == self.seats.len() {
+            self.seats.insert(at, seat);
+            at..self.seats.len()
+        } else {
+            let before = self.seats.len();
+            let moved = seating::squeeze_in(&mut self.seats, at, seat);
+            self.vacancies = self.vacancies + (self.seats.len() - before) as u32 - 1;
+            moved
+        };
+        self.renumber(moved.clone());
 
-        let moved = self.seats.len() - at - 1;
         let has_outgrown = self.seats.len() > FEW.max(self.capacity as usize);
-        if self.capacity == 0 || has_outgrown || moved > self.seats.len() / FAN {
+        if self.has_few() || has_outgrown || moved.len() > self.seats.len() / 2 {
             self.rebuild(ties);
-        } else if moved > 0 {
-            // Read once: a class is without a champion while its only seat is between two heats.
-            let waiting = self.waiting;
-            (at..self.seats.len()).for_each(|place| self.replay(Place::new(place), waiting, ties));
+        } else if moved.len() > 1 {
+            for class in bits(self.waiting) {
+                self.tournaments[class].replay_all(&self.seats, moved.clone(), class, ties);
+            }
         }
-        Place::new(at)
+        moved
     }
 
     /// Vacates a seat that waits for nothing. Tells whether the other members have moved.
@@ -227,7 +242,7 @@ impl Ranking {
             self.take_back_seats();
             self.seats.retain(|seat| seat.member != Member::NONE);
             self.vacancies = 0;
-            self.renumber(0);
+            self.renumber(0..self.seats.len());
             self.rebuild(ties);
         }
         is_sparse
@@ -242,10 +257,8 @@ impl Ranking {
         }
     }
 
-    fn renumber(&mut self, start: usize) {
-        for (place, seat) in self.seats.iter_mut().enumerate().skip(start) {
-            seat.place = Place::new(place);
-        }
+    fn renumber(&mut self, places: Range<usize>) {
+        places.for_each(|place| self.seats[place].place = Place::new(place));
     }
 }
 
@@ -270,7 +283,7 @@ mod tests {
         /// With so many classes most have one seat, which is the easiest to lose.
         #[test]
         fn members_may_come_go_and_change_in_any_order(
-            steps in prop::collection::vec((0..90u32, 0..4u128, 0..CLASSES, 0..4u8), 0..200),
+            steps in prop::collection::vec((0..300u32, 0..4u128, 0..CLASSES, 0..4u8), 0..400),
         ) {
             let (mut ranking, mut model) = (Ranking::default(), std::collections::BTreeMap::new());
             for (member, key, class, leaves) in steps {

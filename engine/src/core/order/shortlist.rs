@@ -54,11 +54,6 @@ impl Shortlist {
         })
     }
 
-    /// A bit for each seat that waits for a class in `open`.
-    pub(super) fn waiting_for(&self, open: u64) -> u32 {
-        (0..).zip(self.entries()).fold(0, |all, (at, it)| all | u32::from(it.1 & open != 0) << at)
-    }
-
     #[inline(always)]
     pub(super) fn set_key(&mut self, place: Place, key: Key) {
         self.keys[place.position() % FEW] = key;
@@ -82,11 +77,17 @@ impl Shortlist {
     /// A bit for each seat that may be first of those that wait for a class in `open`. If none
     /// waits, it has every bit.
     #[inline(always)]
-    pub(super) fn leaders(&self, vectors: Vectors, open: u32) -> u32 {
+    pub(super) fn leaders(&self, vectors: Vectors, open: u64) -> u32 {
         // For the step after this, which would otherwise wait for them in turn.
         prefetch_all(&raw const self.members, 1);
         prefetch_all(self.keys.as_ptr(), 12);
-        vectors.least(&self.tops, &self.classes, open)
+        let (first, later) = (open as u32, (open >> 32) as u32);
+        if later == 0 {
+            return vectors.least(&self.tops, &self.classes, first);
+        }
+        let waiting =
+            std::array::from_fn(|at| self.classes[at] & first | self.later_classes[at] & later);
+        vectors.least(&self.tops, &waiting, u32::MAX)
     }
 
     /// The first member among one or two `leaders`, if their keys settle it.

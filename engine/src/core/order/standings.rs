@@ -13,7 +13,7 @@ use crate::rules::fair_share::weight_by_size;
 /// In place of a weight: one that follows the memory that the app holds and wants.
 pub(super) const BY_SIZE: f64 = -1.0;
 
-pub(super) const ONLY_CHILD: u8 = u8::MAX - 1;
+pub(super) const NOT_KEPT_UP: u8 = u8::MAX - 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Branch {
@@ -40,10 +40,12 @@ pub(super) struct Standing {
     /// For an app, the class whose tournament to fetch.
     pub(super) likely_class: Class,
     pub(super) is_stale: bool,
-    /// Its seat, while its key is simple and up to date and its siblings are few. `ONLY_CHILD` while
-    /// its key is not kept up. Else `u8::MAX`.
+    /// Its seat, while its key is simple and up to date and its siblings are few. `NOT_KEPT_UP`
+    /// while it is an only child or its key is fixed. Else `u8::MAX`.
     pub(super) fast_seat: u8,
     pub(super) has_min: bool,
+    /// Whether its key is the same whatever it holds.
+    pub(super) has_fixed_key: bool,
     /// Whether it is under drf, with a weight and no minimum.
     pub(super) is_simple_drf: bool,
 }
@@ -66,7 +68,7 @@ impl Standing {
     pub(super) fn refresh(&mut self, siblings: Option<&Ranking>) {
         self.is_stale = false;
         self.fast_seat = match siblings {
-            Some(it) if it.has_one() => ONLY_CHILD,
+            Some(it) if it.has_one() || self.has_fixed_key => NOT_KEPT_UP,
             Some(it) if it.has_few() && self.has_simple_key() => self.seat.0 as u8,
             _ => u8::MAX,
         };
@@ -85,6 +87,7 @@ impl Default for Standing {
             is_stale: false,
             fast_seat: u8::MAX,
             has_min: false,
+            has_fixed_key: false,
             is_simple_drf: false,
         }
     }
@@ -96,7 +99,10 @@ pub(super) struct Standings {
     pub(super) queues: Dense<QueueIndex, Standing>,
     pub(super) terms: Dense<QueueIndex, Terms>,
     pub(super) priorities: Dense<AppIndex, i32>,
+    /// In no order.
     pub(super) children: Dense<QueueIndex, Vec<QueueIndex>>,
+    /// Each queue's position among its parent's `children`.
+    pub(super) positions: Dense<QueueIndex, usize>,
     pub(super) cluster: Divisors,
 }
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::key::{INCOMPLETE, Key};
 use crate::collections::{Index, prefetch_all, prefetch_at};
@@ -159,6 +160,24 @@ impl Tournament {
             winner = *first_of(heat, |it| it.key, ties);
         }
         self.champion = winner;
+    }
+
+    /// After the seats at these places have moved among them.
+    pub(super) fn replay_all(
+        &mut self,
+        seats: &[Seat],
+        places: Range<usize>,
+        class: usize,
+        ties: &impl Ties,
+    ) {
+        for first_heat in places.start / FAN..places.end.div_ceil(FAN) {
+            let mut winner = first_seat(seats, first_heat, class, ties);
+            for (heat, at) in self.way_up(Place::new(first_heat * FAN)) {
+                self.heats[heat][at] = winner;
+                winner = *first_of(&self.heats[heat], |it| it.key, ties);
+            }
+            self.champion = winner;
+        }
     }
 
     /// As `replay`, for a seat whose key has fallen. It has only to meet each winner above it.

@@ -6,11 +6,11 @@
 use super::Order;
 use super::key::Divisors;
 use super::shortlist::FEW;
-use super::standings::{Branch, ONLY_CHILD, Standing, Standings};
+use super::standings::{Branch, NOT_KEPT_UP, Standing, Standings};
 use super::terms::Comparator;
 use super::tournament::{Member, Place};
 use crate::collections::Index;
-use crate::model::{AppIndex, Resources};
+use crate::model::{AppIndex, QueueIndex, Resources};
 
 /// As many stale keys as a batch of releases leaves.
 const PREFETCHED: usize = 16;
@@ -59,7 +59,7 @@ impl Order {
                     Place(standing.fast_seat.into()),
                     scales.drf_key(&standing.usage, standing.weight),
                 );
-            } else if standing.fast_seat != ONLY_CHILD && standing.go_stale() {
+            } else if standing.fast_seat != NOT_KEPT_UP && standing.go_stale() {
                 self.stale.push(Branch::new(ranking.holds_apps, member));
                 ranking.prefetch_seat(standing.seat, standing.likely_class);
             }
@@ -115,6 +115,7 @@ impl Order {
         if let Some(ranking) = self.rankings.get_mut(parent) {
             let key = self.standings.key(branch, ranking.order);
             ranking.set_key(seat, key, &self.standings.ties(ranking.holds_apps));
+            self.note_new_leader(parent);
         }
     }
 
@@ -140,9 +141,11 @@ impl Order {
         while let Some(branch) = self.stale.pop() {
             self.rekey(branch);
         }
+        self.rebuild_leaders();
     }
 
     fn rebuild_all_keys(&mut self) {
+        (0..self.rankings.extent()).for_each(|queue| self.note_new_leader(QueueIndex::new(queue)));
         let standings = &mut self.standings;
         standings
             .apps
@@ -156,5 +159,6 @@ impl Order {
         }
         self.stale.clear();
         self.is_all_stale = false;
+        self.rebuild_leaders();
     }
 }

@@ -121,6 +121,7 @@ impl Core {
         if local.has_gpus {
             let amount = config.gpu_in(&local.size);
             self.nodes.around(node).change_devices(config, node, |it| it.take(gpus, amount));
+            self.nodes.around(node).room_changed(node);
         }
         if self.changes.is_some() {
             let mut next = observer.make_room(self, node, &self.requests[ask].size);

@@ -74,8 +74,10 @@ pub(super) struct Batches {
     /// Where the next pass starts: with the first partition that a full pass did not reach.
     first_partition: Partition,
     has_gained_room: bool,
-    /// The nodes that have gained room, while a hold or an ask waits for particular ones.
+    /// The nodes that have gained room, while a hold or a parked ask waits for some.
     roomier: Vec<NodeIndex>,
+    /// Empty, and kept for its memory.
+    fitting: Vec<AskIndex>,
 }
 
 impl Core {

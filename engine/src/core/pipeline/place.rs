@@ -36,6 +36,9 @@ impl Core {
     /// `best` is the node that room alone would choose.
     #[inline(never)]
     fn place_constrained(&mut self, ask: AskIndex, best: NodeIndex) -> Option<NodeIndex> {
+        if self.cx.config().placement.weighs_every_node() {
+            self.nodes.update_scores(self.cx.config(), best.partition(), self.requests[ask].class);
+        }
         let obstacle = match self.preferred_node(ask, best) {
             Ok(node) => return Some(node),
             Err(obstacle) => obstacle,
@@ -79,7 +82,7 @@ impl Core {
         }
         let node = match self.cx.config() {
             config if config.placement.weighs_every_node() => {
-                self.nodes.best_scored(config, best.partition(), &local.size, allows)
+                self.nodes.best_scored(config, best.partition(), (&local.size, local.class), allows)
             }
             _ if allows(best) => Some(best),
             _ => pool.choose_allowed(&local.size, local.class, allows),
@@ -114,7 +117,7 @@ impl Core {
     }
 
     /// Whether the node's devices have room for the ask in its turn.
-    fn has_devices_for(&self, ask: AskIndex, node: NodeIndex) -> bool {
+    pub(super) fn has_devices_for(&self, ask: AskIndex, node: NodeIndex) -> bool {
         // A hold keeps an amount, which a share on the wrong device would make useless.
         let is_held = || {
             self.nodes[node].holds > 0

@@ -43,9 +43,13 @@ impl Core {
                 // An earlier grant of the batch may have published it.
                 self.usage.note_change(local.app);
                 self.nodes.around(node).credit(node, &local.size);
-                self.nodes.around(node).room_changed(node);
                 self.limits.roll_back(&self.cx, local, LimitIndex::NONE);
                 self.limits.touch_users(&self.cx, local.app);
+                self.nodes.around(node).room_changed(node);
+                // An ask may have been parked for want of this very room.
+                if self.requests.awaits_room() {
+                    self.note_room(node);
+                }
             }
         }
         self.batches.gpus = GpuSet::NONE;

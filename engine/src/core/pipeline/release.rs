@@ -203,7 +203,7 @@ impl Core {
     pub(in crate::core) fn note_room(&mut self, node: NodeIndex) {
         self.nodes.around(node).room_changed(node);
         self.batches.has_gained_room = true;
-        if !self.holds.is_empty() || self.requests.awaits_places() {
+        if !self.holds.is_empty() || self.requests.awaits_places() || self.requests.awaits_room() {
             self.batches.roomier.push(node);
         }
     }

@@ -1,7 +1,7 @@
 //! Which ask is next, and the gate: an app gets nothing until it is admitted, and then only its
 //! master until that has started.
 
-use super::{AskIndex, Core};
+use super::{AskIndex, Core, NodeIndex};
 use crate::collections::Vectors;
 use crate::core::Observer;
 use crate::core::requests::{AskState, Obstacle};
@@ -98,7 +98,7 @@ impl Core {
     pub(in crate::core) fn wake_eased(&mut self) {
         while let Some(limit) = self.limits.next_eased() {
             self.order.set_refused(limit.queue(), self.limits.refused_in(limit.queue()));
-            self.requests.wake(&mut self.order, Obstacle::Limit(limit), |_| true);
+            self.requests.wake(&mut self.order, Obstacle::Limit(limit));
         }
     }
 
@@ -109,17 +109,10 @@ impl Core {
         while let Some(node) = self.batches.roomier.pop() {
             if self.nodes.get(node).is_some() {
                 granted += self.serve_holds_on(node, observer);
-                let node = &self.nodes[node];
-                self.requests.wake_preferring(&mut self.order, node.id, node.rack, &node.free());
+                self.wake_for(node);
             }
         }
         if std::mem::take(&mut self.batches.has_gained_room) {
-            if self.requests.has_parked() {
-                self.requests.wake(&mut self.order, Obstacle::Room, |ask| {
-                    let pool = self.nodes.pool_mut(self.cx.partitions().of_app(ask.app));
-                    pool.choose(&ask.size, ask.class).is_some()
-                });
-            }
             let (limits, inputs) = self.limits_mut();
             limits.review_masters(inputs);
         }
@@ -127,5 +120,22 @@ impl Core {
             self.requests.end_delays(&mut self.order, self.cx.now());
         }
         granted
+    }
+
+    /// Wakes the asks that the node now has room for.
+    fn wake_for(&mut self, index: NodeIndex) {
+        let room = self.nodes.pool(index.partition()).room_on(index);
+        if self.requests.awaits_places() {
+            let node = &self.nodes[index];
+            self.requests.wake_preferring(&mut self.order, node.id, node.rack, &node.free());
+        }
+        let mut fitting = std::mem::take(&mut self.batches.fitting);
+        self.requests.fitting(index.partition(), &room, &mut fitting);
+        for ask in fitting.drain(..) {
+            if self.allows(ask, index) && self.has_devices_for(ask, index) {
+                self.requests.set_state(&mut self.order, ask, AskState::Ready);
+            }
+        }
+        self.batches.fitting = fitting;
     }
 }

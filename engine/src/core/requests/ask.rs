@@ -3,8 +3,8 @@
 use crate::accounting::Flow;
 use crate::core::indices::{AskIndex, Class, LimitIndex};
 use crate::model::{
-    AppId, AppIndex, AskId, Container, ContainerId, GpuSet, NO_ASK, NameKey, NodeId, Resources,
-    RunningContainer, Time,
+    AppId, AppIndex, AskId, Container, ContainerId, GpuSet, NO_ASK, NameKey, NodeId, Partition,
+    Resources, RunningContainer, Time,
 };
 use crate::shared::{Ask, AskKind, Preferences};
 use crate::sync::Arc;
@@ -69,6 +69,8 @@ pub(crate) struct LocalAsk {
     /// Those of `shared`, so that they can be fetched without it.
     pub(super) preferences: Option<Arc<Preferences>>,
     pub(super) place_in_app: u32,
+    /// Set for an ask that was opened.
+    pub(super) partition: Partition,
     pub(crate) state: AskState,
     /// What it adds to the pending memory of its app and queues.
     pub(crate) pending_memory: u64,
@@ -87,6 +89,7 @@ impl LocalAsk {
         Self {
             class,
             is_watched: true,
+            partition: ask.partition,
             priority: ask.priority,
             arrival: ask.arrival,
             has_preferences: ask.preferences.is_some(),
@@ -129,6 +132,7 @@ impl LocalAsk {
             first_limit: LimitIndex::NONE,
             cursor: 0,
             place_in_app: 0,
+            partition: Partition::DEFAULT,
             class: Class::default(),
             known_count: 0,
             prepared: 0,

@@ -16,7 +16,9 @@ use super::context::Context;
 use super::indices::{AskIndex, LimitIndex};
 use super::order::Order;
 use crate::collections::{Dense, Table, prefetch_to_write};
-use crate::model::{AppIndex, AskSlot, NameKey, NodeId, QueueIndex, Resources, ShardId, Time};
+use crate::model::{
+    AppIndex, AskSlot, NameKey, NodeId, Partition, QueueIndex, Resources, ShardId, Time,
+};
 use crate::registry::Admission;
 use crate::shared::Claim;
 use crate::sync::Arc;
@@ -105,6 +107,21 @@ impl Requests {
         !self.parked.is_empty()
     }
 
+    #[inline]
+    pub(super) fn awaits_room(&self) -> bool {
+        self.parked.awaits_room()
+    }
+
+    /// The asks that wait for room, and would fit in this much.
+    pub(super) fn fitting(
+        &self,
+        partition: Partition,
+        room: &Resources,
+        found: &mut Vec<AskIndex>,
+    ) {
+        self.parked.fitting(partition, room, found);
+    }
+
     /// Whether any ask holds out for its preferences.
     #[inline]
     pub(super) fn awaits_places(&self) -> bool {
@@ -183,9 +200,10 @@ impl Requests {
     }
 
     /// Its count must have been set to 0.
-    pub(super) fn close(&mut self, ask: AskIndex) {
+    pub(super) fn close(&mut self, cx: &Context, ask: AskIndex) {
         let local = &mut self.asks[ask];
-        (local.shared, local.preferences, local.has_preferences) = (None, None, false);
+        (local.preferences, local.has_preferences) = (None, false);
+        local.shared.take().into_iter().for_each(|it| cx.shared().asks.recycle(it));
         self.open.remove(local.id.slot());
     }
 
@@ -259,7 +277,7 @@ impl Requests {
         match std::mem::replace(&mut local.state, state) {
             AskState::Idle => {}
             AskState::Ready => ready.remove(local.turn(ask)),
-            AskState::Parked(obstacle) => self.parked.remove(obstacle, ask),
+            AskState::Parked(obstacle) => self.parked.remove(obstacle, ask, local),
         }
         match state {
             AskState::Idle => {}
@@ -280,17 +298,9 @@ impl Requests {
         order.set_waiting(app, self.apps[app].ready.classes());
     }
 
-    /// Wakes those of the asks that wait for `obstacle` that are `wanted`.
-    pub(super) fn wake(
-        &mut self,
-        order: &mut Order,
-        obstacle: Obstacle,
-        mut wanted: impl FnMut(&LocalAsk) -> bool,
-    ) {
+    pub(super) fn wake(&mut self, order: &mut Order, obstacle: Obstacle) {
         for ask in self.parked.by(obstacle) {
-            if wanted(&self[ask]) {
-                self.set_state(order, ask, AskState::Ready);
-            }
+            self.set_state(order, ask, AskState::Ready);
         }
     }
 

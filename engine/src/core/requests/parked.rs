@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{LocalAsk, Obstacle};
 use crate::collections::Dense;
+use crate::core::forest::AtMost;
 use crate::core::indices::{AskIndex, LimitIndex};
-use crate::model::{ByName, NameKey, Time};
+use crate::model::{ByName, NameKey, Partition, Resources, Time};
 use crate::shared::Preferences;
 
 /// A rack or a host, as one key. Should two share it, an ask is only tried once more.
@@ -17,7 +18,8 @@ fn places(preferences: &Preferences) -> impl Iterator<Item = NameKey> {
 #[derive(Default)]
 pub(super) struct Parked {
     len: usize,
-    for_room: BTreeSet<AskIndex>,
+    /// In a group for each partition.
+    for_room: AtMost<AskIndex>,
     for_limits: BTreeSet<(LimitIndex, AskIndex)>,
     for_preferences: BTreeSet<(Time, AskIndex)>,
     /// Those again, under each place whose room would wake them. An entry is struck off only when
@@ -36,6 +38,11 @@ impl Parked {
     }
 
     #[inline]
+    pub(super) fn awaits_room(&self) -> bool {
+        !self.for_room.is_empty()
+    }
+
+    #[inline]
     pub(super) fn awaits_places(&self) -> bool {
         !self.for_preferences.is_empty()
     }
@@ -44,7 +51,10 @@ impl Parked {
         self.len += 1;
         match obstacle {
             Obstacle::Gate => {}
-            Obstacle::Room => _ = self.for_room.insert(ask),
+            Obstacle::Room => {
+                let rank = (local.size.memory_mb(), local.size.milli_cpu(), ask.0.into());
+                self.for_room.insert(local.partition.0.into(), ask, rank, &local.size);
+            }
             Obstacle::Limit(limit) => _ = self.for_limits.insert((limit, ask)),
             Obstacle::Locality(until) => {
                 self.for_preferences.insert((until, ask));
@@ -60,11 +70,11 @@ impl Parked {
         }
     }
 
-    pub(super) fn remove(&mut self, obstacle: Obstacle, ask: AskIndex) {
+    pub(super) fn remove(&mut self, obstacle: Obstacle, ask: AskIndex, local: &LocalAsk) {
         self.len -= 1;
         match obstacle {
             Obstacle::Gate => {}
-            Obstacle::Room => _ = self.for_room.remove(&ask),
+            Obstacle::Room => self.for_room.remove(local.partition.0.into(), ask),
             Obstacle::Limit(limit) => _ = self.for_limits.remove(&(limit, ask)),
             Obstacle::Locality(until) => {
                 self.for_preferences.remove(&(until, ask));
@@ -88,11 +98,25 @@ impl Parked {
             set.range((key, AskIndex(0))..).take_while(|it| it.0 == key).map(|it| it.1).collect()
         }
         match obstacle {
-            Obstacle::Room => self.for_room.iter().copied().collect(),
+            Obstacle::Room => {
+                let mut all = self.for_room.items();
+                all.sort_unstable();
+                all
+            }
             Obstacle::Limit(limit) if !self.for_limits.is_empty() => under(&self.for_limits, limit),
             Obstacle::Locality(until) => under(&self.for_preferences, until),
             _ => Vec::new(),
         }
+    }
+
+    /// The asks that wait for room, and would fit in this much.
+    pub(super) fn fitting(
+        &self,
+        partition: Partition,
+        room: &Resources,
+        found: &mut Vec<AskIndex>,
+    ) {
+        self.for_room.each(|group| group == u64::from(partition.0), room, |ask| found.push(ask));
     }
 
     /// The asks that prefer the place.

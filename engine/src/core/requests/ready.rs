@@ -22,6 +22,12 @@ impl Turn {
         )
     }
 
+    /// Its order among those of all classes.
+    #[inline]
+    fn rank(self) -> u128 {
+        self.0 << 8
+    }
+
     #[inline]
     fn class(self) -> Class {
         Class((self.0 >> 120) as u8)
@@ -37,8 +43,42 @@ pub(super) struct ReadyAsks {
     others: Option<Box<Others>>,
 }
 
+/// So many are quicker to look through than to look up.
+const MOST_LISTED: usize = 64;
+
 #[derive(Default)]
-struct Others(BTreeSet<Turn>);
+struct Others {
+    listed: Vec<Turn>,
+    /// Those for which the list had no room.
+    sorted: BTreeSet<Turn>,
+}
+
+impl Others {
+    fn insert(&mut self, turn: Turn) {
+        if self.listed.len() < MOST_LISTED {
+            self.listed.push(turn);
+        } else {
+            self.sorted.insert(turn);
+        }
+    }
+
+    fn remove(&mut self, turn: Turn) {
+        match self.listed.iter().position(|&it| it == turn) {
+            Some(at) => _ = self.listed.swap_remove(at),
+            None => _ = self.sorted.remove(&turn),
+        }
+    }
+
+    fn first(&self, classes: u64) -> Option<Turn> {
+        let first_sorted = |class| {
+            let start = Turn::new(class, i32::MIN, 0, AskIndex(0));
+            self.sorted.range(start..).next().copied().filter(|turn| turn.class() == class)
+        };
+        let sorted = Class::each_of(if self.sorted.is_empty() { 0 } else { classes });
+        let listed = self.listed.iter().copied().filter(|turn| turn.class().is_in(classes));
+        sorted.filter_map(first_sorted).chain(listed).min_by_key(|it| it.rank())
+    }
+}
 
 impl Default for ReadyAsks {
     fn default() -> Self {
@@ -60,33 +100,31 @@ impl ReadyAsks {
         self.classes |= turn.class().bit();
         match self.inline.iter_mut().find(|it| **it == VACANT) {
             Some(place) => *place = turn,
-            None => _ = self.others.get_or_insert_default().0.insert(turn),
+            None => self.others.get_or_insert_default().insert(turn),
         }
     }
 
     pub(super) fn remove(&mut self, turn: Turn) {
         match self.inline.iter_mut().find(|it| **it == turn) {
             Some(place) => *place = VACANT,
-            None => _ = self.others.as_mut().map(|it| it.0.remove(&turn)),
+            None => _ = self.others.as_mut().map(|it| it.remove(turn)),
         }
         let class = turn.class();
-        if self.inline().all(|it| it.class() != class) && self.first_other(class).is_none() {
+        if self.inline().all(|it| it.class() != class) && self.first_other(class.bit()).is_none() {
             self.classes &= !class.bit();
         }
     }
 
-    fn first_other(&self, class: Class) -> Option<Turn> {
-        let start = Turn::new(class, i32::MIN, 0, AskIndex(0));
-        self.others.as_ref()?.0.range(start..).next().copied().filter(|turn| turn.class() == class)
+    #[inline]
+    fn first_other(&self, classes: u64) -> Option<Turn> {
+        self.others.as_ref()?.first(classes & self.classes)
     }
 
     /// The first ask of the classes in `open`, with its class.
     #[inline]
     pub(super) fn first(&self, open: u64) -> Option<(AskIndex, Class)> {
         let inline = self.inline().filter(|turn| turn.class().is_in(open));
-        let classes = if self.others.is_none() { 0 } else { open & self.classes };
-        let others = Class::each_of(classes).filter_map(|it| self.first_other(it));
-        let first = others.chain(inline).min_by_key(|turn| turn.0 << 8)?;
+        let first = inline.chain(self.first_other(open)).min_by_key(|it| it.rank())?;
         Some((AskIndex(first.0 as u32), first.class()))
     }
 }

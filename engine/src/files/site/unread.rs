@@ -183,7 +183,9 @@ fn restricts(value: &Value) -> bool {
         "scheduler.capacity.workflow-priority-mappings-override.enable" => {
             value.trimmed().eq_ignore_ascii_case("true")
         }
-        key if key.ends_with(".management-policy") => !value.trimmed().starts_with("org.apache.hadoop."),
+        key if key.ends_with(".management-policy") => {
+            !value.trimmed().starts_with("org.apache.hadoop.")
+        }
         _ => capacity::restricts(&value.name),
     }
 }

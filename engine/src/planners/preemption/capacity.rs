@@ -306,7 +306,7 @@ fn top_down(core: &Core, root: QueueIndex) -> Vec<QueueIndex> {
 fn totals_of_leaf(core: &Core, leaf: QueueIndex) -> Totals {
     let (requests, usage) = (core.requests(), core.order().usage_of_queue(leaf));
     let users = core
-        .cx()
+        .order()
         .users_of(leaf)
         .iter()
         .filter(|&&it| requests.has_active_apps(it) && !core.limits().is_blocked(it));

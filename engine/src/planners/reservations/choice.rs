@@ -25,16 +25,21 @@ pub(super) fn node_for(
     let sample =
         (0..SAMPLE.min(extent)).map(|step| NodeIndex::at(partition, (start + step) % extent));
     let candidates = preferred.map(|node| (false, node)).chain(sample.map(|node| (true, node)));
+    let times_left = stalls.times_left(core, ask);
     let ranked = candidates.filter_map(|(is_unpreferred, node)| {
         let entry =
             core.nodes().get(node).filter(|it| it.holds == 0 && local.size.fits_in(&it.size))?;
-        let missing = local.size.less(&entry.free());
-        let gap = missing
-            .amounts()
-            .map(|(kind, it)| it as f64 / local.size.get(kind) as f64)
-            .fold(0.0, f64::max);
-        Some((stalls.times_left(core, ask, entry.id)?, is_unpreferred, gap.to_bits(), node))
+        let free = entry.free();
+        let gap =
+            |(kind, wanted): (_, u64)| wanted.saturating_sub(free.get(kind)) as f64 / wanted as f64;
+        let gap = local.size.amounts().map(gap).fold(0.0, f64::max);
+        Some((times_left(entry.id)?, is_unpreferred, gap.to_bits(), node))
     });
+    // The first nearly always will do, so the others are not sorted.
+    let (.., first) = ranked.clone().min()?;
+    if could_come_free(core, ask, first) {
+        return Some(first);
+    }
     let mut ranked: Vec<_> = ranked.collect();
     ranked.sort_unstable();
     ranked.into_iter().map(|(.., node)| node).find(|&node| could_come_free(core, ask, node))

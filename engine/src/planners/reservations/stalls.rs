@@ -57,10 +57,10 @@ impl Stalls {
         must_move
     }
 
-    /// How often the ask has left the node, or None while it must stay away.
-    pub(super) fn times_left(&self, core: &Core, ask: AskIndex, node: NodeId) -> Option<u32> {
+    /// How often the ask has left a node, or None while it must stay away.
+    pub(super) fn times_left(&self, core: &Core, ask: AskIndex) -> impl Fn(NodeId) -> Option<u32> {
         let history = self.0.get(&(ask, core.requests()[ask].id));
-        match history.and_then(|it| it.left.get(&node)) {
+        move |node| match history.and_then(|it| it.left.get(&node)) {
             Some(&(times, until)) => (core.cx().shared().turnover().0 >= until).then_some(times),
             None => Some(0),
         }

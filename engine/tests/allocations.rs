@@ -28,16 +28,20 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 const GRANTS: u64 = 20_000;
+/// Of a node and of a container.
+const SIZES: [Resources; 2] = [Resources::new(8192, 8), Resources::new(1024, 1)];
 
 /// How often memory is allocated while so many containers turn over, after as many did before.
-fn allocations(config: Config, node: Resources, container: Resources) -> u64 {
+fn allocations(config: Config, [node, size]: [Resources; 2], asks_by_task: bool) -> u64 {
     let limited = QueueConfig::new("b").max(Resources::new(1 << 20, 1 << 10));
     let config = config.default_policy(Policy::Drf).queue(QueueConfig::new("a")).queue(limited);
     let (handle, mut shards) = start(config).unwrap();
     (0..8).for_each(|_| _ = handle.add_node(&NodeSpec::new(node.clone())).unwrap());
     for queue in ["a", "b"].repeat(4) {
         let app = handle.submit(&AppSpec::new().queue(queue), Time::ZERO).unwrap();
-        handle.ask(app, &AskSpec::new(container.clone()).count(64), Time::ZERO).unwrap();
+        let (asks, count) = if asks_by_task { (64, 1) } else { (1, 64) };
+        let ask = AskSpec::new(size.clone()).count(count);
+        (0..asks).for_each(|_| _ = handle.ask(app, &ask, Time::ZERO).unwrap());
     }
     let (shard, mut running, mut now) = (&mut shards[0], VecDeque::new(), Time::ZERO);
     let mut turn_over = || {
@@ -48,7 +52,12 @@ fn allocations(config: Config, node: Resources, container: Resources) -> u64 {
             for event in shard.events() {
                 let Event::Granted(container) = event else { continue };
                 running.push_back(container.id());
-                handle.add(container.ask().unwrap(), 1, now).unwrap();
+                if asks_by_task {
+                    handle.cancel(container.ask().unwrap()).unwrap();
+                    handle.ask(container.app(), &AskSpec::new(size.clone()), now).unwrap();
+                } else {
+                    handle.add(container.ask().unwrap(), 1, now).unwrap();
+                }
             }
             shard.release(running.pop_front().unwrap()).unwrap();
         }
@@ -60,7 +69,12 @@ fn allocations(config: Config, node: Resources, container: Resources) -> u64 {
 
 #[test]
 fn plain_and_limited_grants_allocate_nothing() {
-    assert_eq!(allocations(Config::new(), Resources::new(8192, 8), Resources::new(1024, 1)), 0);
+    assert_eq!(allocations(Config::new(), SIZES, false), 0);
+}
+
+#[test]
+fn nor_does_an_ask_for_each_task() {
+    assert_eq!(allocations(Config::new(), SIZES, true), 0);
 }
 
 #[test]
@@ -69,5 +83,5 @@ fn nor_do_grants_of_gpus() {
     let gpu = config.gpus();
     let [node, half] =
         [(8, 4000), (1, 500)].map(|(gb, it)| Resources::new(gb * 1024, gb).with(gpu, it));
-    assert_eq!(allocations(config, node, half), 0);
+    assert_eq!(allocations(config, [node, half], false), 0);
 }

@@ -1,4 +1,4 @@
-//! Memory stays flat while apps, users, dynamic queues, nodes and racks come and go.
+//! Memory stays flat while apps, users, dynamic queues, nodes, racks and GPU models come and go.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -32,7 +32,9 @@ static ALLOCATOR: Counting = Counting;
 /// Longer than any cycle of the engine's, such as that of the 1,024 idle users that it keeps.
 const WINDOW: u64 = 1500;
 
-fn stays_flat(config: Config) {
+/// `noise` is how many bytes may come and go over longer than a window.
+fn stays_flat(mut config: Config, noise: isize) {
+    let gpu = config.gpus();
     let config = config.shards(2).preemption(Preemption::new()).reservations(Reservations::new());
     let (handle, mut shards) = start(config.opportunistic(Opportunistic::new())).unwrap();
     let mut settle = |now| {
@@ -43,10 +45,15 @@ fn stays_flat(config: Config) {
     };
     let mut life = |serial: u64| {
         let (now, size) = (Time::from_millis(100 * serial), Resources::new(2048, 2));
-        let node = NodeSpec::new(Resources::new(5120, 5)).rack(format!("/rack{serial}"));
+        let node = NodeSpec::new(Resources::new(5120, 5).with(gpu, 1000));
+        let node = node.rack(format!("/rack{serial}")).gpu_model(format!("model{serial}"));
         let node = handle.add_node(&node).unwrap();
         let app = AppSpec::new().queue(format!("new.q{serial}")).user(format!("user{serial:05}"));
         let app = handle.submit(&app.master(Resources::new(1024, 1)), now).unwrap();
+        let models = [format!("model{serial}"), format!("absent{serial}")];
+        handle
+            .ask(app, &AskSpec::new(size.clone().with(gpu, 500)).gpu_models(models), now)
+            .unwrap();
         let ask = AskSpec::new(size).count(4).prefer_host(node);
         handle.ask(app, &ask, now).unwrap();
         handle.ask(app, &ask.opportunistic(), now).unwrap();
@@ -60,18 +67,21 @@ fn stays_flat(config: Config) {
     let [_, early, late] =
         [0, 1, 2].map(|window| (0..WINDOW).map(|it| life(window * WINDOW + it)).max().unwrap());
     assert!(handle.metrics().granted() >= 9 * WINDOW);
-    assert!(late - early < 4 * WINDOW as isize, "{early} bytes, and then {late}");
+    assert!(late - early < noise + 4 * WINDOW as isize, "{early} bytes, and then {late}");
 }
 
 #[test]
 fn in_fair_queues() {
     let rules = [PlacementRule::specified(), PlacementRule::reject()];
     let parent = QueueConfig::new("new").parent().max_child(Limit::percent(80.0));
-    stays_flat(Config::new().default_policy(Policy::Drf).placement_rules(rules).queue(parent));
+    let config = Config::new().default_policy(Policy::Drf).placement_rules(rules).queue(parent);
+    stays_flat(config.clone(), 0);
+    // It keeps 9 KB for each of up to 16 models that no node has.
+    stays_flat(config.placement(Placement::LeastFragmentation), 16 * 9000);
 }
 
 #[test]
 fn in_capacity_queues() {
     let parent = QueueConfig::new("new").auto_create(QueueConfig::new("leaf"));
-    stays_flat(Config::capacity(Calculator::Dominant).queue(parent));
+    stays_flat(Config::capacity(Calculator::Dominant).queue(parent), 0);
 }

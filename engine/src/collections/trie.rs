@@ -168,32 +168,36 @@ impl<I: Index, T: Clone> ops::Index<I> for Trie<I, T> {
 }
 
 #[cfg(all(test, not(loom)))]
-proptest::proptest! {
-    #[test]
-    fn a_copy_keeps_its_values_and_shows_what_has_changed(
-        steps in proptest::collection::vec((0..10u32, 0..9usize, 0..4u8), 0..120),
-        copied_at in 0..120usize,
-    ) {
-        use crate::model::AppSlot;
-        let (mut trie, mut model) = (Trie::default(), [None; 1024]);
-        let mut copy = (trie.clone(), model);
-        for (step, (bits, offset, value)) in steps.into_iter().enumerate() {
-            let at = (1 << bits) - 1 + offset;
-            match value {
-                0 => assert_eq!(trie.remove(AppSlot::new(at)), model[at].take()),
-                _ => trie.insert(AppSlot::new(at), *model[at].insert((at, value))),
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_copy_keeps_its_values_and_shows_what_has_changed(
+            steps in proptest::collection::vec((0..10u32, 0..9usize, 0..4u8), 0..120),
+            copied_at in 0..120usize,
+        ) {
+            use crate::model::AppSlot;
+            let (mut trie, mut model) = (Trie::default(), [None; 1024]);
+            let mut copy = (trie.clone(), model);
+            for (step, (bits, offset, value)) in steps.into_iter().enumerate() {
+                let at = (1 << bits) - 1 + offset;
+                match value {
+                    0 => assert_eq!(trie.remove(AppSlot::new(at)), model[at].take()),
+                    _ => trie.insert(AppSlot::new(at), *model[at].insert((at, value))),
+                }
+                if step == copied_at {
+                    copy = (trie.clone(), model);
+                }
             }
-            if step == copied_at {
-                copy = (trie.clone(), model);
+            for (trie, model) in [(&trie, &model), (&copy.0, &copy.1)] {
+                assert!(trie.values().eq(model.iter().flatten()));
+                assert_eq!(trie.len(), model.iter().flatten().count());
             }
+            let mut found = Vec::new();
+            copy.0.each_difference(&trie, |old, new| found.push((old.copied(), new.copied())));
+            let expected = copy.1.into_iter().zip(model).filter(|(old, new)| old != new);
+            assert_eq!(found, expected.collect::<Vec<_>>());
         }
-        for (trie, model) in [(&trie, &model), (&copy.0, &copy.1)] {
-            assert!(trie.values().eq(model.iter().flatten()));
-            assert_eq!(trie.len(), model.iter().flatten().count());
-        }
-        let mut found = Vec::new();
-        copy.0.each_difference(&trie, |old, new| found.push((old.copied(), new.copied())));
-        let expected = copy.1.into_iter().zip(model).filter(|(old, new)| old != new);
-        assert_eq!(found, expected.collect::<Vec<_>>());
     }
 }

@@ -25,6 +25,7 @@ const LARGE_FAMILY: usize = 32;
 struct LocalQueue {
     record: Record<Queue>,
     parent: QueueIndex,
+    allotment: Allotment,
     /// Whether a key depends on how much its apps want, and not only on whether they want any.
     needs_exact_demand: bool,
     /// Of a fair parent's children.
@@ -173,7 +174,7 @@ impl Context {
     }
 
     pub(crate) fn allotment(&self, queue: QueueIndex) -> &Allotment {
-        &self.queue(queue).allotments[self.partitions.of_queue(queue)]
+        &self.queues[queue].allotment
     }
 
     /// What all shards have counted for the queue.
@@ -213,7 +214,7 @@ impl Context {
         let (whole, own) = (self.least_share(self.parent_of(queue))?, self.queue(queue));
         let types = if is_drf { self.shared.types } else { 1 };
         let mut least = above.family.least_share(&whole, own.settings.fair.weight(), types);
-        least.combine(&own.allotments[0].max, u64::min);
+        least.combine(&own.own_allotments[0].max, u64::min);
         // A share of 0 means something else to the limit on masters.
         ResourceType::first(types)
             .all(|it| least.get(it) > 0 || whole.get(it) == 0)
@@ -277,9 +278,10 @@ impl Context {
         let old = self.take_queue(queue);
         let is_new = old.is_none();
         let family = old.map(|it| it.family).unwrap_or_default();
+        let allotment = self.registry.allotments(record)[partition].clone();
         self.queues.insert(
             queue,
-            LocalQueue { record: record.clone(), parent, needs_exact_demand, family },
+            LocalQueue { record: record.clone(), parent, allotment, needs_exact_demand, family },
         );
         if let Some(above) = self.queues.get_mut(parent) {
             above.family.add(record.settings.fair.weight(), &record.settings.fair.min);

@@ -56,7 +56,7 @@ impl<'a> Facts<'a> {
         let (registry, weight) = (self.registry, user.user_weight());
         let leaf = registry.queue(user.parent);
         let measure = Measure::new(&registry.config, &registry.cluster[partition]);
-        let (settings, allotment) = (&leaf.settings, &leaf.allotments[partition]);
+        let (settings, allotment) = (&leaf.settings, &registry.allotments(leaf)[partition]);
         if let Some(fixed) = UserLimit::if_fixed(settings, allotment, &measure) {
             return Some(fixed.of(weight, &measure));
         }

@@ -58,7 +58,7 @@ impl Handle {
         let path = registry.path_for(name)?;
         let queue = registry.queue_at(&path).ok_or_else(|| Error::UnknownQueue(path.clone()))?;
         let (config, settings, allotment) =
-            (&registry.config, &queue.settings, &queue.allotments[0]);
+            (&registry.config, &queue.settings, &registry.allotments(queue)[0]);
         let (types, cluster) = (config.types.len(), self.shared.size_of(Partition::DEFAULT));
         let (share, guarantee) = match config.is_capacity() {
             true => {
@@ -85,7 +85,7 @@ impl Handle {
             reserved: queue.state.partitions[0].in_flight.amount(Flow::Reserved),
             max_container: Resources::from_fn(types, largest_container(&registry, queue.slot)),
             labels: labels.map_or(vec!["*".into()], |it| it.iter().cloned().collect()),
-            label_guarantees: (config.labels().zip(&queue.allotments).skip(1))
+            label_guarantees: (config.labels().zip(registry.allotments(queue)).skip(1))
                 .map(|(label, allotment)| (label.into(), allotment.min.clone()))
                 .collect(),
             default_label: settings.capacity.default_label.clone().unwrap_or_default(),

@@ -90,7 +90,7 @@ impl<'a> Census<'a> {
         }
         UserLimit::new(
             &leaf.settings,
-            &leaf.allotments[partition],
+            &self.registry.allotments(leaf)[partition],
             &leaf.state.usage(partition),
             &active,
             &self.measure(partition),

@@ -190,7 +190,7 @@ impl<'a> QueueReader<'a> {
     }
 
     fn read(&self, queue: &Queue, partition: Partition, sums: Sums) -> QueueMetrics {
-        let (registry, allotment) = (self.registry, &queue.allotments[partition]);
+        let (registry, allotment) = (self.registry, &self.registry.allotments(queue)[partition]);
         let types = registry.config.types.len();
         let state = &queue.state.partitions[partition];
         let mut metrics = QueueMetrics {

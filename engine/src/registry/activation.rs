@@ -132,18 +132,20 @@ impl Registry {
         !self.inactive.is_empty()
     }
 
+    pub(super) fn leaves_with_inactive_apps(&self) -> impl Iterator<Item = QueueSlot> {
+        let first_from = |leaf| self.inactive.leaf_from(leaf);
+        std::iter::successors(first_from(ROOT_SLOT), move |leaf| first_from(leaf.next()))
+    }
+
     /// Activates in each leaf whose limit has risen because other queues hold less, and tells
     /// whether there was one.
     pub(crate) fn activate_under_risen_limits(&mut self) -> bool {
-        let waiting_from = |leaf| self.inactive.leaf_from(leaf);
         let has_risen = |&leaf: &QueueSlot| {
             let now = am_limit::of_queue(self, self.queue(leaf), Partition::DEFAULT);
             now.zip(self.am_limit(leaf, Partition::DEFAULT))
                 .is_some_and(|(now, before)| !now.fits_in(before))
         };
-        let leaves =
-            std::iter::successors(waiting_from(ROOT_SLOT), |leaf| waiting_from(leaf.next()));
-        let risen: Vec<_> = leaves.filter(has_risen).collect();
+        let risen: Vec<_> = self.leaves_with_inactive_apps().filter(has_risen).collect();
         risen.iter().for_each(|&leaf| self.activate(leaf));
         !risen.is_empty()
     }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Allotment, Kind, Queue, Registry};
+use super::capacities::Holder;
+use super::{Allotment, Kind, Queue, ROOT_SLOT, Registry};
 use crate::config::QueueConfig;
 use crate::model::{Partition, QueueSlot, ResourceType, Resources};
 use crate::registry::capacities;
@@ -23,7 +24,7 @@ impl Registry {
 
     /// The maximum to enforce at this queue, with `u64::MAX` in the types that have none.
     pub(crate) fn ceiling(&self, queue: &Queue, partition: Partition) -> Option<Resources> {
-        let (config, allotment) = (&*self.config, &queue.allotments[partition]);
+        let (config, allotment) = (&*self.config, &self.allotments(queue)[partition]);
         let bound = |kind: ResourceType| match allotment.max.get(kind) {
             _ if kind.index() >= config.enforced_types() => u64::MAX,
             max if config.is_capacity() => max - max % config.min_container.get(kind).max(1),
@@ -39,27 +40,46 @@ impl Registry {
 
     /// Works out every allotment again, and activates what the new ones have room for.
     pub(super) fn reallot(&mut self) {
-        let mut all: BTreeMap<QueueSlot, Vec<Allotment>> = BTreeMap::new();
+        let queues: Vec<_> = self.queues.values().cloned().collect();
         if self.config.is_capacity() {
-            for (slot, allotment) in
-                Partition::first(self.cluster.len()).flat_map(|it| capacities::allot(self, it))
-            {
-                all.entry(slot).or_default().push(allotment);
-            }
+            self.split_capacity_of(ROOT_SLOT);
         } else {
-            let queues = self.queues.values();
-            all.extend(queues.map(|it| (it.slot, self.first_allotments(&it.settings).into())));
-        }
-        for (&slot, allotments) in &all {
-            if *self.queue(slot).allotments != **allotments {
-                self.change_queue(slot, |queue| queue.allotments = allotments[..].into());
-            }
+            queues
+                .iter()
+                .for_each(|it| self.set_allotments(it.slot, &self.first_allotments(&it.settings)));
         }
         self.share_changes += 1;
-        for slot in all.into_keys() {
-            if self.queue(slot).kind == Kind::Leaf {
-                self.activate(slot);
+        queues.iter().filter(|it| it.kind == Kind::Leaf).for_each(|leaf| self.activate(leaf.slot));
+    }
+
+    /// As `reallot`, for a capacity parent that has gained or lost a child.
+    pub(super) fn reallot_beneath(&mut self, parent: QueueSlot) {
+        self.split_capacity_of(parent);
+        self.share_changes += 1;
+        let leaves: Vec<_> = self.leaves_with_inactive_apps().collect();
+        leaves.into_iter().for_each(|leaf| self.activate(leaf));
+    }
+
+    fn split_capacity_of(&mut self, top: QueueSlot) {
+        let mut all: BTreeMap<Holder, Vec<Allotment>> = BTreeMap::new();
+        for partition in Partition::first(self.cluster.len()) {
+            for (holder, allotment) in capacities::allot(self, top, partition) {
+                all.entry(holder).or_default().push(allotment);
             }
+        }
+        for (holder, allotments) in all {
+            match holder {
+                Holder::Queue(slot) => self.set_allotments(slot, &allotments),
+                Holder::FamilyOf(parent) => {
+                    self.families.change(parent, |it| it.allotments = allotments.into())
+                }
+            }
+        }
+    }
+
+    fn set_allotments(&mut self, slot: QueueSlot, allotments: &[Allotment]) {
+        if *self.queue(slot).own_allotments != *allotments {
+            self.change_queue(slot, |queue| queue.own_allotments = allotments.into());
         }
     }
 }

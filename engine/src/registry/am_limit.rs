@@ -13,7 +13,7 @@ pub(crate) fn of_queue(
 ) -> Option<Resources> {
     let fraction = leaf.settings.max_am_share.flatten()?;
     let measure = Measure::new(&registry.config, &registry.cluster[partition]);
-    let guarantee = leaf.allotments[partition].min.clone();
+    let guarantee = registry.allotments(leaf)[partition].min.clone();
     // Not the larger by dominant share, which could be under the guarantee in another type.
     let grown =
         (partition == Partition::DEFAULT).then(|| current_limit(registry, leaf.slot, partition));
@@ -32,9 +32,9 @@ pub(crate) fn of_user(
     let fraction = leaf.settings.max_am_share.flatten().unwrap_or(1.0);
     let settings = &leaf.settings.capacity;
     let measure = Measure::new(&registry.config, &registry.cluster[partition]);
-    let even_split = 1.0 / registry.load(leaf.slot).users.max(1) as f64;
+    let even_split = 1.0 / registry.load(leaf.slot).children.max(1) as f64;
     let part = (weight * settings.min_user_fraction().max(even_split)).min(1.0);
     let scale = settings.user_limit_factor().map_or(1.0, |factor| part * factor);
-    let own = measure.round_up(&leaf.allotments[partition].min, fraction * scale);
+    let own = measure.round_up(&registry.allotments(leaf)[partition].min, fraction * scale);
     measure.smaller(of_queue.clone(), own)
 }

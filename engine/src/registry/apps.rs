@@ -68,8 +68,8 @@ pub(crate) struct Load {
     pub(crate) active: u64,
     pub(crate) submitted: u64,
     pub(crate) finished: u64,
-    /// A capacity leaf's user queues.
-    pub(crate) users: u64,
+    /// A parent's queues, or a capacity leaf's user queues.
+    pub(crate) children: u64,
 }
 
 impl Registry {

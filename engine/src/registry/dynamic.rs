@@ -75,7 +75,7 @@ impl Registry {
         let creation = &self.declared_above(parent.slot).settings.capacity.creation;
         let most =
             if parent.is_dynamic { creation.max_children_below } else { creation.max_children };
-        match most.filter(|&most| self.children(parent.slot).count() >= most as usize) {
+        match most.filter(|&most| self.load(parent.slot).children >= most.into()) {
             Some(most) => Err(Error::TooManyChildren { queue: parent.path.to_string(), most }),
             None => Ok(()),
         }
@@ -87,7 +87,7 @@ impl Registry {
             self.check_takes_child(nearest)?;
         }
         let missing: Vec<_> = ancestors(path).take_while(|it| *it != &*nearest.path).collect();
-        let mut parent = nearest.slot;
+        let (top, mut parent) = (nearest.slot, nearest.slot);
         for (path, kind) in
             missing.iter().rev().map(|&it| (it, Kind::Parent)).chain([(path, Kind::Leaf)])
         {
@@ -95,7 +95,7 @@ impl Registry {
             parent = self.add_dynamic(parent, path.into(), kind, settings)?;
         }
         if self.config.is_capacity() {
-            self.reallot();
+            self.reallot_beneath(top);
         }
         Ok(parent)
     }
@@ -140,27 +140,23 @@ impl Registry {
         if let Some(&user_queue) = self.children.get(&(leaf, user.clone())) {
             return Ok(user_queue);
         }
-        self.loads.at(leaf).users += 1;
         self.note_leaf_of_user(user, leaf);
         self.add_dynamic(leaf, user.clone(), Kind::User, self.queue(leaf).settings.clone())
     }
 
-    /// Removes the queue and its ancestors, as far as they are dynamic and empty. Tells whether
-    /// any was more than a user's queue.
-    pub(super) fn prune(&mut self, mut slot: QueueSlot) -> bool {
+    /// Removes the queue and its ancestors, as far as they are dynamic and empty. If any was more
+    /// than a user's queue, gives the parent that is left.
+    pub(super) fn prune(&mut self, mut slot: QueueSlot) -> Option<QueueSlot> {
         let mut has_reshaped = false;
-        while let Some(queue) = self.queues.get(slot).cloned() {
-            if !queue.is_dynamic || self.load(slot).apps > 0 || self.children(slot).next().is_some()
-            {
+        while let Some(queue) = self.queues.get(slot).filter(|it| it.is_dynamic) {
+            let (load, parent) = (self.load(slot), queue.parent);
+            if load.apps > 0 || load.children > 0 {
                 break;
             }
+            has_reshaped |= queue.kind != Kind::User;
             self.remove_queue(slot);
-            slot = queue.parent;
-            match queue.kind {
-                Kind::User => self.loads.at(slot).users -= 1,
-                Kind::Leaf | Kind::Parent => has_reshaped = true,
-            }
+            slot = parent;
         }
-        has_reshaped
+        has_reshaped.then_some(slot)
     }
 }

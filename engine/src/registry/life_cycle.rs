@@ -165,13 +165,11 @@ impl Registry {
     /// Hands on what an app that has left its queue had there.
     pub(super) fn vacate(&mut self, gone: &App) {
         self.fill_place_of(gone);
-        let has_reshaped = self.prune(gone.home);
-        if has_reshaped && self.has_deferred_change {
-            self.reconcile();
-        } else if has_reshaped && self.config.is_capacity() {
-            self.reallot();
-        } else if !has_reshaped {
-            self.activate(gone.leaf);
+        match self.prune(gone.home) {
+            None => self.activate(gone.leaf),
+            Some(_) if self.has_deferred_change => self.reconcile(),
+            Some(parent) if self.config.is_capacity() => self.reallot_beneath(parent),
+            Some(_) => {}
         }
     }
 }

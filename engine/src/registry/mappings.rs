@@ -92,7 +92,7 @@ pub(crate) fn resolve(registry: &Registry, name: &str) -> Result<String, Error> 
     if registry.queue_at(&full_path(first)).is_some() {
         return Ok(full_path(name));
     }
-    let mut namesakes = registry.paths().filter(|path| path.rsplit('.').next() == Some(first));
+    let mut namesakes = registry.paths_named(first);
     match (namesakes.next(), namesakes.next()) {
         (Some(path), None) => Ok(format!("{path}{rest}")),
         (Some(_), Some(_)) => Err(Error::AmbiguousQueue(first.into())),

@@ -14,7 +14,7 @@ pub(crate) fn of_queue(registry: &Registry, leaf: &Queue) -> u64 {
         return apps.into();
     }
     let fraction =
-        |queue: &Queue| queue.allotments.iter().map(|it| it.fraction).fold(0.0, f64::max);
+        |queue: &Queue| registry.allotments(queue).iter().map(|it| it.fraction).fold(0.0, f64::max);
     // A queue that was created on demand may have got no capacity, and still takes apps.
     let owner = registry.lineage(leaf.slot).find(|it| !it.is_dynamic || fraction(it) > 0.0);
     floor(f64::from(settings.max_apps.unwrap_or(IN_THE_CLUSTER)) * owner.map_or(0.0, fraction))

@@ -12,6 +12,7 @@ pub(crate) mod am_limit;
 mod apps;
 pub(crate) mod capacities;
 mod dynamic;
+mod families;
 mod inactive;
 mod life_cycle;
 mod mappings;
@@ -39,7 +40,7 @@ pub(crate) use users::User;
 use crate::collections::Trie;
 use crate::config::Config;
 use crate::histogram::Latency;
-use crate::model::{AppSlot, Partition, Partitions, QueueIndex, QueueSlot, Resources};
+use crate::model::{AppSlot, NameKey, Partition, Partitions, QueueIndex, QueueSlot, Resources};
 use crate::rules::Allotment;
 use crate::sync::Arc;
 
@@ -55,6 +56,9 @@ pub(crate) struct Registry {
     paths: OrdMap<Arc<str>, QueueSlot>,
     /// By parent, and by path or user.
     children: OrdMap<(QueueSlot, Arc<str>), QueueSlot>,
+    /// Capacity queues, by the last parts of their paths.
+    names: OrdSet<(NameKey, QueueSlot)>,
+    pub(crate) families: families::Families,
     loads: Trie<QueueSlot, Load>,
     /// The latency of the queues that were removed from beneath each.
     pub(crate) removed_latency: OrdMap<QueueSlot, Arc<Latency>>,
@@ -95,6 +99,8 @@ impl Registry {
             queues: Trie::default(),
             paths: OrdMap::new(),
             children: OrdMap::new(),
+            names: OrdSet::new(),
+            families: families::Families::default(),
             loads: Trie::default(),
             removed_latency: OrdMap::new(),
             free_slots: OrdSet::new(),

@@ -3,7 +3,7 @@
 use super::{Allotment, Load, Record, Registry};
 use crate::accounting::QueueState;
 use crate::config::{Access, Acl, AppOrder, Config, Policy, QueueConfig, full_path};
-use crate::model::{Error, Partition, QueueSlot, Resources};
+use crate::model::{Error, NameKey, Partition, QueueSlot, Resources};
 use crate::registry::mappings;
 use crate::rules::am_share;
 use crate::sync::Arc;
@@ -31,8 +31,8 @@ pub(crate) struct Queue {
     pub(crate) is_dynamic: bool,
     /// With the inherited settings and the defaults filled in.
     pub(crate) settings: Arc<QueueConfig>,
-    /// By partition.
-    pub(crate) allotments: Box<[Allotment]>,
+    /// By partition. Empty if it has its family's.
+    pub(crate) own_allotments: Box<[Allotment]>,
     /// The same for as long as the queue exists, and so its identity.
     pub(crate) state: Arc<QueueState>,
 }
@@ -50,7 +50,7 @@ impl Queue {
         [total, free]: [&Resources; 2],
         types: usize,
     ) -> Resources {
-        let (fraction, allotment) = (self.settings.max_am_share.flatten(), &self.allotments[0]);
+        let (fraction, allotment) = (self.settings.max_am_share.flatten(), &self.own_allotments[0]);
         // YARN goes by what is free alone, so on a full cluster it lets no master in.
         let has_none = self.state.partitions[0].masters.used().is_zero();
         let room = Resources::from_fn(types, |kind| {
@@ -69,7 +69,7 @@ impl Queue {
         }
         let is_under_fair = parent.settings.fair.policy() == Policy::Fair;
         (self.kind == Kind::Leaf && config.fair.weighs_by_size)
-            || (is_under_fair && self.allotments[0].min.memory_mb() > 0)
+            || (is_under_fair && self.own_allotments[0].min.memory_mb() > 0)
     }
 
     /// Less for a parent than for any queue beneath it.
@@ -103,6 +103,21 @@ impl Registry {
     /// In order, so a parent comes before its children.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Arc<str>> {
         self.paths.keys()
+    }
+
+    /// The paths of the capacity queues that have this name of their own.
+    pub(super) fn paths_named(&self, name: &str) -> impl Iterator<Item = &Arc<str>> {
+        let key = key_of(name);
+        let all = self.names.range((key, ROOT_SLOT)..).take_while(move |it| it.0 == key);
+        all.map(|it| &self.queue(it.1).path).filter(move |path| last_part(path) == name)
+    }
+
+    /// By partition.
+    pub(crate) fn allotments<'a>(&'a self, queue: &'a Queue) -> &'a [Allotment] {
+        match &*queue.own_allotments {
+            [] => &self.families.by_parent[queue.parent].allotments,
+            own => own,
+        }
     }
 
     /// The queue and its ancestors, up to the root.
@@ -150,7 +165,7 @@ impl Registry {
         Arc::new(settings.resolved(above, &self.config))
     }
 
-    /// A capacity queue has no allotment until the next `reallot`.
+    /// A capacity queue has no allotment until it is next reallotted.
     pub(super) fn add_queue(
         &mut self,
         parent: QueueSlot,
@@ -166,11 +181,19 @@ impl Registry {
         }
         if parent != QueueSlot::NONE {
             self.children.insert((parent, name.clone()), slot);
+            self.loads.at(parent).children += 1;
         }
-        let allotments = self.first_allotments(&settings);
+        let own_allotments = self.first_allotments(&settings);
         let state = Arc::new(QueueState::new(&self.config));
-        let queue =
-            Queue { slot, parent, path, name, kind, is_dynamic, settings, allotments, state };
+        let mut queue =
+            Queue { slot, parent, path, name, kind, is_dynamic, settings, own_allotments, state };
+        if kind != Kind::User && self.config.is_capacity() {
+            self.names.insert((key_of(&queue.path), slot));
+            self.families.add(&queue);
+            if queue.belongs_in_family() {
+                queue.own_allotments = Box::default();
+            }
+        }
         self.queues.insert(slot, Record::new(queue));
         slot
     }
@@ -180,6 +203,7 @@ impl Registry {
         let queue = self.queues.remove(slot).expect("it is removed once");
         self.children.remove(&(queue.parent, queue.name.clone()));
         self.loads.remove(slot);
+        self.loads.at(queue.parent).children -= 1;
         self.passed.remove(&slot);
         self.free_slots.insert(slot);
         for partition in Partition::first(self.cluster.len()) {
@@ -188,6 +212,10 @@ impl Registry {
         }
         if queue.kind != Kind::User {
             self.paths.remove(&queue.path);
+            if self.config.is_capacity() {
+                self.names.remove(&(key_of(&queue.path), slot));
+                self.families.remove(&queue);
+            }
             let mut latency = queue.state.timings.read();
             let removed_latency =
                 [self.removed_latency.remove(&slot), self.removed_latency.remove(&queue.parent)];
@@ -201,4 +229,12 @@ impl Registry {
         change(&mut queue);
         self.queues.insert(slot, Record::new(queue));
     }
+}
+
+fn last_part(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+fn key_of(path: &str) -> NameKey {
+    NameKey::of(Some(last_part(path)))
 }

@@ -84,6 +84,9 @@ impl Registry {
                 }
             }
         }
+        if config.is_capacity() {
+            self.regroup();
+        }
         // In this order, so that no app is activated under the old allotments.
         self.reallot();
         self.readmit_all();

@@ -69,7 +69,7 @@ impl Shares {
         let counts = |child: &&Queue| self.is_steady || registry.load(child.slot).running > 0;
         let (active, idle): (Vec<_>, Vec<_>) = registry.children(parent).partition(counts);
         let claim = |child: usize, kind| {
-            let Queue { settings, allotments, slot, .. } = active[child];
+            let Queue { settings, own_allotments: allotments, slot, .. } = active[child];
             let (min, max) = match self.claims.get(slot.0 as usize) {
                 Some(claims) if !claims.contains(kind) => (0, 0),
                 _ => (allotments[0].min.get(kind), allotments[0].max.get(kind)),

@@ -16,6 +16,8 @@ pub(crate) struct User {
     pub(crate) timings: Arc<Timings>,
     /// The paths of the capacity leaves that they have used.
     pub(crate) leaves: OrdSet<Arc<str>>,
+    /// How many of those existed when the rest were last struck off.
+    leaves_kept: usize,
     idle_since: Option<u64>,
 }
 
@@ -26,6 +28,7 @@ impl Registry {
             load: Load::default(),
             timings: Arc::new(Timings::new(self.config.shards)),
             leaves: OrdSet::new(),
+            leaves_kept: 0,
             idle_since: None,
         });
         if let Some(since) = user.idle_since.take() {
@@ -36,9 +39,13 @@ impl Registry {
 
     pub(super) fn note_leaf_of_user(&mut self, name: &Arc<str>, leaf: QueueSlot) {
         let path = self.queue(leaf).path.clone();
-        let leaves = &mut self.users[name].leaves;
-        if leaves.insert(path).is_none() && leaves.len().is_power_of_two() {
+        let User { leaves, leaves_kept, .. } = &mut self.users[name];
+        if leaves.insert(path).is_none()
+            && leaves.len().is_power_of_two()
+            && leaves.len() > *leaves_kept + *leaves_kept / 4
+        {
             *leaves = leaves.iter().filter(|it| self.paths.contains_key(*it)).cloned().collect();
+            *leaves_kept = leaves.len();
         }
     }
 

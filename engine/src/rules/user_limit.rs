@@ -25,6 +25,17 @@ impl ActiveUsers {
     }
 }
 
+/// The most that the limit can be.
+fn cap(leaf: &QueueConfig, allotment: &Allotment, measure: &Measure<'_>) -> Resources {
+    let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
+    match leaf.capacity.user_limit_factor().filter(|_| has_guarantee) {
+        Some(factor) => {
+            measure.times(&measure.larger(allotment.min.clone(), measure.min.clone()), factor)
+        }
+        None => allotment.max.clone(),
+    }
+}
+
 /// The limit before a user's weight is applied.
 pub(crate) struct UserLimit(Resources);
 
@@ -44,11 +55,7 @@ impl UserLimit {
         let weight = Some(active.weights.sum()).filter(|&it| it > 0.0).unwrap_or(1.0);
         let even_split = measure.times_up(&active.usage.plus(measure.min), 1.0 / weight);
         let least = measure.times_up(&capacity, settings.min_user_fraction());
-        let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
-        let most = match settings.user_limit_factor().filter(|_| has_guarantee) {
-            Some(factor) => measure.times(&guarantee, factor),
-            None => allotment.max.clone(),
-        };
+        let most = cap(leaf, allotment, measure);
         Self(measure.round_up(&measure.smaller(measure.larger(even_split, least), most), 1.0))
     }
 
@@ -64,6 +71,18 @@ impl UserLimit {
             && measure.compare(&allotment.min, &Resources::ZERO).is_gt();
         let nobody = ActiveUsers::default();
         is_fixed.then(|| Self::new(leaf, allotment, &Resources::ZERO, &nobody, measure))
+    }
+
+    /// All of the limit that can hold a user of this weight, if that does not move. With no split
+    /// among users, the part that moves is never below what the leaf holds.
+    pub(crate) fn if_only_capped(
+        leaf: &QueueConfig,
+        allotment: &Allotment,
+        weight: f64,
+        measure: &Measure<'_>,
+    ) -> Option<Self> {
+        (leaf.capacity.min_user_fraction() == 1.0 && weight >= 1.0)
+            .then(|| Self(measure.round_up(&cap(leaf, allotment, measure), 1.0)))
     }
 
     /// A user is served until they hold more than this.

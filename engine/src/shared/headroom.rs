@@ -31,7 +31,7 @@ fn in_fair_leaf(leaf: &Queue, share: &Resources, free: &Resources) -> Resources 
     let used = leaf.state.usage(Partition::DEFAULT);
     Resources::from_fn(free.width(), |kind| {
         let is_shared = kind == ResourceType::MEMORY || leaf.settings.fair.policy() == Policy::Drf;
-        let most = leaf.allotments[0].max.get(kind);
+        let most = leaf.own_allotments[0].max.get(kind);
         let most = if is_shared { most.min(share.get(kind)) } else { most };
         most.saturating_sub(used.get(kind)).min(free.get(kind))
     })

@@ -87,3 +87,36 @@ fn a_full_parent_takes_no_more_queues_but_for_a_recovered_app() {
     cluster.finish(first).unwrap();
     cluster.app(in_queue("users.c").recovered());
 }
+
+#[test]
+fn many_share_their_parent_by_weight_with_declared_and_created_parents() {
+    let config = by_memory([
+        percent("users", 100.0).auto_create(template().capacity(Capacity::weight(2.0))),
+        queue("users.fixed").capacity(Capacity::weight(19.0)),
+    ]);
+    on_nodes(4, gb(100), config, |cluster| {
+        let guarantees = |cluster: &mut Cluster| {
+            ["users.q0", "users.fixed", "users.team.x"]
+                .map(|it| in_gb(cluster.figures(it).guarantee()))
+        };
+        cluster.app("users.team.x");
+        let apps: Vec<_> = (0..40).map(|it| cluster.app(format!("users.q{it}").as_str())).collect();
+        cluster.want(apps[0], 999, gb(1));
+        assert_eq!((guarantees(cluster), cluster.held([apps[0]])), ([8.0, 76.0, 4.0], [9]));
+
+        apps[15..].iter().for_each(|&app| cluster.finish(app).unwrap());
+        assert_eq!((guarantees(cluster), cluster.held([apps[0]])), ([16.0, 152.0, 8.0], [17]));
+    });
+}
+
+#[test]
+fn one_is_found_by_its_own_name_while_no_other_has_it() {
+    let cluster = Cluster::new(per_user(template()));
+    let first = cluster.app("users.a.etl");
+    assert_eq!(cluster.place(in_queue("leaf")).unwrap(), "root.fixed.leaf");
+    assert_eq!(cluster.queue_status("etl").unwrap().path(), "root.users.a.etl");
+    cluster.app("users.b.etl");
+    assert_eq!(cluster.try_app("etl"), Err(Error::AmbiguousQueue("etl".into())));
+    cluster.finish(first).unwrap();
+    assert_eq!(cluster.place(in_queue("etl")).unwrap(), "root.users.b.etl");
+}

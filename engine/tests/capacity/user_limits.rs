@@ -163,3 +163,22 @@ fn a_user_is_not_stopped_for_what_another_shard_has_yet_to_publish() {
         assert_eq!(served, [starved; 5], "on shard {shard}");
     }
 }
+
+#[test]
+fn many_users_split_the_leaf_evenly_and_those_who_stay_get_what_the_others_leave() {
+    let config = by_memory([elastic("a", 100.0).min_user_limit_percent(1.0)]);
+    on_nodes(4, gb(100), config, |cluster| {
+        let apps: Vec<_> = (0..40)
+            .map(|it| cluster.app_wanting(app_of(&format!("u{it}"), "a"), 999, gb(1)))
+            .collect();
+        let range = |cluster: &mut Cluster, apps: &[AppId]| {
+            let held: Vec<_> = apps.iter().map(|&app| cluster.held([app])[0]).collect();
+            (held.iter().sum::<usize>(), held.into_iter().max().unwrap())
+        };
+        // The limit is at most 400 GB over their number, and a user's last container may pass it.
+        assert_eq!(range(cluster, &apps), (400, 11));
+
+        apps[..30].iter().for_each(|&app| cluster.finish(app).unwrap());
+        assert_eq!(range(cluster, &apps[30..]), (400, 41));
+    });
+}

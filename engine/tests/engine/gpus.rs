@@ -175,3 +175,29 @@ fn devices_beside_a_reservation_are_not_said_to_be_free() {
     assert_eq!(cluster.held([reserver, coreless]), [0, 0]);
     assert!(matches!(cluster.why_pending(coreless), Ok(Reason::NoRoom { .. })));
 }
+
+#[test]
+fn among_many_nodes_a_share_finds_the_one_device_of_its_model_with_room() {
+    for placement in PLACEMENTS {
+        let (mut cluster, size) = with_gpus(Config::new().placement(placement));
+        for model in ["A", "B"] {
+            cluster.nodes_with(20, size(64, 2000), |it| it.gpu_model(model));
+        }
+        // Each device keeps 400, so every node has 800 and none has room for 500.
+        let holder = cluster.launch("default", 80, size(1, 600));
+        let app = cluster.app("default");
+        cluster.request(app, containers(9, size(1, 500)).gpu_models(["B"]));
+        let on = |cluster: &Cluster, at: usize| {
+            *cluster.containers_of(holder).iter().find(|it| it.node() == cluster.nodes[at]).unwrap()
+        };
+
+        cluster.end(on(&cluster, 7));
+        assert_eq!(cluster.held([app]), [0]);
+
+        let freed = on(&cluster, 31);
+        cluster.end(freed);
+        let places: Vec<_> =
+            cluster.containers_of(app).iter().map(|it| (it.node(), it.gpus())).collect();
+        assert_eq!(places, [(freed.node(), freed.gpus()); 2]);
+    }
+}

@@ -7,6 +7,7 @@ mod asks;
 mod attempts;
 mod backlog;
 mod bad_input;
+mod batches;
 mod container_sizes;
 mod death;
 mod dynamic_queues;

@@ -54,12 +54,11 @@ fn a_new_maximum_counts_what_is_unpublished() {
 
 #[test]
 fn so_does_the_maximum_that_an_app_moves_under() {
-    // While shards are behind it errs low: the first shard's 2 may be a late one's, and a user limit
-    // does not rise with what is uncounted.
-    for (config, early) in configs(Some(10)).into_iter().zip([8, 5]) {
+    // While shards are behind it errs low: the first shard's 2 may be a late one's.
+    for config in configs(Some(10)) {
         let (cluster, app, ask) = with_unpublished_grants(config, "open");
         cluster.move_app(app, "capped").unwrap();
-        assert_fills_to_ten(cluster, app, ask, early);
+        assert_fills_to_ten(cluster, app, ask, 8);
     }
 }
 

@@ -113,3 +113,23 @@ fn the_wait_starts_only_when_a_node_is_passed_up() {
         assert_eq!((cluster.held([app]), cluster.deadline()), ([0], Some(at(103))));
     });
 }
+
+#[test]
+fn room_elsewhere_in_the_rack_does_not_wake_an_ask_that_holds_out_for_its_host() {
+    let mut cluster =
+        Cluster::new(Config::new().locality_delay(LocalityDelay::fixed(secs(9), secs(9))));
+    let [host, neighbour] = [(); 2].map(|()| cluster.node_with(gb(1), |it| it.rack("/r")));
+    let filler = cluster.launch("default", 2, gb(1));
+    cluster.node(gb(1));
+    let app = cluster.app("default");
+    cluster.request(app, containers(1, gb(1)).prefer_host(host));
+    let on = |cluster: &Cluster, node| {
+        *cluster.containers_of(filler).iter().find(|it| it.node() == node).unwrap()
+    };
+
+    cluster.end(on(&cluster, neighbour));
+    assert_eq!((cluster.held([app]), cluster.metrics().locality_waits()), ([0], 1));
+
+    cluster.end(on(&cluster, host));
+    assert_eq!(cluster.spread_of(app), [1, 0, 0]);
+}

@@ -4,7 +4,7 @@ use super::Core;
 use crate::collections::{Index, Trie};
 use crate::core::Change;
 use crate::core::order::Terms;
-use crate::registry::{Queue, Record};
+use crate::registry::{Kind, Queue, Record, Registry};
 use crate::shared::signal;
 use crate::sync::{Arc, Release};
 
@@ -72,7 +72,7 @@ impl Core {
         // Apps leave before their queues do, and arrive after.
         apps.gone.iter().for_each(|app| self.drop_app(app));
         let usage: Vec<_> = moved.iter().map(|app| self.detach_app(app)).collect();
-        self.follow_queues(queues, is_reload);
+        self.follow_queues(&old, queues, is_reload);
         if new.reloads > old.reloads + 1 {
             self.limits.note_skipped_reload(&self.cx);
         }
@@ -115,7 +115,7 @@ impl Core {
         self.follow_registry();
     }
 
-    fn follow_queues(&mut self, mut diff: Diff<'_, Queue>, is_reload: bool) {
+    fn follow_queues(&mut self, old: &Registry, mut diff: Diff<'_, Queue>, is_reload: bool) {
         let (registry, partitions) = (self.cx.registry().clone(), self.cx.partitions());
         diff.gone.sort_unstable_by_key(|queue| queue.depth_rank());
         for queue in diff.gone.iter().rev().flat_map(|it| partitions.queues(it.slot)) {
@@ -126,13 +126,15 @@ impl Core {
             self.cx.remove_queue(queue);
         }
         // A capacity queue's key rests on its partition's size, even where its allotment stays.
-        let is_all_changed =
-            is_reload || (registry.config.is_capacity() && !diff.changed.is_empty());
-        let mut present: Vec<_> = match is_all_changed {
+        let is_resized = registry.config.is_capacity() && old.cluster != registry.cluster;
+        let mut present: Vec<_> = match is_reload || is_resized {
             true => registry.queues.values().collect(),
-            false => diff.changed.iter().map(|&(_, new)| new).chain(diff.new).collect(),
+            false => with_new_terms(old, &registry, diff),
         };
-        present.sort_by(|a, b| (a.depth_rank(), &a.name).cmp(&(b.depth_rank(), &b.name)));
+        present.sort_by(|a, b| {
+            (a.depth_rank(), &a.name, a.slot).cmp(&(b.depth_rank(), &b.name, b.slot))
+        });
+        present.dedup();
         for record in present {
             for queue in partitions.queues(record.slot) {
                 let terms = Terms::new(&registry, record, partitions.of_queue(queue));
@@ -147,4 +149,23 @@ impl Core {
         }
         self.wake_eased();
     }
+}
+
+/// The queues that are new or have other allotments, and the users in such leaves. Some may repeat.
+fn with_new_terms<'a>(
+    old: &'a Registry,
+    new: &'a Registry,
+    diff: Diff<'a, Queue>,
+) -> Vec<&'a Record<Queue>> {
+    let children = |parent| new.children(parent).map(|it| &new.queues[it.slot]);
+    let changed = diff.changed.iter().filter(|(was, is)| old.allotments(was) != new.allotments(is));
+    let mut queues: Vec<_> = changed.map(|it| it.1).collect();
+    old.families.by_parent.each_difference(&new.families.by_parent, |was, is| {
+        if let Some((_, family)) = was.zip(is).filter(|(was, is)| was.allotments != is.allotments) {
+            queues.extend(children(family.parent).filter(|it| it.own_allotments.is_empty()));
+        }
+    });
+    let users: Vec<_> =
+        queues.iter().filter(|it| it.kind == Kind::Leaf).flat_map(|it| children(it.slot)).collect();
+    [queues, users, diff.new].concat()
 }

@@ -40,6 +40,9 @@ impl Limits {
 
     pub(in crate::core) fn user_limit_of(&self, inputs: Inputs<'_>, user: QueueIndex) -> Resources {
         let cx = inputs.cx;
+        if !self.users.are_followed {
+            return self.all[Bound::User.of(user)].max.clone();
+        }
         self.user_limit_in(inputs, cx.parent_of(user))
             .of(cx.queue(user).user_weight(), &cx.measure(user))
     }
@@ -54,12 +57,16 @@ impl Limits {
     /// For a user who is new, or whose terms are. Their limit must not be awaited.
     pub(super) fn set_user(&mut self, cx: &Context, user: QueueIndex) {
         let (leaf, measure) = (cx.parent_of(user), cx.measure(user));
-        let fixed = UserLimit::if_fixed(&cx.queue(leaf).settings, cx.allotment(leaf), &measure);
+        let (settings, allotment) = (&cx.queue(leaf).settings, cx.allotment(leaf));
+        let (fixed, weight) =
+            (UserLimit::if_fixed(settings, allotment, &measure), cx.queue(user).user_weight());
+        self.users.are_followed |= fixed.is_none();
+        let binding =
+            fixed.or_else(|| UserLimit::if_only_capped(settings, allotment, weight, &measure));
         let limit = &mut self.all[Bound::User.of(user)];
-        limit.moves = fixed.is_none();
-        match fixed {
-            Some(fixed) => limit.max = fixed.of(cx.queue(user).user_weight(), &measure),
-            None => self.users.are_followed = true,
+        limit.moves = binding.is_none();
+        if let Some(binding) = binding {
+            limit.max = binding.of(weight, &measure);
         }
         self.users.active.set_user(leaf, user);
     }

@@ -19,6 +19,8 @@ const AMPLE: u64 = Resources::MAX_AMOUNT;
 pub(crate) struct SizeClasses {
     /// The asks of a floor's size share it.
     floors: Vec<Arc<Resources>>,
+    /// The size that each was made for. Floors only fall, so they would draw ever more members.
+    centres: Vec<Resources>,
     /// Their memory and CPU, four to a row and padded with what fits nowhere.
     rows: Vec<[[u64; ROW]; 2]>,
     members: Vec<u32>,
@@ -46,6 +48,7 @@ impl SizeClasses {
         let masters = self.masters;
         if class == self.floors.len() {
             self.floors.push(Arc::default());
+            self.centres.push(Resources::ZERO);
             self.members.push(0);
             self.models.push(Box::default());
             self.rows.resize(class / ROW + 1, [[AMPLE + 1; ROW]; 2]);
@@ -53,6 +56,7 @@ impl SizeClasses {
         if self.members[class] == 0 {
             self.mixed &= !(1 << class);
             self.masters |= 1 << class;
+            self.centres[class].assign(size);
         } else if *size != *self.floors[class] || *models != *self.models[class] {
             self.mixed |= 1 << class;
         }
@@ -94,7 +98,7 @@ impl SizeClasses {
             return (class, size.clone());
         }
         let nearest =
-            (0..count).min_by_key(|&class| (is_alien(class), distance(&self.floors[class], size)));
+            (0..count).min_by_key(|&class| (is_alien(class), distance(&self.centres[class], size)));
         let class = nearest.expect("there are 64 classes");
         let mut floor = Resources::clone(&self.floors[class]);
         floor.combine(size, u64::min);

@@ -120,7 +120,8 @@ impl Pool {
         self.nodes.iter().map(|(at, node)| (NodeIndex::at(self.partition, at.0), node))
     }
 
-    pub(super) fn get(&self, node: NodeIndex) -> Option<&Node> {
+    #[inline]
+    pub(crate) fn get(&self, node: NodeIndex) -> Option<&Node> {
         self.nodes.get(node)
     }
 

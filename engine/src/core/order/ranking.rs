@@ -2,7 +2,8 @@
 //!
 //! Each child has a seat with its key and a bit for each size class that it waits for. A few
 //! seats are simply scanned. Many get a tournament for each class, so that children whose sizes
-//! fit nowhere cost nothing, however many of them come first.
+//! fit nowhere cost nothing, however many of them come first. Where there are so many classes that
+//! keeping their tournaments would cost more than a scan, many seats are scanned too.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -11,9 +12,12 @@ use super::key::Key;
 use super::seating;
 use super::shortlist::{FEW, Shortlist};
 use super::terms::Comparator;
-use super::tournament::{Member, Place, Seat, Ties, Tournament, VACANT, prefetch_heat};
+use super::tournament::{Member, Place, Seat, Ties, Tournament, VACANT, prefetch_heat, scan};
 use crate::collections::{Index, Vectors, bits, prefetch_at};
 use crate::core::indices::Class;
+
+/// Replaying one tournament costs about as much as scanning so many seats.
+const SEATS_PER_REPLAY: u32 = 4;
 
 #[derive(Default)]
 #[repr(C)]
@@ -24,12 +28,14 @@ pub(super) struct Ranking {
     waiting: u64,
     /// In the order of the last tie-break.
     seats: Vec<Seat>,
-    /// By class; empty while the seats are few.
+    /// By class; empty while the seats are few or scanned.
     tournaments: Box<[Tournament]>,
     /// How many seats the tournaments have room for, or 0 while the seats are few.
     capacity: u32,
     pub(super) order: Comparator,
     pub(super) holds_apps: bool,
+    /// It lasts until the seats are next rebuilt.
+    is_scanned: bool,
     /// Empty once the seats are many.
     shortlist: Shortlist,
     vacancies: u32,
@@ -82,13 +88,12 @@ impl Ranking {
 
     #[inline(never)]
     fn first_champion<'a>(&'a self, open: u64, ties: &impl Ties) -> Member {
-        let (classes, earlier) =
-            (open & self.waiting, |a, b: &'a Seat| select_unpredictable(b.precedes(a, ties), b, a));
-        let first = if self.seats.len() <= classes.count_ones() as usize {
-            self.seats.iter().filter(|seat| seat.classes & classes != 0).reduce(earlier)
-        } else {
-            bits(classes).map(|class| self.tournaments[class].champion()).reduce(earlier)
-        };
+        let classes = open & self.waiting;
+        if self.is_scanned {
+            return scan(&self.seats, classes, ties).member;
+        }
+        let earlier = |a, b: &'a Seat| select_unpredictable(b.precedes(a, ties), b, a);
+        let first = bits(classes).map(|class| self.tournaments[class].champion()).reduce(earlier);
         first.expect("a queue waits for what a child does").member
     }
 
@@ -117,6 +122,8 @@ impl Ranking {
     pub(super) fn set_key(&mut self, place: Place, key: Key, ties: &impl Ties) {
         if self.has_few() {
             self.set_key_of_few(place, key);
+        } else if self.is_scanned {
+            self.seats[place.position()].key = key;
         } else {
             let seat = &mut self.seats[place.position()];
             let classes = seat.classes;
@@ -162,10 +169,31 @@ impl Ranking {
     pub(super) fn set_classes(&mut self, place: Place, classes: u64, ties: &impl Ties) {
         if self.has_few() {
             self.waiting = self.shortlist.set_classes(place, classes, self.waiting);
-        } else {
-            let old = std::mem::replace(&mut self.seats[place.position()].classes, classes);
-            self.replay(place, classes ^ old, ties);
+            return;
         }
+        let old = std::mem::replace(&mut self.seats[place.position()].classes, classes);
+        // A seat that leaves a class tends to come back to it.
+        let replays = classes.count_ones() + 2 * (old & !classes).count_ones();
+        if !self.is_scanned && self.is_scan_cheaper(replays) {
+            (self.is_scanned, self.tournaments) = (true, Box::default());
+        }
+        if self.is_scanned {
+            self.waiting = match old & !classes {
+                0 => self.waiting | classes,
+                _ => self.seats.iter().fold(0, |all, seat| all | seat.classes),
+            };
+            return;
+        }
+        // Where others wait already, it has only to meet each winner above it.
+        let joined = classes & !old & self.waiting;
+        bits(joined)
+            .for_each(|it| self.tournaments[it].promote(&self.seats[place.position()], ties));
+        self.replay(place, (classes ^ old) & !joined, ties);
+    }
+
+    /// Than so many replays for each grant.
+    fn is_scan_cheaper(&self, replays: u32) -> bool {
+        self.capacity <= SEATS_PER_REPLAY * replays
     }
 
     #[inline(never)]
@@ -189,14 +217,18 @@ impl Ranking {
 
     fn rebuild(&mut self, ties: &impl Ties) {
         self.tournaments = Box::default();
-        self.capacity = 0;
+        (self.capacity, self.is_scanned) = (0, false);
         if self.seats.len() <= FEW {
             let seats = self.seats.iter().map(|seat| (seat.key, seat.classes, seat.member));
             self.shortlist = Shortlist::new(seats);
         } else {
             self.shortlist = Shortlist::default();
             self.capacity = (self.seats.len() + self.seats.len() / 2) as u32;
-            self.replay(Place(0), self.waiting, ties);
+            self.is_scanned =
+                self.seats.iter().any(|seat| self.is_scan_cheaper(seat.classes.count_ones()));
+            if !self.is_scanned {
+                self.replay(Place(0), self.waiting, ties);
+            }
         }
     }
 
@@ -225,7 +257,7 @@ impl Ranking {
         let has_outgrown = self.seats.len() > FEW.max(self.capacity as usize);
         if self.has_few() || has_outgrown || moved.len() > self.seats.len() / 2 {
             self.rebuild(ties);
-        } else if moved.len() > 1 {
+        } else if moved.len() > 1 && !self.is_scanned {
             for class in bits(self.waiting) {
                 self.tournaments[class].replay_all(&self.seats, moved.clone(), class, ties);
             }
@@ -284,6 +316,8 @@ mod tests {
         #[test]
         fn members_may_come_go_and_change_in_any_order(
             steps in prop::collection::vec((0..300u32, 0..4u128, 0..CLASSES, 0..4u8), 0..400),
+            // A member that waits for this many has the seats scanned, until they outgrow that.
+            widest in 1..20u32,
         ) {
             let (mut ranking, mut model) = (Ranking::default(), std::collections::BTreeMap::new());
             for (member, key, class, leaves) in steps {
@@ -298,13 +332,15 @@ mod tests {
                     model.remove(&member);
                 } else {
                     ranking.set_key(place, key << 100, &ties);
-                    ranking.set_classes(place, 1 << class, &ties);
-                    model.insert(member, (key, class));
+                    let width = if member.0.is_multiple_of(16) { widest } else { 1 };
+                    let classes = ((1u64 << width) - 1) << class;
+                    ranking.set_classes(place, classes, &ties);
+                    model.insert(member, (key, classes));
                 }
 
-                prop_assert_eq!(ranking.waiting(), model.values().fold(0, |all, it| all | 1 << it.1));
+                prop_assert_eq!(ranking.waiting(), model.values().fold(0, |all, it| all | it.1));
                 for class in 0..CLASSES {
-                    let waiting = model.iter().filter(|(_, it)| it.1 == class);
+                    let waiting = model.iter().filter(|(_, it)| it.1 >> class & 1 == 1);
                     let first = waiting.min_by_key(|(_, it)| it.0).map(|(&member, _)| member);
                     let is_awaited = ranking.waiting() >> class & 1 != 0;
                     let found = || ranking.first(Vectors::detect(), 1 << class, || ties);

@@ -47,7 +47,7 @@ pub(crate) struct Terms {
 impl Terms {
     pub(crate) fn new(registry: &Registry, queue: &Queue, partition: Partition) -> Self {
         let (config, settings) = (&*registry.config, &*queue.settings);
-        let allotment = &queue.allotments[partition];
+        let allotment = &registry.allotments(queue)[partition];
         let common = Self {
             name: queue.name.clone(),
             weight: settings.fair.weight(),

@@ -57,7 +57,26 @@ fn first_of<'a>(heat: &'a Heat, key_of: impl Fn(&Seat) -> Key, ties: &impl Ties)
 /// The first of those in a heat of the first round that wait for `class`.
 #[inline(always)]
 fn first_seat(seats: &[Seat], heat: usize, class: usize, ties: &impl Ties) -> Seat {
-    let key_of = |it: &Seat| it.key | Key::from((it.classes >> class & 1).wrapping_sub(1)) << 64;
+    first_that(seats, heat, |it| it.classes >> class & 1, ties)
+}
+
+/// The first of all seats that wait for one of the `classes`, without a tournament.
+#[inline]
+pub(super) fn scan(seats: &[Seat], classes: u64, ties: &impl Ties) -> Seat {
+    let winner = |heat| first_that(seats, heat, |it| u64::from(it.classes & classes != 0), ties);
+    let earlier = |a: Seat, b: Seat| select_unpredictable(b.precedes(&a, ties), b, a);
+    (0..seats.len().div_ceil(FAN)).map(winner).fold(VACANT, earlier)
+}
+
+/// `takes_part` gives 1 or 0.
+#[inline(always)]
+fn first_that(
+    seats: &[Seat],
+    heat: usize,
+    takes_part: impl Fn(&Seat) -> u64,
+    ties: &impl Ties,
+) -> Seat {
+    let key_of = |it: &Seat| it.key | Key::from(takes_part(it).wrapping_sub(1)) << 64;
     let (entrants, mut padded) = (seats.get(heat * FAN..).unwrap_or_default(), None);
     let pad = || std::array::from_fn(|at| *entrants.get(at).unwrap_or(&VACANT));
     *first_of(entrants.first_chunk().unwrap_or_else(|| padded.insert(pad())), key_of, ties)

@@ -19,6 +19,13 @@ pub(crate) enum Locality {
     Elsewhere,
 }
 
+/// What an ask holds out for, and until when.
+enum Miss {
+    Hosts(Time),
+    Racks(Time),
+    Room,
+}
+
 impl Core {
     /// If it gives no node, it has closed the ask's class or set the ask aside.
     #[inline(always)]
@@ -39,10 +46,13 @@ impl Core {
         if self.cx.config().placement.weighs_every_node() {
             self.nodes.update_scores(self.cx.config(), best.partition(), self.requests[ask].class);
         }
-        let obstacle = match self.preferred_node(ask, best) {
+        let (obstacle, awaits_hosts) = match self.preferred_node(ask, best) {
             Ok(node) => return Some(node),
-            Err(obstacle) => obstacle,
+            Err(Miss::Hosts(until)) => (Obstacle::Locality(until), true),
+            Err(Miss::Racks(until)) => (Obstacle::Locality(until), false),
+            Err(Miss::Room) => (Obstacle::Room, false),
         };
+        self.requests.set_awaits_hosts(ask, awaits_hosts);
         self.park(ask, obstacle);
         if let (Obstacle::Locality(until), Some(preferences)) =
             (obstacle, self.requests[ask].preferences())
@@ -55,7 +65,7 @@ impl Core {
         None
     }
 
-    fn preferred_node(&self, ask: AskIndex, best: NodeIndex) -> Result<NodeIndex, Obstacle> {
+    fn preferred_node(&self, ask: AskIndex, best: NodeIndex) -> Result<NodeIndex, Miss> {
         let (local, pool, now) =
             (&self.requests[ask], self.nodes.pool(best.partition()), self.cx.now());
         let allows = |node| self.allows(ask, node) && self.has_devices_for(ask, node);
@@ -66,7 +76,7 @@ impl Core {
             let since = preferences.miss(now);
             let [racks_at, any_at] = self.waits_of(ask, preferences).map(|wait| since + wait);
             if now < racks_at && !preferences.racks.is_empty() {
-                return Err(Obstacle::Locality(racks_at));
+                return Err(Miss::Hosts(racks_at));
             }
             if let Some(node) =
                 pool.choose_in_racks(&preferences.racks, &local.size, local.class, allows)
@@ -74,10 +84,10 @@ impl Core {
                 return Ok(node);
             }
             if !preferences.relaxes {
-                return Err(Obstacle::Locality(Time::NEVER));
+                return Err(Miss::Racks(Time::NEVER));
             }
             if now < any_at {
-                return Err(Obstacle::Locality(any_at));
+                return Err(Miss::Racks(any_at));
             }
         }
         let node = match self.cx.config() {
@@ -87,7 +97,7 @@ impl Core {
             _ if allows(best) => Some(best),
             _ => pool.choose_allowed(&local.size, local.class, allows),
         };
-        node.ok_or(Obstacle::Room)
+        node.ok_or(Miss::Room)
     }
 
     /// Whether the ask may ever run on the node.

@@ -65,6 +65,8 @@ pub(crate) struct LocalAsk {
     pub(crate) is_restricted: bool,
     pub(crate) has_gpus: bool,
     pub(crate) has_preferences: bool,
+    /// While it is parked for its preferences: whether only its hosts will do, and not their racks.
+    pub(super) awaits_hosts: bool,
     pub(crate) is_promotion: bool,
     /// Those of `shared`, so that they can be fetched without it.
     pub(super) preferences: Option<Arc<Preferences>>,
@@ -143,6 +145,7 @@ impl LocalAsk {
             has_gpus: false,
             is_restricted: false,
             has_preferences: false,
+            awaits_hosts: false,
             is_promotion: false,
             preferences: None,
             id,

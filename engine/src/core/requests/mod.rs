@@ -195,6 +195,11 @@ impl Requests {
             || cx.config().placement.weighs_every_node();
     }
 
+    /// For an ask that is about to be parked for its preferences.
+    pub(super) fn set_awaits_hosts(&mut self, ask: AskIndex, awaits_hosts: bool) {
+        self.asks[ask].awaits_hosts = awaits_hosts;
+    }
+
     pub(super) fn open_gate(&mut self, ask: AskIndex) {
         self.asks[ask].is_gated = false;
     }

@@ -10,9 +10,11 @@ use crate::model::{ByName, NameKey, Partition, Resources, Time};
 use crate::shared::Preferences;
 
 /// A rack or a host, as one key. Should two share it, an ask is only tried once more.
-fn places(preferences: &Preferences) -> impl Iterator<Item = NameKey> {
-    let hosts = preferences.hosts.iter().filter(|_| !preferences.has_racks_of_hosts);
-    hosts.map(|&host| NameKey::of_node(host)).chain(preferences.racks.iter().copied())
+fn places(preferences: &Preferences, hosts_only: bool) -> impl Iterator<Item = NameKey> {
+    let hosts =
+        if hosts_only || !preferences.has_racks_of_hosts { &preferences.hosts[..] } else { &[] };
+    let racks = if hosts_only { &[] } else { &preferences.racks[..] };
+    hosts.iter().map(|&host| NameKey::of_node(host)).chain(racks.iter().copied())
 }
 
 #[derive(Default)]
@@ -59,7 +61,9 @@ impl Parked {
             Obstacle::Locality(until) => {
                 self.for_preferences.insert((until, ask));
                 let entry = (ask, *self.parkings.at(ask));
-                for place in local.preferences().into_iter().flat_map(places) {
+                for place in
+                    local.preferences().into_iter().flat_map(|it| places(it, local.awaits_hosts))
+                {
                     self.by_place.entry(place).or_default().push(entry);
                     self.entries += 1;
                 }

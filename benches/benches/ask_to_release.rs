@@ -34,6 +34,15 @@ fn ask_to_release(criterion: &mut Criterion) {
             cluster.release_oldest()
         });
     });
+    group.bench_function("64_new_asks_at_once", |bencher| {
+        let spec = AskSpec::new(SIZE);
+        bencher.iter(|| {
+            let asks = cluster.handle.ask_many([(app, &spec); 64], Time::ZERO);
+            cluster.pass();
+            cluster.handle.cancel_many(&asks.into_iter().flatten().collect::<Vec<_>>());
+            cluster.release_all_by_inbox();
+        });
+    });
     group.bench_function("new_app", |bencher| {
         bencher.iter(|| {
             let (app, _) = cluster.submit("default", SIZE, 1);

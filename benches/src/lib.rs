@@ -76,6 +76,12 @@ impl Cluster {
         self.handle.release(container.id()).expect("room in the inbox");
     }
 
+    /// Releases every container through the shard's inbox, in one call.
+    pub fn release_all_by_inbox(&mut self) {
+        let ids: Vec<_> = self.running.drain(..).map(|it| it.id()).collect();
+        assert!(self.handle.release_many(&ids).iter().all(Result::is_ok), "room in the inbox");
+    }
+
     /// Releases the oldest container, and has its app ask for another, so that demand holds steady.
     pub fn turn_over_oldest(&mut self) {
         let ask = self.release_oldest().ask().expect("nothing is adopted");

@@ -1,6 +1,7 @@
 //! The workloads, on small clusters.
 
 use allotter::ResourceType;
+use allotter_harness::bench::cliffs::{self, Variant};
 use allotter_harness::bench::{
     self, Baseline, Holdings, Length, Plan, Report, Scale, Scheduler, Settings, Workload, drivers,
 };
@@ -185,4 +186,27 @@ fn skew_shows_up_shards_that_ignore_each_others_usage() {
 
     let error = together.share_error(&holdings(&whole, sweeps(1, 40)), whole.total_memory_mb());
     assert!(error > 0.1, "{error}");
+}
+
+#[test]
+fn every_published_variant_and_a_pair_keep_their_clusters_busy() {
+    let mut variants = Variant::published();
+    variants.push("gpus+even-users-30+local-tasks".parse().unwrap());
+    variants.retain(|it| !it.name.ends_with("-10000"));
+    let length = std::time::Duration::from_millis(12);
+    [1, 2].into_par_iter().for_each(|shards| {
+        let report =
+            cliffs::run(&variants, cliffs::Settings { nodes: 130, shards, length }, |_| ())
+                .unwrap();
+        assert_eq!(report.cliffs.len(), variants.len());
+        for row in report.cliffs {
+            assert!(row.live_containers >= 400 && row.bulk.ratio > 0.0, "{row:?} on {shards}");
+        }
+    });
+}
+
+#[test]
+fn short_apps_are_all_replaced_in_each_sweep() {
+    let report = run(Workload::ShortApps, sweeps(1, 3));
+    assert_eq!((report.allocations, report.live_containers), (3 * 4 * 400, 4 * 400));
 }

@@ -49,6 +49,16 @@ fn bench_prints_one_json_object() {
 }
 
 #[test]
+fn bench_gives_a_row_for_each_variant_that_is_named() {
+    let command = "bench --cliffs gpus,users-7+tasks --nodes 100 --seconds 0.01 --json";
+    let report = json(&allotter(command).output().unwrap());
+    let names: Vec<_> =
+        report["cliffs"].as_array().unwrap().iter().map(|it| &it["variant"]).collect();
+    assert_eq!(names, ["gpus", "users-7+tasks"]);
+    assert_eq!((&report["format_version"], &report["nodes"]), (&1.into(), &100.into()));
+}
+
+#[test]
 fn bench_does_not_claim_zero_violations_without_an_audit() {
     let output = allotter("bench --workload one-leaf --seconds 0.01 --no-audit").output().unwrap();
     assert!(text(&output.stdout).contains("not audited"), "{output:?}");
@@ -61,6 +71,10 @@ fn senseless_options_are_refused_by_name() {
         ("bench --seconds NaN", "--seconds"),
         ("bench --seconds 1 --sweeps 1", "--sweeps"),
         ("bench --rate 5", "--rate"),
+        ("bench --cliffs gpu", "gpus-least-fragmentation"),
+        ("bench --cliffs labels-64", "1 to 63"),
+        ("bench --cliffs tasks+short-apps", "one kind"),
+        ("bench --cliffs --workload fill", "--workload"),
         ("bench --workload none", "churn"),
         ("replay trace --nodes 0", "--nodes"),
         ("replay trace --node-size memory=1,vcores=1", "memory-mb"),

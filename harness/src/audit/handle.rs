@@ -7,7 +7,7 @@ use allotter::{
     Reason, Resources, Shard, ShardId, Time,
 };
 
-use super::Auditor;
+use super::{Applicant, Auditor};
 
 /// A [`Handle`] whose commands an auditor may watch. Without one, it adds a branch to each call.
 ///
@@ -74,18 +74,20 @@ impl AuditedHandle {
         )
     }
 
-    pub fn submit_with_master(
+    pub fn submit_as(
         &self,
         queue: &str,
-        master: &Resources,
+        user: &str,
+        master: Option<&Resources>,
         now: Time,
     ) -> Result<AppId, Error> {
-        let spec = AppSpec::new().queue(queue).master(master.clone());
+        let spec = AppSpec::new().queue(queue).user(user);
+        let spec = master.into_iter().cloned().fold(spec, AppSpec::master);
         self.run(
             || self.handle.submit(&spec, now),
             |auditor, app| {
-                auditor.submit(app, queue);
-                auditor.expect_master(app, master);
+                let (queue, user, master) = (queue.into(), user.into(), master.cloned());
+                auditor.admit(app, Applicant { queue, user, master, ..Applicant::default() });
             },
         )
     }

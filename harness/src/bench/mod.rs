@@ -4,6 +4,7 @@
 //! which runs the plan and returns a [`Measurement`]. [`run`] turns that into a [`Report`].
 
 mod baseline;
+pub mod cliffs;
 pub mod drivers;
 mod lockstep;
 mod measurement;
@@ -19,7 +20,7 @@ use std::time::Duration;
 
 pub use baseline::{Baseline, Change};
 pub use measurement::{Hurdles, Measurement};
-pub use plan::{AppPlan, Plan, QueuePlan, Role, Scale};
+pub use plan::{AppPlan, Plan, QueuePlan, Queues, Role, Scale};
 pub use report::{LatencyNanos, Report, table};
 pub use tally::Holdings;
 pub use workload::Workload;

@@ -1,13 +1,28 @@
 //! A workload's cluster and apps, as plain data from which both the engine and the auditor start.
 
-use allotter::{Config, Policy, QueueConfig, ResourceType, Resources};
+use std::sync::Arc;
 
-use crate::audit::Auditor;
+use allotter::{
+    Calculator, Capacity, Config, Policy, QueueConfig, Reservations, ResourceType, Resources,
+};
+
+use crate::audit::{Auditor, Guarantee, QueueRules, Rules};
 
 pub(super) const NODE_SIZE: Resources = Resources::new(131_072, 128);
 
 /// Memory in MB and vcores of app `a`'s containers, by `a` mod 4.
 const CONTAINER_SIZES: [(u64, u64); 4] = [(1024, 1), (2048, 4), (4096, 2), (8192, 2)];
+
+/// The size of each container of the app with this number.
+pub(super) fn container_size(app: usize) -> Resources {
+    let (memory_mb, vcores) = CONTAINER_SIZES[app % CONTAINER_SIZES.len()];
+    Resources::new(memory_mb, vcores)
+}
+
+/// Its thousandths of a GPU, where apps share GPUs. Each size meets each share.
+pub(super) fn gpu_share(app: usize) -> u64 {
+    [250, 500, 700, 1000][app / CONTAINER_SIZES.len() % 4]
+}
 
 /// How large a workload is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +36,25 @@ pub struct Scale {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub custom_types: Vec<(&'static str, ResourceType)>,
-    /// The policy of every queue.
-    pub policy: Policy,
+    /// The custom type that is placed on devices.
+    pub gpu: Option<ResourceType>,
+    pub queues: Queues,
+    /// App `a` belongs to user `a` mod this.
+    pub users: usize,
+    /// Whether each container has an ask of its own, in place of a count in its app's one ask.
+    pub asks_by_task: bool,
     pub parents: Vec<QueuePlan>,
     pub leaves: Vec<QueuePlan>,
     pub nodes: Vec<Resources>,
     pub apps: Vec<AppPlan>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queues {
+    /// Fair queues, all with this policy.
+    Fair(Policy),
+    /// Capacity queues, with YARN's default limits on users and its reservations.
+    Capacity,
 }
 
 #[derive(Clone, Debug)]
@@ -82,26 +110,42 @@ impl Plan {
         Self::with_queues(scale, Policy::Fair, Vec::new(), vec![QueuePlan::child("root", 0)])
     }
 
-    fn with_queues(
+    pub(super) fn with_queues(
         scale: Scale,
         policy: Policy,
         parents: Vec<QueuePlan>,
         leaves: Vec<QueuePlan>,
     ) -> Self {
         let app = |index: usize| {
-            let (memory_mb, vcores) = CONTAINER_SIZES[index % CONTAINER_SIZES.len()];
             let leaf = index * leaves.len() / scale.apps;
-            AppPlan { leaf, size: Resources::new(memory_mb, vcores), role: Role::Churns }
+            AppPlan { leaf, size: container_size(index), role: Role::Churns }
         };
-        let apps = (0..scale.apps).map(app).collect();
-        let nodes = vec![NODE_SIZE; scale.nodes];
-        Self { custom_types: Vec::new(), policy, parents, leaves, nodes, apps }
+        Self {
+            custom_types: Vec::new(),
+            gpu: None,
+            queues: Queues::Fair(policy),
+            users: 1,
+            asks_by_task: false,
+            nodes: vec![NODE_SIZE; scale.nodes],
+            apps: (0..scale.apps).map(app).collect(),
+            parents,
+            leaves,
+        }
     }
 
     pub(super) fn declare(&mut self, name: &'static str) -> ResourceType {
         let kind = self.config(1).resource_type(name);
         self.custom_types.push((name, kind));
         kind
+    }
+
+    pub(super) fn declare_gpus(&mut self) -> ResourceType {
+        let gpu = self.declare("gpu-milli");
+        *self.gpu.insert(gpu)
+    }
+
+    pub(super) fn user_of(&self, app: usize) -> String {
+        format!("user{}", app % self.users)
     }
 
     pub fn total_memory_mb(&self) -> u64 {
@@ -113,21 +157,35 @@ impl Plan {
     }
 
     pub(super) fn config(&self, shards: usize) -> Config {
-        let mut config = Config::new().shards(shards).default_policy(self.policy);
+        let mut config = match self.queues {
+            Queues::Fair(policy) => Config::new().default_policy(policy),
+            // YARN's 10,000 apps, split by capacity, would leave the smallest leaves one each.
+            Queues::Capacity => Config::capacity(Calculator::Dominant)
+                .max_apps_per_queue(self.apps.len() as u32)
+                .reservations(Reservations::new()),
+        };
         for (name, _) in &self.custom_types {
             config.resource_type(name);
         }
-        self.queues().fold(config, |config, queue| {
-            let weighted = QueueConfig::new(&queue.path).weight(queue.weight);
-            config.queue(match &queue.max {
-                Some(max) => weighted.max(max.clone()),
-                None => weighted,
-            })
+        if self.gpu.is_some() {
+            config.gpus();
+        }
+        self.queues().fold(config.shards(shards), |config, queue| {
+            let named = QueueConfig::new(&queue.path);
+            let weighted = match self.queues {
+                Queues::Fair(_) => named.weight(queue.weight),
+                Queues::Capacity => named.capacity(Capacity::weight(queue.weight)),
+            };
+            config.queue(queue.max.iter().cloned().fold(weighted, QueueConfig::max))
         })
     }
 
-    pub(super) fn auditor(&self) -> Auditor {
-        let mut auditor = Auditor::new(&self.custom_types);
+    pub(super) fn auditor(&self, shards: usize) -> Auditor {
+        let mut auditor =
+            self.gpu.into_iter().fold(Auditor::new(&self.custom_types), Auditor::with_gpus);
+        if self.queues == Queues::Capacity {
+            auditor = auditor.with_rules(self.capacity_rules(), shards);
+        }
         for queue in self.queues() {
             if let Some(max) = &queue.max {
                 let bounds = [ResourceType::MEMORY, ResourceType::CPU].map(|it| (it, max.get(it)));
@@ -135,5 +193,19 @@ impl Plan {
             }
         }
         auditor
+    }
+
+    fn capacity_rules(&self) -> Rules {
+        let rules = |queue: &QueuePlan| {
+            let guarantees = vec![Guarantee::Weight(queue.weight)];
+            let rules =
+                QueueRules { guarantees, user_limit_factor: Some(1.0), ..Default::default() };
+            (queue.path.clone(), Arc::new(rules))
+        };
+        Rules {
+            queues: self.queues().map(rules).collect(),
+            capacity: Some((Calculator::Dominant, container_size(0))),
+            ..Rules::default()
+        }
     }
 }

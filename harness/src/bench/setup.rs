@@ -5,7 +5,7 @@ use std::ops::Range;
 use allotter::{AppId, Clock, Config, Error, Event, NodeId, Shard, ShardId, Time};
 use anyhow::bail;
 
-use super::{Plan, Settings};
+use super::{AppPlan, Plan, Settings};
 use crate::audit::{AuditedHandle, Auditor, Findings};
 
 const NODES_PER_RACK: usize = 40;
@@ -52,7 +52,10 @@ pub(super) fn add_node(
 }
 
 pub(super) fn submit_apps(plan: &Plan, handle: &AuditedHandle) -> Result<Vec<AppId>, Error> {
-    plan.apps.iter().map(|app| handle.submit(&plan.leaves[app.leaf].path)).collect()
+    let submit = |(number, app): (usize, &AppPlan)| {
+        handle.submit_as(&plan.leaves[app.leaf].path, &plan.user_of(number), None, Time::ZERO)
+    };
+    plan.apps.iter().enumerate().map(submit).collect()
 }
 
 /// No workload makes a command that should be refused, or kills a shard.
@@ -75,7 +78,7 @@ pub(super) struct HostedEngine {
 
 impl HostedEngine {
     pub(super) fn start(plan: &Plan, settings: &Settings) -> anyhow::Result<(Self, Vec<Shard>)> {
-        let auditor = settings.audit.then(|| plan.auditor());
+        let auditor = settings.audit.then(|| plan.auditor(settings.shards));
         let (mut engine, mut shards) =
             Self::without_apps(plan, plan.config(settings.shards), auditor)?;
         engine.apps = submit_apps(plan, &engine.handle)?;
@@ -95,6 +98,10 @@ impl HostedEngine {
         // Not by the clock: how long this takes must not move a deadline in a run on simulated time.
         engine.nodes =
             add_nodes(plan, &engine.handle, &ids, |_| engine.settle(&mut shards, Time::ZERO))?;
+        if let Some(mut auditor) = engine.handle.auditor() {
+            // It judges limits that follow the cluster's size only once that size has been at rest.
+            auditor.check_at_rest(&engine.handle.metrics());
+        }
         Ok((engine, shards))
     }
 
@@ -146,10 +153,27 @@ pub(super) fn take_turns<W>(
 mod tests {
     use std::time::Duration;
 
-    use allotter::Preemption;
+    use allotter::{Policy, Preemption};
 
     use super::*;
-    use crate::bench::{Scale, Workload};
+    use crate::bench::{Queues, Scale, Workload};
+
+    #[test]
+    fn the_audit_of_capacity_finds_a_user_above_the_limit() {
+        let plan = Workload::Capacity.plan(Scale { nodes: 100, apps: 8, fanout: [2, 2, 2] });
+        let violations = |config| {
+            let auditor = Some(plan.auditor(1));
+            let (engine, mut shards) = HostedEngine::without_apps(&plan, config, auditor).unwrap();
+            let apps = submit_apps(&plan, &engine.handle).unwrap();
+            engine.handle.ask(apps[0], &plan.apps[0].size, 5000, 0, Time::ZERO).unwrap();
+            engine.settle(&mut shards, Time::ZERO).unwrap();
+            engine.handle.auditor().unwrap().findings().count()
+        };
+        let unlimited = Plan { queues: Queues::Fair(Policy::Drf), ..plan.clone() };
+
+        assert_eq!(violations(plan.config(1)), 0);
+        assert_ne!(violations(unlimited.config(1)), 0);
+    }
 
     #[test]
     fn the_time_that_the_start_takes_moves_no_deadline() {

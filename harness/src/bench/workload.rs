@@ -3,7 +3,7 @@
 use allotter::{Policy, Resources};
 use clap::ValueEnum;
 
-use super::plan::{AppPlan, NODE_SIZE, QueuePlan, Role};
+use super::plan::{AppPlan, NODE_SIZE, QueuePlan, Queues, Role, gpu_share};
 use super::{Measurement, Plan, Scale, Scheduler, Settings, drivers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, serde::Serialize, serde::Deserialize)]
@@ -21,6 +21,14 @@ pub enum Workload {
     Blocked,
     /// churn where half the queues can use only half the nodes
     Skew,
+    /// churn under capacity queues, with 1,000 users, their limits, and reservations
+    Capacity,
+    /// churn where every container takes a share of one of its node's 8 GPUs
+    Gpus,
+    /// churn with one ask for each container
+    Tasks,
+    /// Apps of a master and three workers, which finish and are replaced
+    ShortApps,
     /// 10,000 separate asks on 5,000 empty nodes
     Fill,
     /// churn with limits, masters, locality, GPUs, preemption, opportunistic asks and reloads
@@ -37,20 +45,21 @@ impl Workload {
     /// The size at which the workload is defined.
     pub fn full_scale(self) -> Scale {
         let (nodes, apps) = match self {
-            Self::Churn | Self::Blocked | Self::Skew | Self::Mixed | Self::Latency => {
-                (10_000, 10_000)
-            }
             Self::Huge => (100_000, 100_000),
             Self::Flat => (10_000, 100_000),
             Self::OneLeaf => (200, 10_000),
             Self::Fill => (5_000, 2),
+            _ => (10_000, 10_000),
         };
         Scale { nodes, apps, fanout: [10; 3] }
     }
 
     pub fn plan(self, scale: Scale) -> Plan {
         match self {
-            Self::Churn | Self::Huge | Self::Latency => Plan::tree(scale),
+            Self::Churn | Self::Huge | Self::Latency | Self::ShortApps => Plan::tree(scale),
+            Self::Capacity => Plan { queues: Queues::Capacity, users: 1000, ..Plan::tree(scale) },
+            Self::Gpus => gpus(scale),
+            Self::Tasks => Plan { asks_by_task: true, ..Plan::tree(scale) },
             Self::Flat | Self::OneLeaf => Plan::one_leaf(scale),
             Self::Blocked => blocked(scale),
             Self::Skew => skew(scale),
@@ -60,7 +69,8 @@ impl Workload {
     }
 
     pub(super) fn drive(self, plan: &Plan, settings: &Settings) -> anyhow::Result<Measurement> {
-        let has_own_driver = matches!(self, Self::Fill | Self::Mixed | Self::Latency);
+        let has_own_driver =
+            matches!(self, Self::Fill | Self::Mixed | Self::Latency | Self::ShortApps);
         match self {
             _ if has_own_driver && settings.scheduler != Scheduler::Engine => {
                 anyhow::bail!("only the engine runs {}", self.name())
@@ -68,6 +78,7 @@ impl Workload {
             _ if settings.scheduler == Scheduler::Uncached => drivers::uncached(plan, settings),
             Self::Fill => drivers::fill(plan, settings),
             Self::Mixed => drivers::mixed(plan, settings),
+            Self::ShortApps => drivers::short_apps(plan, settings),
             Self::Latency => drivers::latency(plan, settings),
             _ => drivers::churn(plan, settings),
         }
@@ -106,10 +117,21 @@ fn skew(scale: Scale) -> Plan {
     plan
 }
 
+fn gpus(scale: Scale) -> Plan {
+    let mut plan = Plan::tree(scale);
+    let gpu = plan.declare_gpus();
+    plan.nodes.fill(NODE_SIZE.with(gpu, 8000));
+    for (number, app) in plan.apps.iter_mut().enumerate() {
+        app.size = app.size.clone().with(gpu, gpu_share(number));
+    }
+    plan
+}
+
 /// The part of `mixed` that is plain data. Its driver has the rest.
 fn mixed(scale: Scale) -> Plan {
     let mut plan = Plan::tree(scale);
-    let gpu = plan.declare("gpu-milli");
+    let gpu = plan.declare_gpus();
+    plan.users = scale.apps.div_ceil(10);
     for node in plan.nodes.iter_mut().step_by(10) {
         *node = node.clone().with(gpu, 8000);
     }
@@ -141,12 +163,7 @@ fn steady_share(mut leaf: usize, fanout: [usize; 3]) -> f64 {
 /// Each app has a queue of its own.
 fn fill(scale: Scale) -> Plan {
     let app = |leaf| AppPlan { leaf, size: Resources::new(1024, 1), role: Role::Churns };
-    Plan {
-        custom_types: Vec::new(),
-        policy: Policy::Drf,
-        parents: Vec::new(),
-        leaves: (0..scale.apps).map(|index| QueuePlan::child("root", index)).collect(),
-        nodes: vec![NODE_SIZE; scale.nodes],
-        apps: (0..scale.apps).map(app).collect(),
-    }
+    let leaves = (0..scale.apps).map(|index| QueuePlan::child("root", index)).collect();
+    let apps = (0..scale.apps).map(app).collect();
+    Plan { apps, ..Plan::with_queues(scale, Policy::Drf, Vec::new(), leaves) }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use clap::value_parser;
 
 use super::expect_no_violations;
+use crate::bench::cliffs::{self, Variant};
 use crate::bench::{self, Baseline, Length, Report, Scale, Scheduler, Settings, Workload};
 use crate::output::{self, OutputFile, units};
 use crate::page;
@@ -25,6 +26,12 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "NAME", ignore_case = true)]
     workload: Option<Workload>,
 
+    /// Print what each feature costs instead: all variants, or these. Combine two with +
+    #[arg(long, value_name = "VARIANT", num_args = 0.., value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["workload", "scheduler", "sweeps", "rate", "spin", "no_audit"])]
+    #[arg(conflicts_with_all = ["read_metrics", "baseline", "report"])]
+    cliffs: Option<Vec<Variant>>,
+
     /// How many shards, each on its own thread [default: 1]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = value_parser!(u8).range(1..=i64::from(MAX_SHARDS)))]
@@ -38,7 +45,7 @@ pub(super) struct Arguments {
     #[arg(long, value_enum, default_value_t = Scheduler::Engine)]
     scheduler: Scheduler,
 
-    /// How long to time it for
+    /// How long to time it for, or each variant of --cliffs
     #[arg(long, value_name = "S", default_value_t = 3.0, value_parser = within(0.001..=86_400.0))]
     seconds: f64,
 
@@ -78,6 +85,12 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> anyhow::Result<()> {
+        if cfg!(debug_assertions) {
+            output::tell("warning: this is a debug build; measure with --release");
+        }
+        if let Some(variants) = &self.cliffs {
+            return self.run_cliffs(variants);
+        }
         let workload = self.workload.unwrap_or(Workload::Churn);
         anyhow::ensure!(
             workload == Workload::Latency || (self.rate.is_none() && self.spin.is_none()),
@@ -90,9 +103,6 @@ impl Arguments {
             .as_deref()
             .map(|path| OutputFile::new(path, self.baseline.as_deref()))
             .transpose()?;
-        if cfg!(debug_assertions) {
-            output::tell("warning: this is a debug build; measure with --release");
-        }
         let mut reports: Vec<Report> = (self.shard_counts().into_iter())
             .map(|shards| self.measure(workload, shards))
             .collect::<Result<_, _>>()?;
@@ -112,6 +122,21 @@ impl Arguments {
             file.replace(&page::of_benches(workload, &reports).to_html()?)?;
         }
         reports.iter().flat_map(|report| &report.violations).try_for_each(expect_no_violations)
+    }
+
+    fn run_cliffs(&self, chosen: &[Variant]) -> anyhow::Result<()> {
+        let settings = cliffs::Settings {
+            nodes: self.nodes.map_or(cliffs::NODES, |nodes| nodes as usize),
+            shards: self.shards.map_or(1, usize::from),
+            length: Duration::from_secs_f64(self.seconds),
+        };
+        let variants = if chosen.is_empty() { &Variant::published() } else { chosen };
+        let report = cliffs::run(variants, settings, |variant| {
+            if io::stderr().is_terminal() {
+                output::tell(format_args!("Running {}", variant.name));
+            }
+        })?;
+        if self.json { output::print_json(&report) } else { output::print(report.table()) }
     }
 
     fn shard_counts(&self) -> Vec<usize> {

@@ -141,7 +141,7 @@ fn a_master_that_overcommits_its_node_and_is_granted_again() {
     let node = scene.add_node(0, 8);
     scene.run_and_show(0);
     scene.show(&[Event::NodeResized(node, Box::new(slots(1)))]);
-    scene.handle.submit_with_master(LEAF, &slots(2), Time::ZERO).unwrap();
+    scene.handle.submit_as(LEAF, "", Some(&slots(2)), Time::ZERO).unwrap();
     scene.check_counters();
     let master = scene.run_and_show(0)[0];
     scene.show(&[Event::Granted(master)]);

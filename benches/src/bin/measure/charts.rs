@@ -2,7 +2,7 @@
 
 use plotters::prelude::*;
 
-use crate::rounds::{LOADS, NODES, shard_counts};
+use crate::rounds::{CLIFF, LOADS, NODES, PACES, shard_counts};
 use crate::samples::Samples;
 use crate::summary::short;
 
@@ -50,8 +50,11 @@ pub fn draw(samples: &Samples, peers: &Samples) -> anyhow::Result<Vec<(&'static 
         bars("From ask to grant, by part of the churn rate", "µs", &loads, &quantiles)?,
     ));
 
+    charts.push(("cliffs.svg", cliffs(samples)?));
+
     if peers.names().next().is_some() {
-        let workloads = ["churn", "fill", "one-leaf"].map(String::from);
+        let workloads =
+            ["churn", "one-leaf", "capacity", "tasks", "short-apps", "fill"].map(String::from);
         let sides = [
             ("Allotter, 1 shard", "engine"),
             ("FairScheduler", "fair"),
@@ -116,6 +119,58 @@ fn bars(title: &str, unit: &str, groups: &[String], all: &[Series]) -> anyhow::R
     chart
         .configure_series_labels()
         .position(SeriesLabelPosition::UpperRight)
+        .label_font((FONT, 15))
+        .draw()?;
+    area.present()?;
+    drop((chart, area));
+    Ok(svg)
+}
+
+/// A row for each variant, the slowest last.
+fn cliffs(samples: &Samples) -> anyhow::Result<String> {
+    let variants = samples.names().filter_map(|it| it.strip_prefix(CLIFF)?.strip_suffix(" drip"));
+    let ratios = |variant| {
+        PACES.map(|pace| samples.median(&format!("{CLIFF}{variant} {pace}")).unwrap_or(0.0))
+    };
+    let mut rows: Vec<_> = variants.map(|it| (it, ratios(it))).collect();
+    rows.sort_by(|a, b| a.1[1].total_cmp(&b.1[1]));
+    let most = rows.iter().flat_map(|it| it.1).fold(1.0, f64::max);
+
+    let mut svg = String::new();
+    let area = SVGBackend::with_string(&mut svg, (SIZE.0, 110 + 26 * rows.len() as u32))
+        .into_drawing_area();
+    area.fill(&WHITE)?;
+    let mut chart = ChartBuilder::on(&area)
+        .caption("What each feature costs", (FONT, 22))
+        .margin(12)
+        .x_label_area_size(44)
+        .y_label_area_size(220)
+        .build_cartesian_2d(0.0..most * 1.1, -0.5..rows.len() as f64 - 0.5)?;
+    chart
+        .configure_mesh()
+        .disable_y_mesh()
+        .max_light_lines(0)
+        .y_labels(rows.len() + 1)
+        .y_label_formatter(&|at| rows.get(at.round() as usize).map_or("", |it| it.0).into())
+        .x_desc("allocations a second ÷ those of plain")
+        .label_style((FONT, 15))
+        .draw()?;
+    for (number, (pace, colour)) in PACES.into_iter().zip(COLOURS).enumerate() {
+        let top = |row: usize| row as f64 + 0.42 - 0.42 * number as f64;
+        let ends = || rows.iter().enumerate().map(|(row, it)| (it.1[number], top(row)));
+        chart
+            .draw_series(
+                ends().map(|(x, y)| Rectangle::new([(0.0, y), (x, y - 0.4)], colour.filled())),
+            )?
+            .label(pace)
+            .legend(move |(x, y)| Rectangle::new([(x, y - 5), (x + 12, y + 5)], colour.filled()));
+        chart.draw_series(ends().map(|end| {
+            EmptyElement::at(end) + Text::new(format!("{:.2}", end.0), (4, 1), (FONT, 13))
+        }))?;
+    }
+    chart
+        .configure_series_labels()
+        .position(SeriesLabelPosition::LowerRight)
         .label_font((FONT, 15))
         .draw()?;
     area.present()?;

@@ -9,10 +9,14 @@ use serde_json::Value;
 use crate::round_trip::{self, Waiting};
 use crate::samples::Samples;
 
-pub const WORKLOADS: [&str; 4] = ["blocked", "huge", "flat", "one-leaf"];
+pub const WORKLOADS: [&str; 8] =
+    ["blocked", "huge", "flat", "one-leaf", "capacity", "gpus", "tasks", "short-apps"];
 pub const NODES: [u32; 3] = [1000, 10_000, 100_000];
 /// As parts of the churn rate.
 pub const LOADS: [f64; 5] = [0.01, 0.03, 0.1, 0.2, 0.4];
+/// A ratio of `--cliffs` is named by this, its variant and its pace.
+pub const CLIFF: &str = "cliff ";
+pub const PACES: [&str; 2] = ["bulk", "drip"];
 const SECONDS: &str = "2";
 /// Its whole period, with the lost node and the reload, which a timed run may not reach.
 const MIXED: &str = "--workload mixed --sweeps 10";
@@ -65,6 +69,7 @@ impl Bench {
         for nodes in NODES {
             self.rate(&format!("churn on {nodes} nodes"), &format!("--nodes {nodes} --no-audit"))?;
         }
+        self.cliffs()?;
         for _ in 0..METRICS_PAIRS {
             self.rate("churn 1, metrics read", "--no-audit --read-metrics")?;
             self.rate("churn 1, metrics unread", "--no-audit")?;
@@ -100,6 +105,19 @@ impl Bench {
             ensure!(figure(&mixed[hurdle])? > 0.0, "mixed had no {hurdle}");
         }
         crate::idle::cpu_part()?.inspect(|&part| self.samples.push("idle CPU", 100.0 * part));
+        Ok(())
+    }
+
+    fn cliffs(&mut self) -> anyhow::Result<()> {
+        let run: Value = serde_json::from_str(
+            &self.output_of("allotter", "bench --json --cliffs --seconds 1")?,
+        )?;
+        for row in run["cliffs"].as_array().context("the cliffs have no rows")? {
+            let variant = row["variant"].as_str().context("a row has no name")?;
+            for pace in PACES {
+                self.samples.push(format!("{CLIFF}{variant} {pace}"), figure(&row[pace]["ratio"])?);
+            }
+        }
         Ok(())
     }
 

@@ -36,7 +36,8 @@ pub fn write(samples: &Samples, peers: &Samples, about: &str) -> String {
     format!(
         "# Measurements\n\n{about}\n\n\
          A number after a workload is its shards. Rates are allocations a second, latencies are in \
-         µs at a part of the churn rate, with threads that park at once, and idle CPU is in percent of a core.\n\n\
+         µs at a part of the churn rate, with threads that park at once, a cliff is a ratio to `plain`, \
+         and idle CPU is in percent of a core.\n\n\
          | Median of | Over that of | Ratio |\n|---|---|---|\n{}\n\
          | Figure | Median | Least | Most |\n|---|---|---|---|\n{}",
         beside_yarn.into_iter().chain(ratios).collect::<String>(),

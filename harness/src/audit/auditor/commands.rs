@@ -74,11 +74,6 @@ impl Auditor {
         }
     }
 
-    /// For an app that was just submitted with a managed master.
-    pub fn expect_master(&mut self, app: AppId, size: &Resources) {
-        self.manage(app, Request { size: size.clone(), ..Request::default() }, true);
-    }
-
     fn manage(&mut self, id: AppId, request: Request, is_asked_for: bool) {
         let master = Master {
             charge: Charge::new(id, u32::MAX, request, &self.types),

@@ -6,11 +6,13 @@ use std::time::Instant;
 
 use allotter::{ContainerId, Event, Shard, Time};
 
-use super::{BACKLOG, FINISH_PER_STEP};
+use super::{BACKLOG, FINISH_PER_STEP, OPEN_TASKS};
 use crate::audit::AuditedHandle;
 use crate::bench::setup::{HostedEngine, expect_harmless, part_of, take_turns};
 use crate::bench::tally::{Tag, Tally};
-use crate::bench::{Length, Measurement, Plan, Role, Scheduler, Settings, lockstep, memory, watch};
+use crate::bench::{
+    AppPlan, Length, Measurement, Plan, Role, Scheduler, Settings, lockstep, memory, watch,
+};
 
 /// Fills the cluster and sweeps it once, under the auditor's eye, and then times more sweeps.
 pub fn churn(plan: &Plan, settings: &Settings) -> anyhow::Result<Measurement> {
@@ -68,13 +70,16 @@ fn fill_cluster(plan: &Plan, engine: &HostedEngine, drivers: &mut [Driver]) -> a
     for role in [Role::Holds, Role::Churns] {
         let now = engine.clock.now();
         for (number, app) in plan.apps.iter().enumerate().filter(|(_, app)| app.role == role) {
-            engine.handle.ask(
-                engine.apps[number],
-                &app.size,
-                BACKLOG,
-                Tag::of(number, app).0,
-                now,
-            )?;
+            let (asks, count) = if plan.asks_by_task { (OPEN_TASKS, 1) } else { (1, BACKLOG) };
+            for _ in 0..asks {
+                engine.handle.ask(
+                    engine.apps[number],
+                    &app.size,
+                    count,
+                    Tag::of(number, app).0,
+                    now,
+                )?;
+            }
         }
         settle(engine, drivers)?;
     }
@@ -112,16 +117,18 @@ fn sweep_behind_a_mutex(
 
 /// One shard and what its thread knows. Aligned, so that two threads share no cache line.
 #[repr(align(128))]
-struct Driver {
+struct Driver<'a> {
     shard: Shard,
+    /// The apps, if each container has an ask of its own.
+    by_task: Option<&'a [AppPlan]>,
     first_node: usize,
     /// For each of the shard's nodes, the containers that will finish, oldest first.
     running: Vec<VecDeque<ContainerId>>,
     tally: Tally,
 }
 
-impl Driver {
-    fn new(shard: Shard, plan: &Plan, shards: usize) -> Self {
+impl<'a> Driver<'a> {
+    fn new(shard: Shard, plan: &'a Plan, shards: usize) -> Self {
         let nodes = part_of(plan.nodes.len(), shard.id(), shards);
         let smallest = plan.apps.iter().map(|app| app.size.memory_mb()).min().unwrap_or(u64::MAX);
         // Room for the most that a node can hold, so that no step allocates.
@@ -129,7 +136,14 @@ impl Driver {
             .iter()
             .map(|node| VecDeque::with_capacity((node.memory_mb() / smallest) as usize))
             .collect();
-        Self { shard, first_node: nodes.start, running, tally: Tally::new(plan.leaves.len()) }
+        let by_task = plan.asks_by_task.then_some(&plan.apps[..]);
+        Self {
+            shard,
+            by_task,
+            first_node: nodes.start,
+            running,
+            tally: Tally::new(plan.leaves.len()),
+        }
     }
 
     #[inline]
@@ -160,8 +174,14 @@ impl Driver {
                         let node = container.node().index() - self.first_node;
                         self.running[node].push_back(container.id());
                     }
-                    if let Some(ask) = container.ask() {
-                        handle.add(ask, 1, now)?;
+                    match (container.ask(), self.by_task) {
+                        (Some(ask), None) => handle.add(ask, 1, now)?,
+                        (Some(ask), Some(apps)) => {
+                            handle.cancel(ask)?;
+                            let size = &apps[Tag(container.tag()).app()].size;
+                            handle.ask(container.app(), size, 1, container.tag(), now)?;
+                        }
+                        (None, _) => {}
                     }
                 }
                 Event::Released(container, reason) => {

@@ -9,13 +9,13 @@ use anyhow::ensure;
 
 use super::{BACKLOG, FINISH_PER_STEP};
 use crate::bench::setup::HostedEngine;
-use crate::bench::{Length, Measurement, Plan, Settings, memory};
+use crate::bench::{Length, Measurement, Plan, Queues, Settings, memory};
 use crate::reference::{self, AppKey, NodeKey, Placement, QueueRules, Scheduler};
 
 /// It starts from the engine's full cluster, since it would take minutes to fill its own.
 pub fn uncached(plan: &Plan, settings: &Settings) -> anyhow::Result<Measurement> {
     ensure!(
-        plan.custom_types.is_empty(),
+        plan.custom_types.is_empty() && plan.queues != Queues::Capacity && !plan.asks_by_task,
         "the uncached scheduler runs only churn, huge, flat and one-leaf"
     );
     ensure!(settings.shards == 1, "the uncached scheduler has one thread");
@@ -60,8 +60,8 @@ fn amounts(size: &Resources) -> Vec<u64> {
 }
 
 fn scheduler_for(plan: &Plan) -> (Scheduler, Vec<NodeKey>, Vec<AppKey>) {
-    let policy = match plan.policy {
-        Policy::Drf => reference::Policy::Drf,
+    let policy = match plan.queues {
+        Queues::Fair(Policy::Drf) => reference::Policy::Drf,
         _ => reference::Policy::Fair,
     };
     let rules = |weight: f64| QueueRules {

@@ -80,7 +80,7 @@ impl Run {
             None => builder.start()?,
         };
         let shards: Vec<ShardId> = runtime.handle().shards().collect();
-        let auditor = settings.audit.then(|| plan.auditor());
+        let auditor = settings.audit.then(|| plan.auditor(settings.shards));
         let handle = AuditedHandle::new(runtime.handle().clone(), auditor);
         let (clock, mut reader) = (runtime.clock(), Reader::new(events, containers_to_keep(plan)));
 

@@ -3,18 +3,16 @@
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use allotter::{AppId, AppSpec, AskId, AskSpec, Container, Error, Resources, Time};
+use allotter::{AppId, AskId, AskSpec, Container, Error, Time};
 use rand::Rng;
 use rand::rngs::SmallRng;
 
 use super::world::World;
-use crate::audit::{Applicant, Request};
-use crate::bench::drivers::BACKLOG;
+use crate::audit::Request;
+use crate::bench::drivers::{BACKLOG, MASTER};
 use crate::bench::tally::Tag;
 
 const CONTAINERS_PER_APP: u32 = 200;
-const APPS_PER_USER: usize = 10;
-const MASTER: Resources = Resources::new(1024, 1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -64,15 +62,7 @@ impl World<'_> {
     ) -> Result<(), Error> {
         let (handle, seat) = (&self.engine.handle, &self.seats[number]);
         let queue = &self.plan.leaves[self.plan.apps[number].leaf].path;
-        let user = format!("user{}", number % self.seats.len().div_ceil(APPS_PER_USER));
-        let spec = AppSpec::new().queue(queue).user(&user).master(MASTER);
-        let app = handle.run(
-            || handle.engine().submit(&spec, now),
-            |auditor, app| {
-                let (queue, master) = (queue.clone(), Some(MASTER));
-                auditor.admit(app, Applicant { queue, user, master, ..Applicant::default() });
-            },
-        )?;
+        let app = handle.submit_as(queue, &self.plan.user_of(number), Some(&MASTER), now)?;
         seat.app.store(app.to_bits(), Relaxed);
         let mut counts = [0; 3];
         (0..BACKLOG).for_each(|_| counts[Kind::draw(random) as usize] += 1);

@@ -30,9 +30,7 @@ pub(super) struct World<'a> {
 }
 
 fn config(plan: &Plan, shards: usize) -> Config {
-    let mut config = plan.config(shards);
-    config.gpus();
-    config
+    plan.config(shards)
         .queue(QueueConfig::new("root").fair_share_timeout(2 * SWEEP).spare_masters(true))
         // At YARN's 15 s, every victim would finish first.
         .preemption(Preemption::new().kill_wait(SWEEP))
@@ -43,7 +41,7 @@ fn config(plan: &Plan, shards: usize) -> Config {
 
 impl<'a> World<'a> {
     pub(super) fn start(plan: &'a Plan, settings: &Settings) -> anyhow::Result<(Self, Vec<Shard>)> {
-        let &(_, gpu) = plan.custom_types.first().context("the plan has no GPUs")?;
+        let gpu = plan.gpu.context("the plan has no GPUs")?;
         let mut swapped = plan.clone();
         let [first, second, ..] = &mut swapped.parents[..] else {
             anyhow::bail!("the plan has no two queues under root");
@@ -51,7 +49,7 @@ impl<'a> World<'a> {
         std::mem::swap(&mut first.weight, &mut second.weight);
         let configs = [plan, &swapped].map(|plan| config(plan, settings.shards));
 
-        let auditor = settings.audit.then(|| plan.auditor().with_gpus(gpu));
+        let auditor = settings.audit.then(|| plan.auditor(settings.shards));
         let (engine, shards) = HostedEngine::without_apps(plan, configs[0].clone(), auditor)?;
         let world = Self {
             nodes: engine.nodes.iter().map(|node| AtomicU64::new(node.to_bits())).collect(),

@@ -5,7 +5,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use allotter::internals::{Demand, Mailbox, OnceBox, Segmented, Undelivered};
+use allotter::internals::{Demand, Mailbox, OnceBox, Segmented, Spares, Undelivered};
 use allotter::{Config, Event, NodeSpec, Policy, Runtime, Time};
 use allotter_loom_tests::host::{settle, slots, start, submit};
 
@@ -121,4 +121,16 @@ fn the_runtime_grants_to_two_callers_and_shuts_down() {
         grants.take(2 * each as usize).for_each(|it| handle.release(it.id()).unwrap());
     });
     assert_eq!(handle.pending(ask), Ok(0));
+}
+
+#[test]
+fn a_spare_has_one_owner_at_a_time_and_the_last_are_freed() {
+    let spares = Spares::new(2);
+    on_two_threads(|thread| {
+        for round in 0..ROUNDS {
+            let made = [0, 1].map(|it| spares.make(Box::new((thread, round, it))));
+            assert_eq!([**made[0], **made[1]], [0, 1].map(|it| (thread, round, it)));
+            made.into_iter().for_each(|it| spares.keep(it));
+        }
+    });
 }

@@ -60,7 +60,7 @@ fn in_new_attempt_and_set_priority() {
 #[test]
 fn in_ask() {
     assert_holds_nobody_up(
-        &["id_pool.rs", "asks.rs", "dirty_set.rs", "once_box.rs"],
+        &["id_pool.rs", "asks.rs", "spares.rs", "dirty_set.rs", "once_box.rs"],
         |scene, _| {
             scene.handle.ask(scene.open.app, &AskSpec::new(slots(1)), Time::ZERO).unwrap();
         },

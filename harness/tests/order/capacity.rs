@@ -40,10 +40,20 @@ fn one_shard_is_exact_in_a_wide_tree_and_in_a_crowded_leaf() {
 }
 
 #[test]
+fn one_shard_is_exact_with_many_users_in_a_leaf() {
+    let crowded = Shape { queues: 1..=2, apps: 10..=70, nodes: 8..=16, ..by_either() };
+    compare(60, &Shape { users: 12, ..crowded.clone() });
+    compare(120, &Shape { users: 50, node_scale: 2, ..crowded });
+}
+
+#[test]
 fn on_several_shards_that_pass_only_once_woken_nothing_that_fits_waits() {
-    for_all(500, (by_either().histories(), 2..=4usize), |(history, shards)| {
-        Pair::play(&history, shards, Driver::Woken).map(drop)
-    });
+    let crowded = Shape { queues: 1..=2, apps: 20..=70, users: 50, ..by_either() };
+    for (cases, shape) in [(500, by_either()), (60, crowded)] {
+        for_all(cases, (shape.histories(), 2..=4usize), |(history, shards)| {
+            Pair::play(&history, shards, Driver::Woken).map(drop)
+        });
+    }
 }
 
 #[test]

@@ -18,7 +18,6 @@ use crate::history::{History, Layout, Step, Wish};
 
 pub const POLICIES: [Policy; 3] = [Policy::Fair, Policy::Drf, Policy::Fifo];
 
-const USERS: usize = 3;
 /// The type that is GPUs, if any is.
 pub const GPU: usize = 2;
 
@@ -53,6 +52,7 @@ pub struct Shape {
     /// How many nodes and apps come before the random steps.
     pub nodes: RangeInclusive<usize>,
     pub apps: RangeInclusive<usize>,
+    pub users: usize,
     /// A node's size is multiplied by this.
     pub node_scale: u64,
     /// Containers get up to this many extra MB, which makes their sizes distinct.
@@ -73,6 +73,7 @@ impl Default for Shape {
             limited: 0.3,
             nodes: 0..=6,
             apps: 0..=10,
+            users: 3,
             node_scale: 1,
             odd_memory: 0,
             steps: 80,
@@ -140,7 +141,7 @@ impl Shape {
             min,
             max,
             chances,
-            capacity_rules(limited, self.labels),
+            capacity_rules(limited, self.labels, self.users),
         )
             .prop_map(move |(policy, weight, min, max, (for_min, for_max), capacity)| QueueRules {
                 capacity,
@@ -202,7 +203,7 @@ impl Shape {
 
     fn submit(&self, types: usize) -> BoxedStrategy<Step> {
         let asks = vec(self.wish(types), 1..=2);
-        (pick(), 0..USERS, 0..=1, asks)
+        (pick(), 0..self.users, 0..=1, asks)
             .prop_map(|(leaf, user, priority, asks)| Step::Submit { leaf, user, priority, asks })
             .boxed()
     }
@@ -257,11 +258,15 @@ impl Shape {
     }
 }
 
-fn capacity_rules(limited: f64, labels: usize) -> impl Strategy<Value = CapacityRules> {
+fn capacity_rules(
+    limited: f64,
+    labels: usize,
+    users: usize,
+) -> impl Strategy<Value = CapacityRules> {
     let max_percent = option::weighted(limited.max(0.01) / 2.0, select(vec![30, 50, 75, 100]));
     let app_order = select(vec![AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize]);
     let factor = select(vec![None, None, Some(500), Some(1000), Some(2500)]);
-    let user_weights = vec(select(vec![1000, 1000, 500, 2000]), USERS);
+    let user_weights = vec(select(vec![1000, 1000, 500, 2000]), users);
     let orders = (-1..=1, any::<bool>(), app_order);
     let label = (weight(), max_percent.clone(), proptest::bool::weighted(0.15))
         .prop_map(|(weight, max_percent, is_barred)| LabelRules { weight, max_percent, is_barred });

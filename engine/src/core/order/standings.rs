@@ -68,7 +68,9 @@ impl Standing {
     pub(super) fn refresh(&mut self, siblings: Option<&Ranking>) {
         self.is_stale = false;
         self.fast_seat = match siblings {
-            Some(it) if it.has_one() || self.has_fixed_key => NOT_KEPT_UP,
+            _ if self.has_fixed_key => NOT_KEPT_UP,
+            // A user's only app is still compared with those of other users.
+            Some(it) if it.has_one() && it.order != Comparator::AppUsage => NOT_KEPT_UP,
             Some(it) if it.has_few() && self.has_simple_key() => self.seat.0 as u8,
             _ => u8::MAX,
         };

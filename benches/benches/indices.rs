@@ -118,6 +118,16 @@ fn inactive_apps(criterion: &mut Criterion) {
         cluster
     };
     by_count(criterion, "inactive_apps", build, |cluster| submit_and_finish(cluster, &spec));
+
+    // The leaf's limit has room, and each user's is smaller than their master.
+    let build = |users| {
+        let leaf = QueueConfig::new("default").min_user_limit_percent(0.001);
+        let cluster = Cluster::new(capacity(leaf), 10, &NODE);
+        let large = |user| AppSpec::new().user(format!("u{user}")).master(Resources::new(4096, 4));
+        (0..users).for_each(|it| _ = cluster.handle.submit(&large(it), Time::ZERO).unwrap());
+        cluster
+    };
+    by_count(criterion, "inactive_users", build, |cluster| submit_and_finish(cluster, &spec));
 }
 
 fn created_queues(criterion: &mut Criterion) {

@@ -217,7 +217,7 @@ impl Context {
         least.combine(&own.own_allotments[0].max, u64::min);
         // A share of 0 means something else to the limit on masters.
         ResourceType::first(types)
-            .all(|it| least.get(it) > 0 || whole.get(it) == 0)
+            .all(|it| least.get(it) > 0 || whole.get(it) | own.own_allotments[0].min.get(it) == 0)
             .then_some(least)
     }
 

@@ -86,7 +86,8 @@ impl Handle {
         self.send(container.shard(), Command::Release(container))
     }
 
-    /// As [`release`](Self::release) for each, with one result for each. A shard is woken once.
+    /// As [`release`](Self::release) for each, with one result for each. A shard is woken once,
+    /// at the end, so those that its inbox has no room for are refused.
     pub fn release_many(&self, containers: &[ContainerId]) -> Vec<Result<(), Error>> {
         let mut shards = 0;
         let deliver = |&it: &ContainerId| {

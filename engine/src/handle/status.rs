@@ -91,7 +91,8 @@ impl Handle {
     }
 
     /// What the app waits for: a limit on apps, or else whatever holds its master or the first
-    /// of its asks. It takes time in the number of nodes.
+    /// of its asks. It takes time in the number of nodes and, for a user who is near a limit that
+    /// is split among users, in the number of asks.
     ///
     /// The answer is exact once every shard has passed until it has no work.
     pub fn why_pending(&self, app: AppId) -> Result<Reason, Error> {
@@ -99,7 +100,8 @@ impl Handle {
     }
 
     /// [`why_pending`](Self::why_pending) for every app that waits, in the order of submission.
-    /// It looks at each ask once, and at the nodes once for each size.
+    /// It looks at each ask once, and at the nodes once for each size and for each app with
+    /// preferences or a blacklist.
     pub fn why_all_pending(&self) -> Vec<(AppId, Reason)> {
         explain::all_apps(&self.shared)
     }

@@ -96,7 +96,19 @@ impl Registry {
         }
     }
 
+    fn has_a_user_limit_risen(&self, leaf: QueueSlot) -> bool {
+        self.inactive.user_limits_in(leaf).any(|(partition, weight, before)| {
+            self.am_limit(leaf, partition).is_none_or(|of_queue| {
+                !am_limit::of_user(self, self.queue(leaf), partition, weight, of_queue)
+                    .fits_in(before)
+            })
+        })
+    }
+
     fn activate_waiting(&mut self, leaf: QueueSlot) {
+        if self.has_a_user_limit_risen(leaf) {
+            self.inactive.retry_leaf(leaf);
+        }
         // The first that a limit refuses, and whether a later one got in.
         let (mut refused, mut is_passed) = (None, false);
         let mut heads: BinaryHeap<_> = self.inactive.first_heads(leaf).map(Reverse).collect();
@@ -106,9 +118,12 @@ impl Registry {
                 continue;
             }
             match self.am_excess(app) {
+                // The leaf's room is kept from all later ones too.
+                _ if self.keeps_leaf_room_from(app) => continue,
                 _ if self.keeps_master_room_from(app).is_some() => {}
-                Some(Excess { is_users: true, .. }) => {
-                    _ = refused.get_or_insert((app.id, app.home))
+                Some(Excess { is_users: true, limit, .. }) => {
+                    refused.get_or_insert((app.id, app.home));
+                    self.inactive.pass_over(&head, self.queue(app.home).user_weight(), limit);
                 }
                 Some(_) => {
                     refused.get_or_insert((app.id, leaf));
@@ -120,7 +135,7 @@ impl Registry {
                     self.list(App { admission: Admission::Active, ..app });
                 }
             }
-            heads.extend(self.inactive.next_head(&head).map(Reverse));
+            heads.extend(self.inactive.next_head(&head, refused.is_none()).map(Reverse));
         }
         self.forget_passed_if_gone(leaf);
         if let Some((app, _)) = refused.filter(|_| is_passed) {

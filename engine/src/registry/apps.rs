@@ -96,7 +96,10 @@ impl Registry {
         match &app.admission {
             Admission::HeldBack(by) => _ = self.held_back.remove(&(by.clone(), app.arrival)),
             Admission::Inactive => self.inactive.remove(&app),
-            Admission::Active => self.count_master(&app, Resources::subtract),
+            Admission::Active => {
+                self.count_master(&app, Resources::subtract);
+                self.inactive.retry_user_of(&app);
+            }
         }
         app
     }

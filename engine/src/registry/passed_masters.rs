@@ -63,12 +63,19 @@ impl Registry {
 
     /// The earlier app for which the room is kept that this inactive one would take.
     pub(crate) fn keeps_master_room_from(&self, app: &App) -> Option<AppId> {
+        let first = self.holder_before(app)?;
+        (!self.am_excess(first)?.is_users || first.home == app.home).then_some(first.id)
+    }
+
+    /// Whether that room is under the leaf's own limit, which every user shares.
+    pub(super) fn keeps_leaf_room_from(&self, app: &App) -> bool {
+        self.holder_before(app).and_then(|it| self.am_excess(it)).is_some_and(|it| !it.is_users)
+    }
+
+    fn holder_before(&self, app: &App) -> Option<&App> {
         self.passed.get(&app.leaf).filter(|it| matches!(it.stage, Stage::Holding { .. }))?;
-        let first =
-            self.passed_in(app.leaf).filter(|it| it.master_partition == app.master_partition)?;
-        let shares_limit = !self.am_excess(first)?.is_users || first.home == app.home;
-        let is_earlier = turn(first) < turn(app);
-        (shares_limit && is_earlier).then_some(first.id)
+        self.passed_in(app.leaf)
+            .filter(|it| it.master_partition == app.master_partition && turn(it) < turn(app))
     }
 
     /// When room that is kept must be let go.

@@ -87,6 +87,8 @@ impl Registry {
         if config.is_capacity() {
             self.regroup();
         }
+        // A user's weight may have changed.
+        self.inactive.retry_all();
         // In this order, so that no app is activated under the old allotments.
         self.reallot();
         self.readmit_all();

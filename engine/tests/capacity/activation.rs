@@ -70,6 +70,25 @@ fn a_users_limit_rises_when_another_user_leaves() {
 }
 
 #[test]
+fn a_user_who_waits_behind_another_is_let_in_by_whatever_gives_them_room() {
+    let leaf = |it: QueueConfig| it.min_user_limit_percent(1.0).max_am_share(0.4);
+    for way in ["own finish", "a user leaves", "nodes", "weight"] {
+        // Masters may have 8 GB or more, and each of four users 2.
+        let mut cluster = cluster(1, leaf);
+        let running = ["ann", "bob", "cy", "di"].map(|user| cluster.app(master_of(user, 1)));
+        let waiting = [("ann", 9), ("bob", 2)].map(|(it, size)| cluster.app(master_of(it, size)));
+        assert_eq!(cluster.held(waiting), [0, 0]);
+        match way {
+            "own finish" => cluster.finish(running[1]).unwrap(),
+            "a user leaves" => cluster.finish(running[3]).unwrap(),
+            "nodes" => _ = cluster.nodes(2, gb(10)),
+            _ => cluster.reconfigure(config(|it| leaf(it).user_weight("bob", 2.0))),
+        }
+        assert_eq!(cluster.held(waiting), [0, 1], "{way}");
+    }
+}
+
+#[test]
 fn the_first_app_of_the_queue_is_let_in_whatever_its_size_but_not_a_second_users() {
     on_one_and_four_shards(|shards| {
         let mut cluster = cluster(shards, |leaf| leaf);

@@ -53,7 +53,10 @@ impl Limits {
     }
 
     /// For a limit that has just refused a master.
-    pub(super) fn await_masters(&mut self, cx: &Context, index: LimitIndex) {
+    pub(super) fn await_masters(&mut self, inputs: Inputs<'_>, index: LimitIndex) {
+        let cx = inputs.cx;
+        // Another shard may have taken the room under a quick bound, which is not the limit.
+        self.all[index].max = limit_of(inputs, index.queue());
         self.masters.has_refused = true;
         let follows_free_space =
             cx.fair_share_of(index.queue()).amounts().count() < cx.shared().types;

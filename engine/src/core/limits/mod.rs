@@ -295,7 +295,7 @@ impl Limits {
             self.awaited.mark(index);
             match limit.bound {
                 Bound::Maximum => {}
-                Bound::Masters => self.await_masters(cx, index),
+                Bound::Masters => self.await_masters(inputs, index),
                 Bound::User => self.block(cx, index.queue()),
             }
         }

@@ -69,6 +69,9 @@ impl Limits {
             limit.max = binding.of(weight, &measure);
         }
         self.users.active.set_user(leaf, user);
+        if self.users.are_followed {
+            self.touch_leaf(leaf);
+        }
     }
 
     pub(super) fn remove_user(&mut self, cx: &Context, user: QueueIndex) {

@@ -12,17 +12,17 @@ use super::Index;
 const BITS: u32 = 3;
 const FAN: usize = 1 << BITS;
 
-type Link<T> = Option<Arc<Node<T>>>;
-
-#[derive(Clone)]
+#[derive(Clone, Default)]
 enum Node<T> {
-    Leaf([Option<T>; FAN]),
-    Branch([Link<T>; FAN]),
+    #[default]
+    Empty,
+    Leaf(Arc<[Option<T>; FAN]>),
+    Branch(Arc<[Node<T>; FAN]>),
 }
 
 #[derive(Clone)]
 pub(crate) struct Trie<I, T> {
-    root: Link<T>,
+    root: Node<T>,
     /// How many levels of branches there are.
     height: u32,
     len: usize,
@@ -32,7 +32,7 @@ pub(crate) struct Trie<I, T> {
 
 impl<I, T> Default for Trie<I, T> {
     fn default() -> Self {
-        Self { root: None, height: 0, len: 0, extent: 0, index: PhantomData }
+        Self { root: Node::Empty, height: 0, len: 0, extent: 0, index: PhantomData }
     }
 }
 
@@ -52,12 +52,13 @@ impl<I: Index, T: Clone> Trie<I, T> {
 
     #[inline]
     pub(crate) fn get(&self, index: I) -> Option<&T> {
-        let (mut node, mut height) = (self.root.as_deref()?, self.height);
+        let (mut node, mut height) = (&self.root, self.height);
         let position = Some(index.position()).filter(|&it| it < self.extent)?;
         loop {
             match node {
+                Node::Empty => return None,
                 Node::Leaf(values) => return values[position % FAN].as_ref(),
-                Node::Branch(links) => node = links[digit(position, height)].as_deref()?,
+                Node::Branch(nodes) => node = &nodes[digit(position, height)],
             }
             height -= 1;
         }
@@ -92,20 +93,21 @@ impl<I: Index, T: Clone> Trie<I, T> {
         let position = index.position();
         self.extent = self.extent.max(position + 1);
         while position >> (self.height * BITS) >= FAN {
-            let links = std::array::from_fn(|at| self.root.take_if(|_| at == 0));
-            (self.root, self.height) = (Some(Arc::new(Node::Branch(links))), self.height + 1);
+            let mut nodes: [Node<T>; FAN] = Default::default();
+            nodes[0] = std::mem::take(&mut self.root);
+            (self.root, self.height) = (Node::Branch(Arc::new(nodes)), self.height + 1);
         }
-        let (mut link, mut height) = (&mut self.root, self.height);
+        let (mut node, mut height) = (&mut self.root, self.height);
         loop {
-            let blank = || match height {
-                0 => Arc::new(Node::Leaf(Default::default())),
-                _ => Arc::new(Node::Branch(Default::default())),
-            };
-            match Arc::make_mut(link.get_or_insert_with(blank)) {
-                Node::Leaf(values) => return &mut values[position % FAN],
-                Node::Branch(links) => link = &mut links[digit(position, height)],
+            match node {
+                Node::Empty if height == 0 => *node = Node::Leaf(Arc::default()),
+                Node::Empty => *node = Node::Branch(Arc::default()),
+                Node::Leaf(values) => return &mut Arc::make_mut(values)[position % FAN],
+                Node::Branch(nodes) => {
+                    node = &mut Arc::make_mut(nodes)[digit(position, height)];
+                    height -= 1;
+                }
             }
-            height -= 1;
         }
     }
 
@@ -118,7 +120,7 @@ impl<I: Index, T: Clone> Trie<I, T> {
         T: PartialEq,
     {
         let height = self.height.max(other.height);
-        let [a, b] = [self, other].map(|it| Subtree(it.root.as_deref(), it.height));
+        let [a, b] = [self, other].map(|it| Subtree(Some(&it.root), it.height));
         a.compare(b, height, &mut visit);
     }
 }
@@ -130,8 +132,16 @@ impl<'a, T: PartialEq> Subtree<'a, T> {
     fn child(&self, at: usize, height: u32) -> Self {
         match self.0 {
             node if self.1 < height => Self(node.filter(|_| at == 0), self.1),
-            Some(Node::Branch(links)) => Self(links[at].as_deref(), height - 1),
+            Some(Node::Branch(nodes)) => Self(Some(&nodes[at]), height - 1),
             _ => Self(None, height - 1),
+        }
+    }
+
+    fn address(&self) -> usize {
+        match self.0 {
+            Some(Node::Leaf(values)) => Arc::as_ptr(values).addr(),
+            Some(Node::Branch(nodes)) => Arc::as_ptr(nodes).addr(),
+            _ => 0,
         }
     }
 
@@ -145,7 +155,7 @@ impl<'a, T: PartialEq> Subtree<'a, T> {
         height: u32,
         visit: &mut impl FnMut(Option<&'a T>, Option<&'a T>),
     ) {
-        if self.0.map(std::ptr::from_ref) == other.0.map(std::ptr::from_ref) {
+        if self.address() == other.address() {
             return;
         }
         for at in 0..FAN {

@@ -6,6 +6,9 @@ use crate::registry::Registry;
 use crate::registry::normalisation::normalise;
 use crate::shared::{Ask, AskKind, Demand, MAX_PENDING, Pacing, Preferences, Refusal, signal};
 
+/// How many apps' records are fetched at once.
+const PREFETCHED: usize = 16;
+
 impl Handle {
     /// Opens an ask. Its containers are timed from `now`.
     ///
@@ -27,13 +30,17 @@ impl Handle {
         // First, so that none of the caller's code runs while asks are open and untold.
         let (asks, registry): (Vec<_>, _) =
             (asks.into_iter().collect(), self.shared.registry.load());
-        let open = |(app, spec)| {
+        let mut ahead = asks.chunks(PREFETCHED);
+        let open = |(at, &(app, spec))| {
+            if at % PREFETCHED == 0 {
+                registry.prefetch_for_asks(ahead.next().into_iter().flatten().map(|it| it.0));
+            }
             let ask = self.make_ask(&registry, app, spec, now)?;
             let id = ask.id;
             self.shared.asks.insert(ask);
             Ok(id)
         };
-        let results: Vec<_> = asks.into_iter().map(open).collect();
+        let results: Vec<_> = asks.iter().enumerate().map(open).collect();
         self.tell_of(results.iter().flatten(), signal::ASK_GREW);
         results
     }
@@ -106,7 +113,7 @@ impl Handle {
     /// As [`cancel`](Self::cancel) for each, with one result for each. The shards are told once.
     pub fn cancel_many(&self, asks: &[AskId]) -> Vec<Result<u32, Error>> {
         let shared = &*self.shared;
-        asks.iter().for_each(|&ask| shared.asks.prefetch(ask));
+        asks.iter().for_each(|&ask| shared.asks.prefetch_turnover(ask));
         let close =
             |&ask| shared.with_ask(ask, |it| shared.asks.close(it).ok_or(Error::UnknownAsk(ask)));
         let results: Vec<_> = asks.iter().map(close).collect();

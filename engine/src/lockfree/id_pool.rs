@@ -1,6 +1,7 @@
 //! Dense ids that are safe against reuse.
 
 use super::Segmented;
+use crate::collections::prefetch;
 use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed};
 
 const LOW: u64 = u32::MAX as u64;
@@ -58,6 +59,11 @@ impl IdPool {
                 Err(seen) => top = seen,
             }
         }
+    }
+
+    /// Prepares for `give_back`.
+    pub(crate) fn prefetch(&self, index: u32) {
+        self.slots.get(index as usize).inspect(|&slot| prefetch(slot));
     }
 
     /// Frees an id. Its holder calls this once.

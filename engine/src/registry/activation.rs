@@ -73,7 +73,7 @@ impl Registry {
         {
             app.admission = Admission::Active;
         }
-        self.list(app);
+        self.list_and_count(app, |load| load.submitted += 1);
         self.activate_waiting(leaf);
     }
 

@@ -1,7 +1,8 @@
 //! Apps, and the counts and lists that each is in.
 
-use super::{Blocker, Record, Registry};
+use super::{Blocker, Queue, Record, Registry};
 use crate::accounting::AppState;
+use crate::collections::{prefetch, prefetch_all};
 use crate::histogram::Timings;
 use crate::model::{
     AppId, AppSlot, Blacklist, Error, NameKey, NodeId, Partition, QueueSlot, Resources,
@@ -77,9 +78,28 @@ impl Registry {
         self.apps.get(id.slot()).filter(|app| app.id == id).ok_or(Error::UnknownApp(id))
     }
 
+    /// Starts to fetch what opening an ask reads of each app. Each round reads what the last fetched.
+    pub(crate) fn prefetch_for_asks(&self, ids: impl Iterator<Item = AppId> + Clone) {
+        let apps = ids.filter_map(|id| self.apps.get(id.slot()));
+        apps.clone().for_each(|app| prefetch_all::<App>(&**app, 1));
+        for app in apps.clone() {
+            prefetch_all::<AppState>(&*app.state, 1);
+            prefetch_all::<Queue>(self.queue(app.leaf), 1);
+        }
+        for settings in apps.map(|app| &self.queue(app.leaf).settings) {
+            prefetch(&settings.max);
+            prefetch(&settings.max_container);
+        }
+    }
+
     /// Enters an app. Every change to one is an `unlist` and then a `list`.
     pub(super) fn list(&mut self, app: App) {
-        self.count(&app, 1);
+        self.list_and_count(app, |_| {});
+    }
+
+    /// It also applies `count` to the loads that the app is in.
+    pub(super) fn list_and_count(&mut self, app: App, count: impl Fn(&mut Load)) {
+        self.change_loads(&app, 1, count);
         match &app.admission {
             Admission::HeldBack(by) => {
                 _ = self.held_back.insert((by.clone(), app.arrival), app.id.slot())
@@ -91,8 +111,16 @@ impl Registry {
     }
 
     pub(super) fn unlist(&mut self, slot: AppSlot) -> App {
-        let app = App::clone(&self.apps.remove(slot).expect("the app is listed"));
-        self.count(&app, -1);
+        App::clone(&self.unlist_and_count(slot, |_| {}))
+    }
+
+    pub(super) fn unlist_and_count(
+        &mut self,
+        slot: AppSlot,
+        count: impl Fn(&mut Load),
+    ) -> Record<App> {
+        let app = self.apps.remove(slot).expect("the app is listed");
+        self.change_loads(&app, -1, count);
         match &app.admission {
             Admission::HeldBack(by) => _ = self.held_back.remove(&(by.clone(), app.arrival)),
             Admission::Inactive => self.inactive.remove(&app),
@@ -104,25 +132,23 @@ impl Registry {
         app
     }
 
-    fn count(&mut self, app: &App, step: i64) {
-        let was_running = self.load(app.leaf).running > 0;
-        self.change_loads(app, |load| {
-            let change =
+    /// Those of the app's user and of each queue above it.
+    fn change_loads(&mut self, app: &App, step: i64, count: impl Fn(&mut Load)) {
+        let change = |load: &mut Load| {
+            let stepped =
                 |count: u64, counts: bool| count.wrapping_add_signed(step * i64::from(counts));
-            load.apps = change(load.apps, true);
-            load.running = change(load.running, app.is_running());
-            load.active = change(load.active, app.admission == Admission::Active);
-        });
-        self.share_changes += u64::from(was_running != (self.load(app.leaf).running > 0));
-    }
-
-    /// Changes the loads of the app's user and of each queue above it.
-    pub(super) fn change_loads(&mut self, app: &App, change: impl Fn(&mut Load)) {
+            load.apps = stepped(load.apps, true);
+            load.running = stepped(load.running, app.is_running());
+            load.active = stepped(load.active, app.admission == Admission::Active);
+            count(load);
+        };
+        let was_running = self.load(app.leaf).running > 0;
         change(&mut self.users[&app.user].load);
         let mut slot = app.home;
         while let Some(queue) = self.queues.get(slot) {
             change(self.loads.at(slot));
             slot = queue.parent;
         }
+        self.share_changes += u64::from(was_running != (self.load(app.leaf).running > 0));
     }
 }

@@ -56,14 +56,13 @@ impl Registry {
             state: Arc::new(AppState::new(spec.is_recovered, &self.config)),
             user_timings,
         };
-        self.change_loads(&app, |load| load.submitted += 1);
         self.admit_and_activate(app);
         self.app(id).cloned()
     }
 
     pub(crate) fn finish(&mut self, id: AppId) -> Result<(), Error> {
-        let app = self.take(id)?;
-        self.change_loads(&app, |load| load.finished += 1);
+        self.app(id)?;
+        let app = self.unlist_and_count(id.slot(), |load| load.finished += 1);
         self.vacate(&app);
         self.note_if_idle(&app.user);
         Ok(())

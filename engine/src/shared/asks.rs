@@ -144,6 +144,13 @@ impl AskTable {
         self.slots.get(id.index()).inspect(|&slot| prefetch(slot));
     }
 
+    /// Prepares for closing the ask, and for opening the next in its slot.
+    pub(crate) fn prefetch_turnover(&self, id: AskId) {
+        self.prefetch(id);
+        self.ids.prefetch(id.slot().0);
+        self.owners.get(id.index()).inspect(|&owner| prefetch(owner));
+    }
+
     /// Every slot that has had an ask.
     pub(crate) fn slots(&self) -> impl Iterator<Item = AskSlot> + use<> {
         (0..self.ids.extent() as u32).map(AskSlot)

@@ -9,6 +9,14 @@ use allotter::{
 
 use super::{Applicant, Auditor};
 
+/// An ask to cancel, and the terms of one for a single container that takes its place.
+pub struct Replacement<'a> {
+    pub old: AskId,
+    pub app: AppId,
+    pub size: &'a Resources,
+    pub tag: u64,
+}
+
 /// A [`Handle`] whose commands an auditor may watch. Without one, it adds a branch to each call.
 ///
 /// The auditor stays locked while a command runs, so no thread can show it an event before the
@@ -125,6 +133,24 @@ impl AuditedHandle {
 
     pub fn cancel(&self, ask: AskId) -> Result<u32, Error> {
         self.run(|| self.handle.cancel(ask), |auditor, withdrawn| auditor.cancel(ask, withdrawn))
+    }
+
+    /// Cancels each ask, and opens one of that size and tag in its place, in two calls.
+    pub fn replace_asks(&self, asks: &[Replacement<'_>], now: Time) -> Result<(), Error> {
+        let old: Vec<_> = asks.iter().map(|it| it.old).collect();
+        let specs: Vec<_> =
+            asks.iter().map(|it| AskSpec::new(it.size.clone()).count(1).tag(it.tag)).collect();
+        let mut auditor = self.auditor();
+        let withdrawn = self.handle.cancel_many(&old);
+        let opened = self.handle.ask_many(asks.iter().map(|it| it.app).zip(&specs), now);
+        for ((it, withdrawn), opened) in asks.iter().zip(withdrawn).zip(opened) {
+            let (withdrawn, opened) = (withdrawn?, opened?);
+            if let Some(auditor) = &mut auditor {
+                auditor.cancel(it.old, withdrawn);
+                auditor.ask(opened, it.app, it.size, 1, it.tag);
+            }
+        }
+        Ok(())
     }
 
     /// Releases through the owning shard's inbox.

@@ -24,5 +24,5 @@ pub use auditor::Auditor;
 pub use counters::Counters;
 pub use facts::{Applicant, Machine, Places, Request, Survivor};
 pub use findings::{Findings, Violation};
-pub use handle::AuditedHandle;
+pub use handle::{AuditedHandle, Replacement};
 pub use rules::{Cap, Guarantee, QueueRules, Rules};

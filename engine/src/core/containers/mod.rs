@@ -199,6 +199,11 @@ impl Containers {
     }
 
     #[inline(always)]
+    pub(super) fn prefetch_ask(&self, ask: AskIndex) {
+        self.by_ask.prefetch(ask);
+    }
+
+    #[inline(always)]
     pub(super) fn prefetch_insertion(&self, ask: AskIndex) {
         self.entries.prefetch_free(&self.by_ask[ask]);
     }

@@ -92,7 +92,9 @@ impl Core {
                 |core: &Self| core.requests[ask].shared.as_ref().filter(|_| count > 0).cloned();
             self.note(|core| Change::Counted { ask, app, open: open(core) });
         } else if self.requests.set_count(&mut self.order, ask, count) {
-            self.review_app(app, true);
+            if !self.requests.has_several_wanting(app) {
+                self.review_app(app, true);
+            }
             while let Some(hold) = self.holds.newest_of(ask) {
                 self.drop_hold(hold);
             }

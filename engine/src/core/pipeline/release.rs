@@ -4,6 +4,7 @@
 use super::{AskIndex, BATCH, Core, NodeIndex};
 use crate::core::Change;
 use crate::core::indices::LimitIndex;
+use crate::core::requests::PREFETCH_STEPS;
 use crate::model::{
     Container, ContainerId, ContainerIndex, Error, Event, GpuSet, ReleaseReason, Resources,
 };
@@ -46,6 +47,9 @@ impl Core {
         for id in &batch {
             self.prefetch_release(id.slot());
         }
+        if self.requests.has_closed_asks() {
+            self.prefetch_turnover(&batch);
+        }
         let mut last = self.containers.node_of(batch[0].slot());
         for &id in &batch {
             let node = self.containers.node_of(id.slot());
@@ -66,6 +70,21 @@ impl Core {
         self.order.prefetch_app(app);
         self.containers.prefetch_removal(container);
         self.limits.prefetch(self.order.prefetch_leaf_of(app));
+    }
+
+    /// Where each task has an ask, a release removes one, and its app's next is likely to be served.
+    #[inline(never)]
+    fn prefetch_turnover(&self, batch: &[ContainerId]) {
+        for step in 0..PREFETCH_STEPS {
+            for ask in batch.iter().map(|id| self.containers.ask_of(id.slot())) {
+                let next =
+                    self.order.first_ask_of(self.requests.app_of(ask), u64::MAX).unwrap_or(ask);
+                self.requests.prefetch_turnover(ask, next, step);
+                if step == 0 {
+                    self.containers.prefetch_ask(next);
+                }
+            }
+        }
     }
 
     #[inline(always)]

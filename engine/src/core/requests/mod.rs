@@ -15,18 +15,20 @@ pub(crate) use ask::{AskState, LocalAsk, Obstacle};
 use super::context::Context;
 use super::indices::{AskIndex, LimitIndex};
 use super::order::Order;
-use crate::collections::{Dense, Table, prefetch_to_write};
+use crate::collections::{Dense, Table, prefetch_all, prefetch_at, prefetch_to_write};
 use crate::model::{
     AppIndex, AskSlot, NameKey, NodeId, Partition, QueueIndex, Resources, ShardId, Time,
 };
 use crate::registry::Admission;
-use crate::shared::Claim;
+use crate::shared::{Ask, Claim};
 use crate::sync::Arc;
 use parked::Parked;
 use ready::ReadyAsks;
 
 /// The most memory that one ask adds to a queue's demand, 512 PB, so that the sum cannot overflow.
 const MOST_PENDING_MEMORY: u64 = 1 << 39;
+
+pub(super) const PREFETCH_STEPS: usize = 3;
 
 #[derive(Default)]
 #[repr(C, align(64))]
@@ -57,6 +59,8 @@ pub(crate) struct Requests {
     vacant: Vec<AskIndex>,
     links: Dense<AskIndex, Links>,
     open: Table<AskSlot, AskIndex>,
+    /// How many are closed, and stay for their containers.
+    closed: usize,
     apps: Dense<AppIndex, AppAsks>,
     /// How many apps directly in each queue are admitted and want containers.
     active_apps: Dense<QueueIndex, u32>,
@@ -89,6 +93,11 @@ impl Requests {
     /// Whether the app is admitted and wants containers.
     pub(crate) fn is_active(&self, app: AppIndex) -> bool {
         self.apps[app].is_active
+    }
+
+    /// If so, it wanted containers before the last change of one ask too.
+    pub(super) fn has_several_wanting(&self, app: AppIndex) -> bool {
+        self.apps[app].wanting > 1
     }
 
     /// For a fair leaf, or a user of a capacity leaf.
@@ -148,6 +157,38 @@ impl Requests {
         app
     }
 
+    /// Without reading the ask.
+    #[inline]
+    pub(super) fn app_of(&self, ask: AskIndex) -> AppIndex {
+        self.links[ask].app
+    }
+
+    #[inline]
+    pub(super) fn has_closed_asks(&self) -> bool {
+        self.closed > 0
+    }
+
+    /// Starts to fetch what removing an ask reads, and what the last grant of its app's `next` ask
+    /// does. Each step, up to `PREFETCH_STEPS`, reads what the one before has fetched.
+    #[inline(always)]
+    pub(super) fn prefetch_turnover(&self, ask: AskIndex, next: AskIndex, step: usize) {
+        let app = self.app_of(ask);
+        if step == 0 {
+            [ask, next].into_iter().for_each(|it| self.asks.prefetch(it));
+            self.links.prefetch(next);
+            return self.apps.prefetch(app);
+        }
+        let AppAsks { ready, asks: [siblings, _], .. } = &self.apps[app];
+        ready.prefetch(step - 1);
+        if step == 1 {
+            prefetch_at(siblings, siblings.len().wrapping_sub(1));
+            prefetch_at(siblings, self.asks[ask].place_in_app as usize);
+            prefetch_all(std::ptr::without_provenance::<Ask>(self.links[next].shared), 1);
+        } else if let Some(&last) = siblings.last() {
+            self.asks.prefetch(last);
+        }
+    }
+
     /// Takes the news of which asks have changed.
     pub(super) fn note_changed(&mut self, cx: &Context) {
         cx.link().changed_asks.drain(&mut self.changed);
@@ -176,17 +217,21 @@ impl Requests {
             .map_or(std::ptr::from_ref(local).addr(), |it| Arc::as_ptr(it).addr());
         *self.links.at(ask) = Links { app: local.app, shared };
         slot.inspect(|&slot| self.open.insert(slot, ask));
+        self.closed += usize::from(slot.is_none());
         ask
     }
 
     /// Works out again what follows from the ask's app and its queues.
     pub(super) fn relink(&mut self, cx: &Context, ask: AskIndex, first_limit: LimitIndex) {
         let local = &mut self.asks[ask];
-        (local.first_limit, local.is_gated) = (first_limit, true);
+        let app = cx.app(local.app);
+        local.first_limit = first_limit;
+        local.is_gated =
+            local.is_master() || app.admission != Admission::Active || app.awaits_master();
         local.needs_exact_count =
             cx.needs_exact_demand(cx.home_of(local.app)) && !local.is_opportunistic();
         local.has_gpus = cx.config().gpu_in(&local.size) > 0;
-        local.is_restricted = cx.app(local.app).blacklist.is_some()
+        local.is_restricted = app.blacklist.is_some()
             || local.preferences().is_some_and(|it| !it.relaxes)
             || !local.gpu_models().is_empty();
         local.is_constrained = local.is_restricted
@@ -210,11 +255,13 @@ impl Requests {
         (local.preferences, local.has_preferences) = (None, false);
         local.shared.take().into_iter().for_each(|it| cx.shared().asks.recycle(it));
         self.open.remove(local.id.slot());
+        self.closed += 1;
     }
 
     /// It must be closed, and have no containers.
     pub(super) fn remove(&mut self, ask: AskIndex) {
         self.vacant.push(ask);
+        self.closed -= 1;
         let local = &self.asks[ask];
         let siblings = &mut self.apps[local.app].asks[usize::from(local.is_opportunistic())];
         let place = local.place_in_app;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::collections::prefetch_all;
 use crate::core::indices::{AskIndex, Class};
 
 /// From the top: the class (8 bits), the priority (32), the arrival (56) and the ask (32). With
@@ -89,6 +90,16 @@ impl Default for ReadyAsks {
 impl ReadyAsks {
     pub(super) fn classes(&self) -> u64 {
         self.classes
+    }
+
+    /// Starts to fetch the box of the others, and at any later `step` their list.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, step: usize) {
+        match &self.others {
+            Some(others) if step == 0 => prefetch_all(&raw const **others, 1),
+            Some(others) => prefetch_all(others.listed.as_ptr(), others.listed.len().min(16)),
+            None => {}
+        }
     }
 
     #[inline]

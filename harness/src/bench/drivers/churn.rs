@@ -7,7 +7,7 @@ use std::time::Instant;
 use allotter::{ContainerId, Event, Shard, Time};
 
 use super::{BACKLOG, FINISH_PER_STEP, OPEN_TASKS};
-use crate::audit::AuditedHandle;
+use crate::audit::{AuditedHandle, Replacement};
 use crate::bench::setup::{HostedEngine, expect_harmless, part_of, take_turns};
 use crate::bench::tally::{Tag, Tally};
 use crate::bench::{
@@ -121,6 +121,8 @@ struct Driver<'a> {
     shard: Shard,
     /// The apps, if each container has an ask of its own.
     by_task: Option<&'a [AppPlan]>,
+    /// Those of such asks that a pass has granted.
+    served: Vec<Replacement<'a>>,
     first_node: usize,
     /// For each of the shard's nodes, the containers that will finish, oldest first.
     running: Vec<VecDeque<ContainerId>>,
@@ -140,6 +142,7 @@ impl<'a> Driver<'a> {
         Self {
             shard,
             by_task,
+            served: Vec::new(),
             first_node: nodes.start,
             running,
             tally: Tally::new(plan.leaves.len()),
@@ -177,9 +180,9 @@ impl<'a> Driver<'a> {
                     match (container.ask(), self.by_task) {
                         (Some(ask), None) => handle.add(ask, 1, now)?,
                         (Some(ask), Some(apps)) => {
-                            handle.cancel(ask)?;
-                            let size = &apps[Tag(container.tag()).app()].size;
-                            handle.ask(container.app(), size, 1, container.tag(), now)?;
+                            let (app, tag) = (container.app(), container.tag());
+                            let size = &apps[Tag(tag).app()].size;
+                            self.served.push(Replacement { old: ask, app, size, tag });
                         }
                         (None, _) => {}
                     }
@@ -193,6 +196,10 @@ impl<'a> Driver<'a> {
                     expect_harmless(other)?;
                 }
             }
+        }
+        if !self.served.is_empty() {
+            handle.replace_asks(&self.served, now)?;
+            self.served.clear();
         }
         Ok(pass.has_work() || pass.granted() > 0 || pass.is_backlogged())
     }

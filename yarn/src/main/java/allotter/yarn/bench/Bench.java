@@ -1,5 +1,6 @@
 package allotter.yarn.bench;
 
+import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
 import com.google.gson.Gson;
 import java.io.IOException;
@@ -7,12 +8,13 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /** Measures one of YARN's schedulers on one workload, and prints one JSON object. */
 public final class Bench {
   private static final String USAGE =
-      "usage: bench.Bench fair|capacity|allotter churn|fill|one-leaf"
+      "usage: bench.Bench fair|capacity|allotter churn|fill|one-leaf|capacity|tasks|short-apps"
           + " [seconds=10] [warm-up=10] [nodes=N] [fullness=0.6] [YARN_KEY=VALUE...]";
 
   private Bench() {}
@@ -43,16 +45,17 @@ public final class Bench {
     double warmUp = conf.getDouble("warm-up", 10);
     double fullness = conf.getDouble("fullness", 0.6);
     int nodes = conf.getInt("nodes", workload.nodes);
-    var rig = new Rig(peer.scheduler.get(), conf);
-    var driver = new Driver(rig);
-    driver.addNodes(nodes);
+    var rig = new Rig(peer.scheduler.apply(workload), conf);
+    List<Node> cluster = Stream.generate(() -> rig.addNode(Workload.NODE)).limit(nodes).toList();
     conf = peer.settings(workload, workload.fanOut);
     options.forEach(conf::set);
     rig.scheduler().reinitialize(conf, rig.context());
-    driver.addApps(workload);
 
-    List<Double> timed =
-        workload == Workload.FILL ? driver.fill(warmUp, seconds) : driver.churn(warmUp, seconds, fullness);
+    List<Double> timed = switch (workload) {
+      case FILL -> new Driver(rig, cluster, workload).fill(warmUp, seconds);
+      case SHORT_APPS -> new ShortApps(rig, cluster, workload).run(warmUp, seconds);
+      default -> new Driver(rig, cluster, workload).churn(warmUp, seconds, fullness);
+    };
     List<Double> rates = timed.stream().sorted().toList();
     Map<String, Object> report = new LinkedHashMap<>();
     report.put("format_version", 1);

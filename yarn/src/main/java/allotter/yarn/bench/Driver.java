@@ -13,39 +13,29 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** Plays the nodes and the apps of a workload, and times the scheduler. Rates are allocations a second. */
 final class Driver {
-  private static final Resource NODE = Resource.newInstance(131_072, 128);
-  private static final List<Resource> SHAPES = List.of(Resource.newInstance(1024, 1),
-      Resource.newInstance(2048, 4), Resource.newInstance(4096, 2), Resource.newInstance(8192, 2));
   private static final int BACKLOG = 64;
   private static final int FINISH_PER_STEP = 8;
   private static final int FILL_ASKS_PER_APP = 5_000;
-  private static final int TIMED_ROUNDS = 5;
+  private static final int OPEN_TASKS = 8;
 
   private final Rig rig;
-  private final List<Node> nodes = new ArrayList<>();
+  private final List<Node> nodes;
+  private final boolean asksByTask;
   /** By node, oldest first. */
   private final List<Queue<ContainerId>> running = new ArrayList<>();
   private final List<App> apps = new ArrayList<>();
 
-  Driver(Rig rig) {
+  Driver(Rig rig, List<Node> nodes, Workload workload) {
     this.rig = rig;
-  }
-
-  void addNodes(int count) {
-    for (int i = 0; i < count; i++) {
-      nodes.add(rig.addNode(NODE));
-      running.add(new ArrayDeque<>());
-    }
-  }
-
-  void addApps(Workload workload) {
+    this.nodes = nodes;
+    asksByTask = workload == Workload.TASKS;
+    nodes.forEach(node -> running.add(new ArrayDeque<>()));
     for (int app = 0; app < workload.apps; app++) {
-      apps.add(rig.addApp(workload.queueOf(app), "user", 0, null));
+      apps.add(rig.addApp(workload.queueOf(app), workload.userOf(app), 0, null));
     }
   }
 
@@ -54,10 +44,10 @@ final class Driver {
     for (int app = 0; app < apps.size(); app++) {
       topUp(app);
     }
-    Resource level = Resources.multiply(NODE, fullness);
+    Resource level = Resources.multiply(Workload.NODE, fullness);
     for (int node = 0; node < nodes.size(); node++) {
       if (node % 200 == 0) {
-        updateDemand();
+        Rounds.updateDemand(rig);
       }
       boolean hasGranted = true;
       while (hasGranted && Resources.fitsIn(nodes.get(node).state().getAllocatedResource(), level)) {
@@ -68,21 +58,12 @@ final class Driver {
     for (int app = 0; app < apps.size(); app++) {
       topUp(app);
     }
-    List<Double> rates = new ArrayList<>();
-    for (int node = 0; rates.size() <= TIMED_ROUNDS; ) {
-      updateDemand();
-      long start = System.nanoTime();
-      long granted = 0;
-      double length = rates.isEmpty() ? warmUp : seconds / TIMED_ROUNDS;
-      for (; secondsSince(start) < length; node = (node + 1) % nodes.size()) {
-        for (int i = 0; i < FINISH_PER_STEP && !running.get(node).isEmpty(); i++) {
-          nodes.get(node).finish(running.get(node).remove());
-        }
-        granted += refill(node);
+    return Rounds.time(rig, nodes.size(), warmUp, seconds, node -> {
+      for (int i = 0; i < FINISH_PER_STEP && !running.get(node).isEmpty(); i++) {
+        nodes.get(node).finish(running.get(node).remove());
       }
-      rates.add(granted / secondsSince(start));
-    }
-    return rates.subList(1, rates.size());
+      return refill(node);
+    });
   }
 
   /** Fills again and again, and empties the cluster untimed. */
@@ -93,21 +74,21 @@ final class Driver {
 
   private List<Double> fillFor(double seconds) {
     int wanted = apps.size() * FILL_ASKS_PER_APP;
-    if (wanted > nodes.size() * NODE.getVirtualCores()) {
+    if (wanted > nodes.size() * Workload.NODE.getVirtualCores()) {
       throw new IllegalArgumentException(nodes.size() + " nodes cannot hold " + wanted + " containers");
     }
     List<Double> rates = new ArrayList<>();
-    for (long begun = System.nanoTime(); secondsSince(begun) < seconds || rates.size() < TIMED_ROUNDS; ) {
+    for (long begun = System.nanoTime(); Rounds.secondsSince(begun) < seconds || rates.size() < Rounds.TIMED; ) {
       long start = System.nanoTime();
       List<Container> granted = new ArrayList<>();
-      apps.forEach(app -> granted.addAll(app.ask(SHAPES.get(0), FILL_ASKS_PER_APP)));
-      updateDemand();
+      apps.forEach(app -> granted.addAll(app.ask(Workload.sizeOf(0), FILL_ASKS_PER_APP)));
+      Rounds.updateDemand(rig);
       QueueMetrics root = rig.scheduler().getRootQueueMetrics();
       for (int node = 0; root.getAllocatedContainers() < wanted; node = (node + 1) % nodes.size()) {
         nodes.get(node).heartbeat();
       }
       apps.forEach(app -> granted.addAll(app.collect()));
-      rates.add(granted.size() / secondsSince(start));
+      rates.add(granted.size() / Rounds.secondsSince(start));
 
       granted.forEach(container -> nodes.get(Node.indexOf(container)).finish(container.getId()));
       granted.stream().map(Node::indexOf).distinct().forEach(node -> nodes.get(node).heartbeat());
@@ -129,19 +110,9 @@ final class Driver {
 
   /** Tells how many containers the app collected. */
   private int topUp(int app) {
-    List<Container> granted = apps.get(app).ask(SHAPES.get(app % SHAPES.size()), BACKLOG);
+    Resource size = Workload.sizeOf(app);
+    List<Container> granted = asksByTask ? apps.get(app).askByTask(size, OPEN_TASKS) : apps.get(app).ask(size, BACKLOG);
     granted.forEach(container -> running.get(Node.indexOf(container)).add(container.getId()));
     return granted.size();
-  }
-
-  /** The FairScheduler's periodic work, which churn leaves out of its timed rounds. */
-  private void updateDemand() {
-    if (rig.scheduler() instanceof FairScheduler fair) {
-      fair.update();
-    }
-  }
-
-  private static double secondsSince(long start) {
-    return (System.nanoTime() - start) / 1e9;
   }
 }

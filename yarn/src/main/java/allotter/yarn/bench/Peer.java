@@ -1,5 +1,6 @@
 package allotter.yarn.bench;
 
+import allotter.yarn.scheduler.AllotterCapacityScheduler;
 import allotter.yarn.scheduler.AllotterFairScheduler;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -7,7 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -16,9 +17,12 @@ import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 
 /** The schedulers to measure, each on its fastest settings. */
 enum Peer {
-  FAIR(FairScheduler::new) {
+  FAIR(workload -> new FairScheduler()) {
     @Override
     YarnConfiguration settings(Workload workload, int fanOut) throws IOException {
+      if (workload == Workload.CAPACITY) {
+        throw new IllegalArgumentException("fair queues have no user limits");
+      }
       Path file = Files.createTempFile("fair-scheduler", ".xml");
       file.toFile().deleteOnExit();
       Files.writeString(file, "<allocations><defaultQueueSchedulingPolicy>" + workload.policy
@@ -41,7 +45,7 @@ enum Peer {
     }
   },
 
-  CAPACITY(CapacityScheduler::new) {
+  CAPACITY(workload -> new CapacityScheduler()) {
     private static final String PREFIX = "yarn.scheduler.capacity.";
 
     @Override
@@ -54,36 +58,41 @@ enum Peer {
       conf.setInt(PREFIX + "node-locality-delay", -1);
       conf.setInt(PREFIX + "per-node-heartbeat.maximum-offswitch-assignments", 1000);
       conf.setInt(PREFIX + "per-node-heartbeat.maximum-container-assignments", workload.grantsPerHeartbeat);
-      addQueues(conf, PREFIX + "root", workload.levels, fanOut);
+      addQueues(conf, PREFIX + "root", workload, workload.levels, fanOut);
       return conf;
     }
 
-    private void addQueues(YarnConfiguration conf, String key, String levels, int fanOut) {
+    private void addQueues(YarnConfiguration conf, String key, Workload workload, String levels, int fanOut) {
       if (levels.isEmpty()) {
-        conf.set(key + ".ordering-policy", "fair");
-        conf.setInt(key + ".user-limit-factor", -1);
+        if (workload != Workload.CAPACITY) {
+          conf.set(key + ".ordering-policy", "fair");
+          conf.setInt(key + ".user-limit-factor", -1);
+        }
         return;
       }
       List<String> names = new ArrayList<>();
       for (int i = 0; i < fanOut; i++) {
         names.add(levels.substring(0, 1) + i);
         conf.set(key + "." + names.get(i) + ".capacity", Workload.weightOf(i) + "w");
-        addQueues(conf, key + "." + names.get(i), levels.substring(1), fanOut);
+        addQueues(conf, key + "." + names.get(i), workload, levels.substring(1), fanOut);
       }
       conf.set(key + ".queues", String.join(",", names));
     }
   },
 
-  ALLOTTER(AllotterFairScheduler::new) {
+  ALLOTTER(workload -> workload == Workload.CAPACITY ? new AllotterCapacityScheduler() : new AllotterFairScheduler()) {
     @Override
     YarnConfiguration settings(Workload workload, int fanOut) throws IOException {
-      return FAIR.settings(workload, fanOut);
+      if (workload == Workload.SHORT_APPS) {
+        throw new IllegalArgumentException("its driver collects only what a heartbeat's own node was granted");
+      }
+      return (workload == Workload.CAPACITY ? CAPACITY : FAIR).settings(workload, fanOut);
     }
   };
 
-  final Supplier<AbstractYarnScheduler<?, ?>> scheduler;
+  final Function<Workload, AbstractYarnScheduler<?, ?>> scheduler;
 
-  Peer(Supplier<AbstractYarnScheduler<?, ?>> scheduler) {
+  Peer(Function<Workload, AbstractYarnScheduler<?, ?>> scheduler) {
     this.scheduler = scheduler;
   }
 

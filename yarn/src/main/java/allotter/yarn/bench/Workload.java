@@ -1,12 +1,21 @@
 package allotter.yarn.bench;
 
+import java.util.List;
 import java.util.Locale;
+import org.apache.hadoop.yarn.api.records.Resource;
 
 /** The workloads of {@code allotter bench} that YARN can set up in minutes. */
 enum Workload {
   CHURN(10_000, 10_000, "abc", 10, "drf", 8),
   FILL(5_000, 2, "a", 2, "drf", 128),
-  ONE_LEAF(200, 10_000, "a", 1, "fair", 8);
+  ONE_LEAF(200, 10_000, "a", 1, "fair", 8),
+  CAPACITY(10_000, 10_000, "abc", 10, "drf", 8),
+  TASKS(10_000, 10_000, "abc", 10, "drf", 8),
+  SHORT_APPS(10_000, 10_000, "abc", 10, "drf", 8);
+
+  static final Resource NODE = Resource.newInstance(131_072, 128);
+  private static final List<Resource> SHAPES = List.of(Resource.newInstance(1024, 1),
+      Resource.newInstance(2048, 4), Resource.newInstance(4096, 2), Resource.newInstance(8192, 2));
 
   final int nodes;
   final int apps;
@@ -27,6 +36,14 @@ enum Workload {
 
   static int weightOf(int child) {
     return 1 + child % 3;
+  }
+
+  static Resource sizeOf(int app) {
+    return SHAPES.get(app % SHAPES.size());
+  }
+
+  String userOf(int app) {
+    return this == CAPACITY ? "user" + app % 1000 : "user";
   }
 
   /** The leaves take equal runs of apps. */

@@ -36,6 +36,8 @@ public final class App {
   private final boolean isManaged;
   private final List<ResourceRequest> masterAsk;
   private Container master;
+  private long tasks;
+  private int openTasks;
 
   App(Rig rig, int index, String queue, String user, int priority, Resource masterSize) {
     this.rig = rig;
@@ -102,6 +104,18 @@ public final class App {
     return allocate(request(OF_WORKERS, size, count));
   }
 
+  /** As {@link #ask}, with a request of its own for each container, until so many are open. */
+  public List<Container> askByTask(Resource size, int open) {
+    List<ResourceRequest> asks = new ArrayList<>();
+    for (; openTasks < open; openTasks++) {
+      asks.addAll(request(OF_WORKERS, size, 1));
+      asks.get(asks.size() - 1).setAllocationRequestId(++tasks);
+    }
+    List<Container> granted = allocate(asks);
+    openTasks -= granted.size();
+    return granted;
+  }
+
   /** Takes the containers granted since the last call. */
   public List<Container> collect() {
     return allocate(new ArrayList<>());
@@ -110,6 +124,11 @@ public final class App {
   public void finish() {
     rig.scheduler().handle(new AppAttemptRemovedSchedulerEvent(id, RMAppAttemptState.FINISHED, false));
     rig.scheduler().handle(new AppRemovedSchedulerEvent(id.getApplicationId(), RMAppState.FINISHED));
+  }
+
+  /** Drops the ResourceManager's record of an app that has finished. */
+  public void forget() {
+    rig.context().getRMApps().remove(id.getApplicationId());
   }
 
   private List<Container> allocate(List<ResourceRequest> asks) {

@@ -1,9 +1,7 @@
 //! What is pending, and for whom, from one look at every ask.
 
-use std::collections::{HashMap, HashSet};
-
 use crate::collections::Dense;
-use crate::model::{AppIndex, Partition, QueueSlot, Resources};
+use crate::model::{AppIndex, Partition, Partitions, QueueIndex, QueueSlot, Resources};
 use crate::registry::{Admission, Queue, Registry};
 use crate::rules::measure::Measure;
 use crate::rules::user_limit::{ActiveUsers, UserLimit};
@@ -27,10 +25,10 @@ pub(crate) struct Census<'a> {
     /// How many opportunistic containers are pending. They are in none of the other figures.
     pub(super) opportunistic: u64,
     by_app: Dense<AppIndex, Pending>,
-    /// By the slot of an app's home, and partition.
-    by_home: HashMap<(QueueSlot, Partition), Pending>,
-    /// The user queues in which an active app wants something, with the partition.
-    active_user_queues: HashSet<(QueueSlot, Partition)>,
+    partitions: Partitions,
+    by_home: Dense<QueueIndex, Pending>,
+    /// Whether an active app wants something there.
+    is_active: Dense<QueueIndex, bool>,
 }
 
 impl<'a> Census<'a> {
@@ -49,8 +47,9 @@ impl<'a> Census<'a> {
             registry,
             opportunistic,
             by_app,
-            by_home: HashMap::new(),
-            active_user_queues: HashSet::new(),
+            partitions: shared.partitions,
+            by_home: Dense::default(),
+            is_active: Dense::default(),
         };
         for app in registry.apps.values() {
             for (partition, index) in
@@ -59,10 +58,9 @@ impl<'a> Census<'a> {
                 let Some(pending) = census.by_app.get(index).filter(|it| it.containers > 0) else {
                     continue;
                 };
-                census.by_home.entry((app.home, partition)).or_default().add(pending);
-                if app.home != app.leaf && app.admission == Admission::Active {
-                    census.active_user_queues.insert((app.home, partition));
-                }
+                let home = shared.partitions.queue(app.home, partition);
+                census.by_home.at(home).add(pending);
+                *census.is_active.at(home) |= app.admission == Admission::Active;
             }
         }
         census
@@ -74,7 +72,7 @@ impl<'a> Census<'a> {
 
     /// What is pending directly in a fair leaf or a user's queue.
     pub(super) fn in_home(&self, home: QueueSlot, partition: Partition) -> Pending {
-        self.by_home.get(&(home, partition)).cloned().unwrap_or_default()
+        self.by_home.get(self.partitions.queue(home, partition)).cloned().unwrap_or_default()
     }
 
     pub(super) fn measure(&self, partition: Partition) -> Measure<'a> {
@@ -84,7 +82,8 @@ impl<'a> Census<'a> {
     pub(crate) fn user_limit(&self, leaf: &Queue, partition: Partition) -> UserLimit {
         let mut active = ActiveUsers::default();
         for user_queue in self.registry.children(leaf.slot) {
-            if self.active_user_queues.contains(&(user_queue.slot, partition)) {
+            if self.is_active.get(self.partitions.queue(user_queue.slot, partition)) == Some(&true)
+            {
                 active.add(user_queue.user_weight(), &user_queue.state.usage(partition));
             }
         }

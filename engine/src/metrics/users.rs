@@ -1,13 +1,15 @@
 //! The figures of each user, over all queues.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::census::Census;
+use crate::accounting::Tally;
 use crate::histogram::Latency;
 use crate::model::{QueueSlot, Resources};
-use crate::registry::{Admission, App, Load, Shares, User};
+use crate::registry::{Admission, Load, Shares, User};
 use crate::rules::fair_share;
 use crate::shared::Shared;
+use crate::sync::Arc;
 
 figures! {
     /// How many apps a queue or a user has, and has had. A new attempt counts for nothing, and a
@@ -84,40 +86,47 @@ pub(super) fn read_all(shared: &Shared, census: &Census<'_>, shares: &Shares) ->
         am_used: Resources::ZERO,
         latency: user.timings.read(),
     };
-    let mut users: BTreeMap<&str, _> =
-        registry.users.iter().map(|(name, it)| (&**name, blank(name, it))).collect();
-    let mut running: HashMap<QueueSlot, Vec<(&App, f64)>> = HashMap::new();
-    for app in registry.apps.values() {
-        let user = users.get_mut(&*app.user).expect("an app's user is listed");
-        let mut demand = 0u64;
-        for (index, usage) in shared.partitions.apps(app.id.slot()).zip(&app.state.usage) {
-            let (used, pending) = (usage.read(), census.of_app(index));
-            demand = used.memory_mb().saturating_add(pending.resources.memory_mb());
-            user.used.add(&used);
+    let mut users: Vec<_> = registry.users.iter().map(|(name, it)| blank(name, it)).collect();
+    // An address is quicker to find than a name.
+    let positions: BTreeMap<_, _> =
+        registry.users.values().map(|it| Arc::as_ptr(&it.timings)).zip(0..).collect();
+    // By leaf: each app's arrival, its user's position and its weight.
+    let mut running: BTreeMap<QueueSlot, Vec<(u64, usize, f64)>> = BTreeMap::new();
+    // In loops of their own, where the cache misses of many apps overlap.
+    let apps: Vec<_> = registry.apps.values().collect();
+    let states: Vec<_> = apps.iter().map(|it| &*it.state).collect();
+    let tallies: Vec<_> = states.iter().map(|it| (&*it.usage, it.masters.read())).collect();
+    let held: Vec<_> = tallies.iter().map(|it| Tally::sum(it.0.iter())).collect();
+    for ((app, (_, masters)), used) in apps.into_iter().zip(&tallies).zip(&held) {
+        let position: usize = positions[&Arc::as_ptr(&app.user_timings)];
+        let user = &mut users[position];
+        let mut demand = used.memory_mb();
+        user.used.add(used);
+        for pending in shared.partitions.apps(app.id.slot()).map(|it| census.of_app(it)) {
+            demand = demand.saturating_add(pending.resources.memory_mb());
             user.pending.combine(&pending.resources, u64::saturating_add);
             user.pending_containers += pending.containers;
         }
         if !config.is_capacity() {
-            user.am_used.add(&app.state.masters.read());
+            user.am_used.add(masters);
         } else if app.admission == Admission::Active {
             app.master.iter().for_each(|master| user.am_used.add(master));
         }
         if app.is_running() && !config.is_capacity() {
             let weight =
                 if config.fair.weighs_by_size { fair_share::weight_by_size(demand) } else { 1.0 };
-            running.entry(app.leaf).or_default().push((app, weight));
+            running.entry(app.leaf).or_default().push((app.arrival, position, weight));
         }
     }
     for (leaf, mut apps) in running {
-        apps.sort_unstable_by_key(|(app, _)| app.arrival);
-        let weights: Vec<_> = apps.iter().map(|&(_, weight)| weight).collect();
+        apps.sort_unstable_by_key(|&(arrival, ..)| arrival);
+        let weights: Vec<_> = apps.iter().map(|&(.., weight)| weight).collect();
         let policy = registry.queue(leaf).settings.fair.policy();
-        for ((app, _), share) in
+        for (&(_, user, _), share) in
             apps.iter().zip(fair_share::of_apps(shares.of(registry, leaf), policy, &weights))
         {
-            let user = users.get_mut(&*app.user).expect("an app's user is listed");
-            user.share = user.share.plus(&share);
+            users[user].share = users[user].share.plus(&share);
         }
     }
-    users.into_values().collect()
+    users
 }

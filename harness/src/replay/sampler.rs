@@ -16,11 +16,12 @@ use super::{Cause, Job};
 use crate::timeline::{MAX_SPANS, Timeline};
 
 /// How many looks a replay gets at least and at most.
-const LOOKS: Range<u64> = 500..10_000;
+const LOOKS: Range<u64> = 50..10_000;
 /// The looks times the queues and users. A look takes time in the number of both.
 const EFFORT: u64 = 200_000;
-/// So many nodes or apps cost a look as much as one queue.
-const NODES_OR_APPS_PER_QUEUE: u64 = 50;
+/// So many nodes, or apps, cost a look as much as one queue.
+const NODES_PER_QUEUE: u64 = 50;
+const APPS_PER_QUEUE: u64 = 8;
 const QUEUES_ASKED: usize = 4;
 const JOBS_ASKED_PER_QUEUE: usize = 2;
 
@@ -86,7 +87,8 @@ impl Sampler {
 
     fn step_ms(&self, metrics: &Metrics) -> u64 {
         let cost = (metrics.queues().len() + metrics.users().len()) as u64
-            + (metrics.nodes() + metrics.apps()) / NODES_OR_APPS_PER_QUEUE;
+            + metrics.nodes() / NODES_PER_QUEUE
+            + metrics.apps() / APPS_PER_QUEUE;
         let looks = (EFFORT / cost).clamp(LOOKS.start, LOOKS.end);
         round_up(self.horizon_ms.max(self.next_look_ms) / looks)
     }

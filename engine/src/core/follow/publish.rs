@@ -48,13 +48,12 @@ impl Core {
                 shared.nodes.used(node.id).write(&node.used);
                 if node.devices.is_some() {
                     shared.nodes.write_devices(node.id, node.spare_gpus());
+                    if node.gpu_holds > 0 {
+                        shared.nodes.withhold_devices(node.id);
+                    }
                 }
             });
             self.cx.link().totals.unreported[partition].write_in_order(&Resources::ZERO);
-        }
-        // No other ask gets GPUs on a node where room is held for one that wants some.
-        for hold in self.holds.select(|hold| self.requests[hold.ask].has_gpus) {
-            shared.nodes.withhold_devices(self.nodes[self.holds[hold].node].id);
         }
         self.latencies.file();
         if self.cx.registry().has_inactive_apps() {

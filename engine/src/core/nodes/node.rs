@@ -24,6 +24,9 @@ pub(crate) struct Node {
     pub(crate) devices: Option<Box<Devices>>,
     /// How many holds it has.
     pub(crate) holds: u32,
+    /// How many of those are for GPUs. A hold keeps an amount, which a share on the wrong device
+    /// would make useless, so no other ask gets a GPU here meanwhile.
+    pub(crate) gpu_holds: u32,
     pub(super) arrival: u64,
     pub(super) location: Location,
     /// Whether `Pool::full` names it. It is not struck off when it gains room.
@@ -57,7 +60,8 @@ impl Node {
         room.assign(&self.size);
         room.combine(&self.used, u64::saturating_sub);
         if let Some((devices, kind)) = self.devices.as_deref().zip(gpu) {
-            room.set(kind, room.get(kind).min(devices.spare().most_for_one()));
+            let most = if self.gpu_holds == 0 { devices.spare().most_for_one() } else { 0 };
+            room.set(kind, room.get(kind).min(most));
         }
     }
 }

@@ -170,6 +170,7 @@ impl Pool {
             rack,
             devices,
             holds: 0,
+            gpu_holds: 0,
             arrival: self.arrivals,
             location: Location::Full,
             is_listed: false,
@@ -303,12 +304,18 @@ impl Pool {
 
     pub(crate) fn hold(&mut self, node: NodeIndex, size: &Resources) {
         self.nodes[node].holds += 1;
+        self.nodes[node].gpu_holds += u32::from(self.has_gpus(size));
         self.keep(node, size);
     }
 
     pub(crate) fn unhold(&mut self, node: NodeIndex, size: &Resources) {
         self.nodes[node].holds -= 1;
+        self.nodes[node].gpu_holds -= u32::from(self.has_gpus(size));
         self.stop_keeping(node, size);
+    }
+
+    fn has_gpus(&self, size: &Resources) -> bool {
+        self.gpu_type.is_some_and(|kind| size.get(kind) > 0)
     }
 
     /// None for a node that has none. Call `room_changed` afterwards.

@@ -128,12 +128,8 @@ impl Core {
 
     /// Whether the node's devices have room for the ask in its turn.
     pub(super) fn has_devices_for(&self, ask: AskIndex, node: NodeIndex) -> bool {
-        // A hold keeps an amount, which a share on the wrong device would make useless.
-        let is_held = || {
-            self.nodes[node].holds > 0
-                && self.holds.each_on(node).any(|it| self.requests[it.ask].has_gpus)
-        };
-        !self.requests[ask].has_gpus || (!is_held() && self.gpus_for(ask, node).is_some())
+        !self.requests[ask].has_gpus
+            || (self.nodes[node].gpu_holds == 0 && self.gpus_for(ask, node).is_some())
     }
 
     /// The devices that the ask would get on the node: none if it wants none.

@@ -77,8 +77,8 @@ impl Core {
     fn prefetch_turnover(&self, batch: &[ContainerId]) {
         for step in 0..PREFETCH_STEPS {
             for ask in batch.iter().map(|id| self.containers.ask_of(id.slot())) {
-                let next =
-                    self.order.first_ask_of(self.requests.app_of(ask), u64::MAX).unwrap_or(ask);
+                let next = self.order.first_ask_of(self.requests.app_of(ask), u64::MAX);
+                let next = next.filter(|&it| it != AskIndex::NONE).unwrap_or(ask);
                 self.requests.prefetch_turnover(ask, next, step);
                 if step == 0 {
                     self.containers.prefetch_ask(next);

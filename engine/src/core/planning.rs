@@ -133,6 +133,7 @@ impl Core {
 
     /// With the order brought up to date, for a planner that asks who is first.
     pub(crate) fn in_order(&mut self) -> &Self {
+        self.review_put_off_limits();
         self.order.refresh();
         self
     }

@@ -182,3 +182,23 @@ fn many_users_split_the_leaf_evenly_and_those_who_stay_get_what_the_others_leave
         assert_eq!(range(cluster, &apps[30..]), (400, 41));
     });
 }
+
+/// The last grant lifts the limit from 4 GB to 5, and the next release lowers it again.
+#[test]
+fn on_a_full_cluster_users_are_not_let_in_only_to_be_refused_again() {
+    let config = by_memory([elastic("a", 100.0).min_user_limit_percent(1.0)]);
+    let mut cluster = Cluster::with_nodes(config, 4, gb(100));
+    let apps: Vec<_> = (0..100)
+        .map(|it| cluster.app_wanting(app_of(&format!("u{it}"), "a"), 999, gb(1)))
+        .collect();
+    assert_eq!(cluster.held([apps[0], apps[79], apps[80]]), [5, 5, 0]);
+    let before = cluster.metrics().limit_refusals();
+
+    for _ in 0..10 {
+        cluster.release_oldest_of(apps[79], 1);
+        assert_eq!(cluster.held([apps[79]]), [5]);
+    }
+
+    let refusals = cluster.metrics().limit_refusals() - before;
+    assert!(refusals <= 10, "{refusals}");
+}

@@ -1,14 +1,15 @@
 //! The user limits of capacity leaves, which move with usage and with who wants containers.
 //!
 //! The users whom a limit holds are kept in the order of what they hold, so a review looks only at
-//! those whom it lets in.
+//! those whom it lets in. It is put off while the partition has no room: the last grant can lift a
+//! limit that the next release lowers again, and many users would be let in only to be refused.
 
 use std::collections::BTreeSet;
 
 use super::active_users::ActiveSums;
 use super::{Bound, Context, Inputs, Limits};
-use crate::collections::{Dense, Table};
-use crate::model::{AppIndex, QueueIndex, Resources};
+use crate::collections::{Dense, Marks, Table};
+use crate::model::{AppIndex, Partition, QueueIndex, Resources};
 use crate::rules::user_limit::UserLimit;
 
 /// The bits of the user's weight, the level of their usage when they were last refused, and who.
@@ -26,6 +27,9 @@ pub(super) struct Users {
     active: ActiveSums,
     /// The leaves in which something has changed that a review must see.
     touched: Vec<QueueIndex>,
+    /// By partition, the leaves whose review is put off, and a bit for each that has any.
+    put_off: Vec<Marks<QueueIndex>>,
+    with_put_off: u64,
 }
 
 impl Limits {
@@ -135,16 +139,45 @@ impl Limits {
     /// Whether `review_users` or `next_eased` has anything to do.
     #[inline(always)]
     pub(in crate::core) fn needs_review(&self) -> bool {
-        !(self.users.touched.is_empty() & self.eased.is_empty())
+        !(self.users.touched.is_empty() & self.eased.is_empty()) | self.has_put_off()
     }
 
     /// Lets in the blocked users whose limit has risen to what they hold.
-    pub(in crate::core) fn review_users(&mut self, inputs: Inputs<'_>) {
+    pub(in crate::core) fn review_users(&mut self, inputs: Inputs<'_>, served: Partition) {
+        let cx = inputs.cx;
+        // Preemption asks who is blocked on a full cluster too.
+        let is_due =
+            |it| inputs.nodes.pool(it).open_classes() != 0 || cx.config().preemption.is_some();
         while let Some(leaf) = self.users.touched.pop() {
-            if inputs.cx.has_leaf(leaf) {
-                self.settle_users(inputs, leaf);
-                self.review_leaf(inputs, leaf);
+            if !cx.has_leaf(leaf) {
+                continue;
             }
+            self.settle_users(inputs, leaf);
+            let partition = cx.partitions().of_queue(leaf);
+            if is_due(partition) {
+                self.review_leaf(inputs, leaf);
+            } else if self.first_blocked(leaf, 0).is_some() {
+                self.users.put_off.resize_with(cx.registry().cluster.len(), Marks::default);
+                self.users.put_off[usize::from(partition.0)].mark(leaf);
+                self.users.with_put_off |= 1 << partition.0;
+            }
+        }
+        if is_due(served) {
+            self.review_put_off(inputs, served);
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::core) fn has_put_off(&self) -> bool {
+        self.users.with_put_off != 0
+    }
+
+    pub(in crate::core) fn review_put_off(&mut self, inputs: Inputs<'_>, partition: Partition) {
+        if self.users.with_put_off >> partition.0 & 1 == 1 {
+            self.users.with_put_off ^= 1 << partition.0;
+            let mut leaves = std::mem::take(&mut self.users.put_off[usize::from(partition.0)]);
+            leaves.drain().for_each(|leaf| self.review_leaf(inputs, leaf));
+            self.users.put_off[usize::from(partition.0)] = leaves;
         }
     }
 

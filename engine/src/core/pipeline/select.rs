@@ -14,7 +14,7 @@ impl Core {
     pub(super) fn select(&mut self, vectors: Vectors, partition: Partition) -> Option<AskIndex> {
         loop {
             if self.limits.needs_review() {
-                self.review_limits();
+                self.review_limits(partition);
             }
             let open = self.nodes.pool(partition).open_classes() & self.order.waiting(partition);
             if open == 0 {
@@ -87,10 +87,19 @@ impl Core {
     }
 
     #[inline(never)]
-    fn review_limits(&mut self) {
+    fn review_limits(&mut self, served: Partition) {
         let (limits, inputs) = self.limits_mut();
-        limits.review_users(inputs);
+        limits.review_users(inputs, served);
         self.wake_eased();
+    }
+
+    /// Lets in the users whose limit has risen, although there is no room for them.
+    pub(in crate::core) fn review_put_off_limits(&mut self) {
+        if self.limits.has_put_off() {
+            let (limits, inputs) = self.limits_mut();
+            inputs.cx.partitions().all().for_each(|it| limits.review_put_off(inputs, it));
+            self.wake_eased();
+        }
     }
 
     /// Puts back in the order what was set aside by limits that have eased since.

@@ -8,7 +8,8 @@ const PUBLISHED: &str = "capacity capacity-elastic capacity-reservations root-ma
     leaf-max-tight preemption capacity-preemption labels-3 labels-63 users-10 users-100 users-1000 \
     users-10000 even-users-100 even-users-1000 local local-delay local-tasks reservations sizes-64 \
     sizes-1000 sizes-10000 gpus gpus-least-fragmentation tasks tasks-one-app short-apps \
-    short-apps-capacity short-apps-own-fair-queue short-apps-own-capacity-queue";
+    short-apps-capacity short-apps-own-fair-queue short-apps-own-capacity-queue \
+    sizes-100000 reservations+gpus labels-7+even-users-500";
 
 const MOST_LABELS: usize = 63;
 const MOST_USERS_OR_SIZES: usize = 1_000_000;

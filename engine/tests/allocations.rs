@@ -32,15 +32,26 @@ const GRANTS: u64 = 20_000;
 const SIZES: [Resources; 2] = [Resources::new(8192, 8), Resources::new(1024, 1)];
 
 /// How often memory is allocated while so many containers turn over, after as many did before.
-fn allocations(config: Config, [node, size]: [Resources; 2], asks_by_task: bool) -> u64 {
+fn allocations(config: Config, sizes: [Resources; 2], asks_by_task: bool) -> u64 {
+    allocations_with(config, sizes, asks_by_task, |ask, _| ask)
+}
+
+fn allocations_with(
+    config: Config,
+    [node, size]: [Resources; 2],
+    asks_by_task: bool,
+    terms: impl Fn(AskSpec, &[NodeId]) -> AskSpec,
+) -> u64 {
     let limited = QueueConfig::new("b").max(Resources::new(1 << 20, 1 << 10));
     let config = config.default_policy(Policy::Drf).queue(QueueConfig::new("a")).queue(limited);
     let (handle, mut shards) = start(config).unwrap();
-    (0..8).for_each(|_| _ = handle.add_node(&NodeSpec::new(node.clone())).unwrap());
+    let node = |at: usize| NodeSpec::new(node.clone()).rack(format!("r{at}"));
+    let nodes: Vec<_> = (0..8).map(|at| handle.add_node(&node(at)).unwrap()).collect();
+    let task = terms(AskSpec::new(size), &nodes);
     for queue in ["a", "b"].repeat(4) {
         let app = handle.submit(&AppSpec::new().queue(queue), Time::ZERO).unwrap();
         let (asks, count) = if asks_by_task { (64, 1) } else { (1, 64) };
-        let ask = AskSpec::new(size.clone()).count(count);
+        let ask = task.clone().count(count);
         (0..asks).for_each(|_| _ = handle.ask(app, &ask, Time::ZERO).unwrap());
     }
     let (shard, mut running, mut now) = (&mut shards[0], VecDeque::new(), Time::ZERO);
@@ -54,7 +65,7 @@ fn allocations(config: Config, [node, size]: [Resources; 2], asks_by_task: bool)
                 running.push_back(container.id());
                 if asks_by_task {
                     handle.cancel(container.ask().unwrap()).unwrap();
-                    handle.ask(container.app(), &AskSpec::new(size.clone()), now).unwrap();
+                    handle.ask(container.app(), &task, now).unwrap();
                 } else {
                     handle.add(container.ask().unwrap(), 1, now).unwrap();
                 }
@@ -75,6 +86,12 @@ fn plain_and_limited_grants_allocate_nothing() {
 #[test]
 fn nor_does_an_ask_for_each_task() {
     assert_eq!(allocations(Config::new(), SIZES, true), 0);
+}
+
+#[test]
+fn nor_does_one_that_prefers_three_hosts() {
+    let near = |ask, nodes: &[NodeId]| nodes[..3].iter().copied().fold(ask, AskSpec::prefer_host);
+    assert_eq!(allocations_with(Config::new(), SIZES, true, near), 0);
 }
 
 #[test]

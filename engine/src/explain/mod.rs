@@ -117,7 +117,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         if self.app.blacklist.is_some() || want.preferences().is_some() {
             return work_out();
         }
-        let models = want.ask.map(|it| it.gpu_models.clone()).unwrap_or_default();
+        let models = want.ask.map(|it| it.gpu_models[..].into()).unwrap_or_default();
         let like = (want.partition, want.size.amounts().collect(), models);
         answers.borrow_mut().entry(like).or_insert_with(work_out).clone()
     }

@@ -71,7 +71,7 @@ impl Handle {
             priority: spec.priority,
             tag: spec.tag,
             preferences,
-            gpu_models: spec.gpu_models[..].into(),
+            gpu_models: spec.gpu_models.iter().copied().collect(),
             pacing: spec.is_opportunistic.then(|| Box::new(Pacing::new(now))),
             ..Ask::new(shared.asks.reserve()?, app, size, demand)
         })

@@ -2,7 +2,7 @@
 
 use super::{Demand, Pacing, Preferences};
 use crate::accounting::HoldCounts;
-use crate::collections::{bits, prefetch};
+use crate::collections::{SmallSet, bits, prefetch};
 use crate::lockfree::{IdPool, Segmented, Spares};
 use crate::model::{
     AppId, AskId, AskSlot, ContainerId, Error, MAX_ASKS, NameKey, NodeId, Partition, Resources,
@@ -45,7 +45,7 @@ pub(crate) struct Ask {
     pub(crate) preferences: Option<Arc<Preferences>>,
     pub(crate) holds: HoldCounts,
     /// Those that it accepts, or none for any.
-    pub(crate) gpu_models: Box<[NameKey]>,
+    pub(crate) gpu_models: SmallSet<NameKey>,
     /// Set for an opportunistic ask, as `promotes` is for a promotion.
     pub(crate) pacing: Option<Box<Pacing>>,
     pub(crate) promotes: Option<ContainerId>,
@@ -69,7 +69,7 @@ impl Ask {
             tag: 0,
             preferences: None,
             holds: HoldCounts::default(),
-            gpu_models: Box::default(),
+            gpu_models: SmallSet::default(),
             pacing: None,
             promotes: None,
         }
@@ -88,6 +88,7 @@ pub(crate) struct AskTable {
     /// The app that last had an ask in each. Relaxed: a reader checks the ask itself.
     owners: Segmented<AtomicU64>,
     spares: Spares<Ask>,
+    spare_preferences: Spares<Preferences>,
 }
 
 impl AskTable {
@@ -97,6 +98,7 @@ impl AskTable {
             slots: Segmented::default(),
             owners: Segmented::default(),
             spares: Spares::new(SPARES),
+            spare_preferences: Spares::new(SPARES),
         }
     }
 
@@ -125,8 +127,17 @@ impl AskTable {
     }
 
     /// For a closed ask that a shard is done with.
-    pub(crate) fn recycle(&self, ask: Arc<Ask>) {
+    pub(crate) fn recycle(&self, mut ask: Arc<Ask>) {
+        if ask.preferences.is_some()
+            && let Some(preferences) = Arc::get_mut(&mut ask).and_then(|it| it.preferences.take())
+        {
+            self.spare_preferences.keep(preferences);
+        }
         self.spares.keep(ask);
+    }
+
+    pub(super) fn share_preferences(&self, preferences: Preferences) -> Arc<Preferences> {
+        self.spare_preferences.make(preferences)
     }
 
     /// Reads whatever ask has this index now.

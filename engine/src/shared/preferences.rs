@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use super::Shared;
+use crate::collections::SmallSet;
 use crate::model::{AskSpec, Error, NameKey, NodeId, Time};
 use crate::sync::{Arc, AtomicU64, Relaxed};
 
 const NOT_WAITING: u64 = u64::MAX;
 
 pub(crate) struct Preferences {
-    pub(crate) hosts: Sorted<NodeId>,
+    pub(crate) hosts: SmallSet<NodeId>,
     /// Those that it names and, if it relaxes, those of its hosts.
-    pub(crate) racks: Sorted<NameKey>,
+    pub(crate) racks: SmallSet<NameKey>,
     pub(crate) relaxes: bool,
     /// Whether `racks` has the rack of each host.
     pub(crate) has_racks_of_hosts: bool,
@@ -24,42 +25,18 @@ pub(crate) struct Preferences {
     waits_until: AtomicU64,
 }
 
-/// A set. Most have one member, which then costs no further cache miss.
-pub(crate) enum Sorted<T> {
-    One([T; 1]),
-    Other(Box<[T]>),
-}
-
-impl<T: Ord> Sorted<T> {
-    fn new(mut items: Vec<T>) -> Self {
-        items.sort_unstable();
-        items.dedup();
-        items.try_into().map_or_else(|items: Vec<T>| Self::Other(items.into()), Self::One)
-    }
-}
-
-impl<T> std::ops::Deref for Sorted<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        match self {
-            Self::One(item) => item,
-            Self::Other(items) => items,
-        }
-    }
-}
-
 impl Preferences {
     pub(crate) fn of(spec: &AskSpec, shared: &Shared) -> Result<Option<Arc<Self>>, Error> {
         if spec.hosts.is_empty() && spec.racks.is_empty() {
             return if spec.relaxes_locality { Ok(None) } else { Err(Error::NowhereToRun) };
         }
         let implied = spec.hosts.iter().filter(|_| spec.relaxes_locality);
-        let implied: Vec<_> = implied.filter_map(|&host| shared.nodes.rack_of(host)).collect();
-        Ok(Some(Arc::new(Self {
-            has_racks_of_hosts: implied.len() == spec.hosts.len(),
-            hosts: Sorted::new(spec.hosts.clone()),
-            racks: Sorted::new([&implied[..], &spec.racks].concat()),
+        let (implied, mut found) = (implied.filter_map(|&host| shared.nodes.rack_of(host)), 0);
+        let racks = implied.inspect(|_| found += 1).chain(spec.racks.iter().copied()).collect();
+        Ok(Some(shared.asks.share_preferences(Self {
+            has_racks_of_hosts: found == spec.hosts.len(),
+            hosts: spec.hosts.iter().copied().collect(),
+            racks,
             relaxes: spec.relaxes_locality,
             owners: spec.hosts.iter().fold(0, |owners, host| owners | host.shard().bit()),
 

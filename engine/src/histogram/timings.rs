@@ -76,14 +76,18 @@ impl Timings {
     }
 
     pub(crate) fn read(&self) -> Latency {
-        let mut all = Latency::with_bits(BITS);
+        self.added_to(None)
+    }
+
+    /// `earlier` must have come from other timings.
+    pub(crate) fn added_to(&self, earlier: Option<&Latency>) -> Latency {
+        let mut all = earlier.cloned().unwrap_or_else(|| Latency::with_bits(BITS));
         for timing in self.0.iter().filter_map(OnceBox::get) {
             // From the top, so that the histogram is sized once.
             for (at, count) in timing.counts.iter().enumerate().rev() {
-                all.add_samples(
-                    lowest_value(BITS, at >> BITS, at % (1 << BITS)),
-                    count.load(Relaxed),
-                );
+                if let count @ 1.. = count.load(Relaxed) {
+                    all.add_samples(lowest_value(BITS, at >> BITS, at % (1 << BITS)), count);
+                }
             }
             all.note_exact(timing.max.load(Relaxed), f64::from_bits(timing.sum.load(Relaxed)));
         }

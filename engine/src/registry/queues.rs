@@ -216,10 +216,9 @@ impl Registry {
                 self.names.remove(&(key_of(&queue.path), slot));
                 self.families.remove(&queue);
             }
-            let mut latency = queue.state.timings.read();
-            let removed_latency =
-                [self.removed_latency.remove(&slot), self.removed_latency.remove(&queue.parent)];
-            removed_latency.iter().flatten().for_each(|earlier| latency.merge(earlier));
+            let of_siblings = self.removed_latency.get(&queue.parent);
+            let mut latency = queue.state.timings.added_to(of_siblings.map(|it| &**it));
+            self.removed_latency.remove(&slot).inspect(|beneath| latency.merge(beneath));
             self.removed_latency.insert(queue.parent, Arc::new(latency));
         }
     }

@@ -127,9 +127,9 @@ fn split(parent: &Exact, children: &[Claimant<'_>], label: &str, total: &Resourc
     let nominal = |(portion, count)| {
         (if let Portion::Amount(_) = portion { Portion::Weight(1.0) } else { portion }, count)
     };
-    let nominal: Vec<_> = portions(ResourceType::MEMORY).into_iter().map(nominal).collect();
+    let nominal = || portions(ResourceType::MEMORY).into_iter().map(nominal).collect::<Vec<_>>();
     let fractions = match total.memory_mb() {
-        0 => divide(parent.fraction, &nominal),
+        0 => divide(parent.fraction, &nominal()),
         total => by_type[0].iter().map(|memory| memory / total as f64).collect(),
     };
     let exact = |(at, child): (usize, &Claimant<'_>)| Exact {

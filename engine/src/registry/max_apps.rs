@@ -5,9 +5,13 @@ use crate::registry::{Queue, Registry};
 
 const IN_THE_CLUSTER: u32 = 10_000;
 
+fn is_managed(registry: &Registry, leaf: &Queue) -> bool {
+    leaf.is_dynamic && registry.queue(leaf.parent).settings.capacity.creation.is_managed
+}
+
 pub(crate) fn of_queue(registry: &Registry, leaf: &Queue) -> u64 {
     let settings = &registry.config.capacity;
-    if registry.is_managed_leaf(&leaf.path) {
+    if is_managed(registry, leaf) {
         return settings.max_apps_in_all.unwrap_or(IN_THE_CLUSTER).into();
     }
     if let Some(apps) = leaf.settings.capacity.max_apps.or(settings.max_apps_per_queue) {
@@ -22,7 +26,7 @@ pub(crate) fn of_queue(registry: &Registry, leaf: &Queue) -> u64 {
 
 pub(crate) fn of_user(registry: &Registry, leaf: &Queue) -> u64 {
     let (in_all, settings) = (of_queue(registry, leaf), &leaf.settings.capacity);
-    let factor = settings.user_limit_factor().filter(|_| !registry.is_managed_leaf(&leaf.path));
+    let factor = settings.user_limit_factor().filter(|_| !is_managed(registry, leaf));
     let part = factor.map_or(1.0, |it| it * settings.min_user_fraction());
     in_all.min(floor(in_all as f64 * part))
 }

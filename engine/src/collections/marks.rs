@@ -28,6 +28,11 @@ impl<I: Index> Marks<I> {
         self.used_words.push(at);
     }
 
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.used_words.is_empty()
+    }
+
     /// In no order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = I> {
         let word = |&at: &usize| bits(self.words[at]).map(move |bit| I::new(at * 64 + bit));

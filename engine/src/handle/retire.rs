@@ -126,6 +126,7 @@ impl Handle {
         shared.registry.load().app(ask.app)?.state.take_back_master(ask.attempt);
         ask.demand.change(now, |_| 1).map_err(|_| Error::UnknownAsk(id))?;
         shared.tell_of_ask(shared.all_shards(), &ask, signal::ASK_GREW);
+        shared.tell_of_master(shared.all_shards(), ask.app.slot());
         Ok(())
     }
 }

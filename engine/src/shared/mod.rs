@@ -33,7 +33,7 @@ use crate::collections::bits;
 use crate::config::{Config, ConfigError};
 use crate::lockfree::{IdPool, Versioned};
 use crate::model::{
-    AskId, AskSlot, Error, MAX_APPS, MAX_NODES, NodeId, Partition, Partitions, QueueIndex,
+    AppSlot, AskId, AskSlot, Error, MAX_APPS, MAX_NODES, NodeId, Partition, Partitions, QueueIndex,
     Resources, ShardId, Time,
 };
 use crate::registry::Registry;
@@ -120,6 +120,14 @@ impl Shared {
         for link in self.links_of(shards) {
             link.changed_asks.mark(ask.id.index());
             link.ring(signal);
+        }
+    }
+
+    /// Tells `shards` that the app's master has started, or has gone back to its ask.
+    pub(crate) fn tell_of_master(&self, shards: u64, app: AppSlot) {
+        for link in self.links_of(shards) {
+            link.started_apps.mark(app.0 as usize);
+            link.ring(signal::MASTER_STARTED);
         }
     }
 

@@ -43,6 +43,25 @@ fn grants_that_were_never_read_go_back_to_their_ask() {
 }
 
 #[test]
+fn workers_wait_again_for_a_master_whose_grant_was_never_read() {
+    let mut cluster = Cluster::new(Config::new().shards(2));
+    cluster.node_on(0, gb(8));
+    let app = cluster.app(AppSpec::new().master(gb(4)));
+    let mut doomed = cluster.take_shard(0);
+    assert_eq!(doomed.pass(Time::ZERO).granted(), 1);
+    cluster.want(app, 1, gb(1));
+    cluster.settle();
+    let dead = doomed.id();
+    drop(doomed);
+    assert_eq!(cluster.retire(dead, Time::ZERO).unwrap().nodes().len(), 1);
+
+    cluster.node_on(1, gb(1));
+    assert_eq!(cluster.held([app]), [0]);
+    cluster.node_on(1, gb(8));
+    assert_eq!(cluster.held([app]), [2]);
+}
+
+#[test]
 fn a_grant_that_goes_back_takes_its_warning_along() {
     let root = queue("root").fair_share_timeout(std::time::Duration::ZERO);
     let config = fair([root, queue("a"), queue("b")]).preemption(Preemption::new());

@@ -1,7 +1,6 @@
 //! Following the asks: which are open, how much they want, and whose master has started.
 
 use super::Core;
-use crate::collections::Index;
 use crate::core::Change;
 use crate::core::indices::{AskIndex, Class, LimitIndex};
 use crate::core::requests::{AskState, LocalAsk, Obstacle};
@@ -161,10 +160,7 @@ impl Core {
         let record = self.cx.app(app);
         record.state.note_master_started(record.attempt);
         let slot = record.id.slot();
-        for link in self.cx.shared().links_of(self.cx.others()) {
-            link.started_apps.mark(slot.position());
-            link.ring(signal::MASTER_STARTED);
-        }
+        self.cx.shared().tell_of_master(self.cx.others(), slot);
         self.open_gates(slot);
         // This pass is done with the earlier partitions, where its workers may be.
         if !self.is_served_first(self.cx.partitions().of_app(app)) {
@@ -184,7 +180,12 @@ impl Core {
                 return;
             }
             self.note(|_| Change::App(app));
+            // A dead shard's grant of the master can go back to its ask.
+            let awaits_master = self.cx.app(app).awaits_master();
             for ask in self.requests.of_app(app).to_vec() {
+                if awaits_master {
+                    self.relink(ask);
+                }
                 let is_at_gate = self.requests[ask].state == AskState::Parked(Obstacle::Gate);
                 if !self.drop_if_needless_master(ask) && is_at_gate {
                     self.requests.set_state(&mut self.order, ask, AskState::Ready);

@@ -26,7 +26,7 @@ pub(super) struct Users {
     entries: Table<QueueIndex, Blocked>,
     active: ActiveSums,
     /// The leaves in which something has changed that a review must see.
-    touched: Vec<QueueIndex>,
+    touched: Marks<QueueIndex>,
     /// By partition, the leaves whose review is put off, and a bit for each that has any.
     put_off: Vec<Marks<QueueIndex>>,
     with_put_off: u64,
@@ -74,7 +74,7 @@ impl Limits {
         }
         self.users.active.set_user(leaf, user);
         if self.users.are_followed {
-            self.touch_leaf(leaf);
+            self.users.touched.mark(leaf);
         }
     }
 
@@ -88,7 +88,7 @@ impl Limits {
             self.file_blocked(cx, user);
             // What stops this user may have let another in, and be unpublished yet.
             if cx.others() != 0 {
-                self.touch_leaf(cx.parent_of(user));
+                self.users.touched.mark(cx.parent_of(user));
             }
         }
     }
@@ -120,13 +120,7 @@ impl Limits {
     fn touch_user(&mut self, cx: &Context, user: QueueIndex) {
         let leaf = cx.parent_of(user);
         if self.users.active.note_change(leaf, user) || self.first_blocked(leaf, 0).is_some() {
-            self.touch_leaf(leaf);
-        }
-    }
-
-    fn touch_leaf(&mut self, leaf: QueueIndex) {
-        if self.users.touched.last() != Some(&leaf) {
-            self.users.touched.push(leaf);
+            self.users.touched.mark(leaf);
         }
     }
 
@@ -148,10 +142,8 @@ impl Limits {
         // Preemption asks who is blocked on a full cluster too.
         let is_due =
             |it| inputs.nodes.pool(it).open_classes() != 0 || cx.config().preemption.is_some();
-        while let Some(leaf) = self.users.touched.pop() {
-            if !cx.has_leaf(leaf) {
-                continue;
-            }
+        let mut touched = std::mem::take(&mut self.users.touched);
+        for leaf in touched.drain().filter(|&it| cx.has_leaf(it)) {
             self.settle_users(inputs, leaf);
             let partition = cx.partitions().of_queue(leaf);
             if is_due(partition) {
@@ -162,6 +154,7 @@ impl Limits {
                 self.users.with_put_off |= 1 << partition.0;
             }
         }
+        self.users.touched = touched;
         if is_due(served) {
             self.review_put_off(inputs, served);
         }

@@ -11,7 +11,7 @@ const FEW_NODES: Scale = Scale { nodes: 20, apps: 1000, ..SMALL };
 const TWO_APPS: Scale = Scale { nodes: 1000, apps: 2, ..SMALL };
 
 /// The digest of every event of the audited stretch, and that of the whole run's grants.
-const AT_SMALL_SCALE: [(Workload, Scale, &str, &str); 8] = [
+const AT_SMALL_SCALE: [(Workload, Scale, &str, &str); 11] = [
     (Churn, SMALL, "53212e6333263380", "661072b31b957ebc"),
     (Huge, LARGER, "723b031a4fe6753f", "a5432def96ab7d5a"),
     (Flat, SMALL, "3eda0eb16c4abf30", "b8f31a4711f6491c"),
@@ -19,6 +19,9 @@ const AT_SMALL_SCALE: [(Workload, Scale, &str, &str); 8] = [
     (Blocked, SMALL, "bc16b8889c7fee35", "ed1918af2fca5421"),
     (Skew, SMALL, "ac4a5348125ed40f", "b14430ddab12948f"),
     (Fill, TWO_APPS, "215dd5e95e16f0bb", "e7569eee68038095"),
+    (Gpus, SMALL, "c3a85596e78e3d2a", "18f9d3f34c4e4667"),
+    (Tasks, SMALL, "f0c3b9f29d565994", "a3a3a6b74f107932"),
+    (ShortApps, SMALL, "4bb9d17a0f031a50", "603731fbfc49a843"),
     (Mixed, SMALL, "824eaaaafe7a195c", "a7fee0f1844f1523"),
 ];
 
@@ -30,7 +33,7 @@ const AT_FULL_SCALE: [(Workload, &str); 7] = [
     (Blocked, "51781aaa9401e751"),
     (Skew, "da366c03d8fb4140"),
     (Fill, "fc8793109eb090f7"),
-    (Mixed, "777d34edb48eac8c"),
+    (Mixed, "0e62fcbda698cff5"),
 ];
 
 fn two_sweeps() -> Settings {

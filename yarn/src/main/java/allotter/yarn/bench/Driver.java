@@ -42,7 +42,7 @@ final class Driver {
   /** The timed rounds, after each node is filled to {@code fullness} and a first round has warmed the JVM. */
   List<Double> churn(double warmUp, double seconds, double fullness) {
     for (int app = 0; app < apps.size(); app++) {
-      topUp(app);
+      topUp(app, OPEN_TASKS);
     }
     Resource level = Resources.multiply(Workload.NODE, fullness);
     for (int node = 0; node < nodes.size(); node++) {
@@ -56,7 +56,7 @@ final class Driver {
     }
     // Allotter has filled every node at the first heartbeat. Those grants must not count as timed ones.
     for (int app = 0; app < apps.size(); app++) {
-      topUp(app);
+      topUp(app, 0);
     }
     return Rounds.time(rig, nodes.size(), warmUp, seconds, node -> {
       for (int i = 0; i < FINISH_PER_STEP && !running.get(node).isEmpty(); i++) {
@@ -100,18 +100,21 @@ final class Driver {
   private int refill(int node) {
     nodes.get(node).heartbeat();
     int granted = 0;
-    for (RMContainer held : nodes.get(node).state().getCopiedListOfRunningContainers()) {
+    List<RMContainer> fresh = nodes.get(node).state().getCopiedListOfRunningContainers();
+    fresh.removeIf(held -> held.getState() != RMContainerState.ALLOCATED);
+    for (RMContainer held : fresh) {
       if (held.getState() == RMContainerState.ALLOCATED) {
-        granted += topUp(App.indexOf(held));
+        int app = App.indexOf(held);
+        granted += topUp(app, asksByTask ? fresh.stream().filter(it -> App.indexOf(it) == app).count() : 0);
       }
     }
     return granted;
   }
 
-  /** Tells how many containers the app collected. */
-  private int topUp(int app) {
+  /** Tells how many containers the app collected. If it asks by task, it opens so many {@code tasks}. */
+  private int topUp(int app, long tasks) {
     Resource size = Workload.sizeOf(app);
-    List<Container> granted = asksByTask ? apps.get(app).askByTask(size, OPEN_TASKS) : apps.get(app).ask(size, BACKLOG);
+    List<Container> granted = asksByTask ? apps.get(app).askByTask(size, tasks) : apps.get(app).ask(size, BACKLOG);
     granted.forEach(container -> running.get(Node.indexOf(container)).add(container.getId()));
     return granted.size();
   }

@@ -83,8 +83,8 @@ enum Peer {
   ALLOTTER(workload -> workload == Workload.CAPACITY ? new AllotterCapacityScheduler() : new AllotterFairScheduler()) {
     @Override
     YarnConfiguration settings(Workload workload, int fanOut) throws IOException {
-      if (workload == Workload.SHORT_APPS) {
-        throw new IllegalArgumentException("its driver collects only what a heartbeat's own node was granted");
+      if (workload == Workload.TASKS || workload == Workload.SHORT_APPS) {
+        throw new IllegalArgumentException("its driver counts only on grants on a heartbeat's own node");
       }
       return (workload == Workload.CAPACITY ? CAPACITY : FAIR).settings(workload, fanOut);
     }

@@ -37,7 +37,6 @@ public final class App {
   private final List<ResourceRequest> masterAsk;
   private Container master;
   private long tasks;
-  private int openTasks;
 
   App(Rig rig, int index, String queue, String user, int priority, Resource masterSize) {
     this.rig = rig;
@@ -104,16 +103,14 @@ public final class App {
     return allocate(request(OF_WORKERS, size, count));
   }
 
-  /** As {@link #ask}, with a request of its own for each container, until so many are open. */
-  public List<Container> askByTask(Resource size, int open) {
+  /** As {@link #ask}, for so many more, each with a request of its own. */
+  public List<Container> askByTask(Resource size, long count) {
     List<ResourceRequest> asks = new ArrayList<>();
-    for (; openTasks < open; openTasks++) {
+    while (asks.size() < count) {
       asks.addAll(request(OF_WORKERS, size, 1));
       asks.get(asks.size() - 1).setAllocationRequestId(++tasks);
     }
-    List<Container> granted = allocate(asks);
-    openTasks -= granted.size();
-    return granted;
+    return allocate(asks);
   }
 
   /** Takes the containers granted since the last call. */

@@ -56,7 +56,8 @@ class RefusalsTest {
       "root.p.acl_application_max_priority=[user=ann]"})
   void aRestrictionThatCannotBeHonouredStopsTheStartAndARefresh(String setting) throws Exception {
     String[] good = {"root.queues=p", "root.p.capacity=1w", "root.p.auto-queue-creation-v2.enabled=true"};
-    String key = "capacity-scheduler.xml: unsupported: yarn.scheduler.capacity." + setting.split("=")[0];
+    String verdict = setting.contains("acl_") ? "" : "unsupported: ";
+    String key = "capacity-scheduler.xml: " + verdict + "yarn.scheduler.capacity." + setting.split("=")[0];
     try (var cluster = Cluster.capacity(folder, good).start()) {
       cluster.writeCapacities(good[0], good[1], good[2], setting);
       assertRefused(key, cluster::refreshQueues);

@@ -52,6 +52,10 @@ impl TypeSet {
         Self(!u64::MAX.unbounded_shl(count as u32))
     }
 
+    pub(crate) fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
     pub(crate) fn contains(self, kind: ResourceType) -> bool {
         self.0 >> kind.0 & 1 == 1
     }

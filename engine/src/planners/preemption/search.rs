@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::entitlement::{Basis, Entitlements};
+use super::fair::custom_types;
 use super::prospects::Prospects;
 use super::round::Claim;
 use super::victims;
 use crate::collections::Table;
 use crate::core::{AskIndex, Class, Core, NodeIndex};
-use crate::model::{AppIndex, ContainerIndex, Partition, QueueIndex};
+use crate::model::{AppIndex, ContainerIndex, Partition, QueueIndex, TypeSet};
 use crate::sync::Arc;
 
 /// A plan that costs a master needs a look at every node, so a round makes only so many.
@@ -29,6 +30,16 @@ enum AskGroup {
     Ask(AskIndex, Basis),
 }
 
+/// Whose containers a search may take.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Givers {
+    Any,
+    /// The app that is last in each capacity leaf.
+    Last,
+    /// The apps that are above their fair share of one of these custom types.
+    Above(TypeSet),
+}
+
 /// What one round has learned, so that it looks at each node about once for each size.
 #[derive(Default)]
 pub(super) struct Search {
@@ -37,11 +48,12 @@ pub(super) struct Search {
     /// As `cursors`, for the searches that take only from the last app of each capacity leaf.
     cursors_of_last: HashMap<AskGroup, NodeIndex>,
     has_surplus: Table<AppIndex, bool>,
+    /// The custom types in which each app is above its share.
+    custom_surplus: Table<AppIndex, TypeSet>,
     /// The nodes, in order, on which an app beneath the queue may have a container to spare.
     nodes_of_queue: HashMap<(QueueIndex, Basis), Arc<[NodeIndex]>>,
-    /// For either kind of search. Surpluses only shrink in a round, so a node that has none is of
-    /// no use to any later ask.
-    prospects: HashMap<(Partition, bool), Prospects>,
+    /// Surpluses only shrink in a round, so a node that has none is of no use to any later ask.
+    prospects: HashMap<(Partition, Givers), Prospects>,
     full_scans: u32,
     is_cut_short: bool,
 }
@@ -78,8 +90,9 @@ impl Search {
             takes_only_from_last: false,
         }
         .best_plan()?;
-        // Its victims may leave room over, which costs the last apps nothing.
-        self.prospects.entry((partition, true)).and_modify(|it| it.insert(plan.node));
+        // Its victims may leave room over, which costs nobody else anything.
+        let all = self.prospects.iter_mut().filter(|it| it.0.0 == partition);
+        all.for_each(|(_, prospects)| prospects.insert(plan.node));
         Some(plan)
     }
 }
@@ -107,7 +120,7 @@ impl Query<'_> {
         }
         if self.entitlements.targets.shorten_lines(self.core) {
             self.known.cursors_of_last.clear();
-            self.known.prospects.retain(|&(_, are_of_last), _| !are_of_last);
+            self.known.prospects.retain(|&(_, givers), _| givers != Givers::Last);
         }
         let (group, end) = (self.group(), self.end());
         let start = self.known.cursors_of_last.get(&group).copied().unwrap_or(self.first());
@@ -169,15 +182,34 @@ impl Query<'_> {
 
     fn plan_on(&mut self, node: NodeIndex) -> Option<Plan> {
         let (core, claim) = (self.core, self.claim);
-        if !victims::could_run_on(core, claim.ask, node) {
+        if !victims::could_run_on(core, claim.ask, node) || victims::is_beyond(core, claim, node) {
             return None;
         }
-        let candidates =
-            core.guaranteed_on(node).filter(|&it| self.may_have_surplus(core.ask_of(it).app));
+        let candidates = core.guaranteed_on(node).filter(|&it| self.may_give(core.ask_of(it).app));
         let candidates = core.containers().newest_first(candidates);
         let (victims, basis) = victims::choose(core, self.entitlements, claim, node, candidates)?;
         let masters = victims.iter().filter(|&&it| core.ask_of(it).is_master()).count();
         Some(Plan { node, victims, masters: masters as u32, basis })
+    }
+
+    fn givers(&self) -> Givers {
+        match self.claim.basis {
+            Basis::CustomShare(types) => Givers::Above(types),
+            _ if self.takes_only_from_last => Givers::Last,
+            _ => Givers::Any,
+        }
+    }
+
+    /// As `may_have_surplus`, and for a claim to custom types, in one of those.
+    fn may_give(&mut self, app: AppIndex) -> bool {
+        let Givers::Above(types) = self.givers() else { return self.may_have_surplus(app) };
+        if self.known.custom_surplus.get(app).is_none() {
+            let usage = self.core.order().usage_of_app(app);
+            let is_above =
+                |&kind: &_| usage.get(kind) > self.entitlements.shares.of(self.core, app).get(kind);
+            self.known.custom_surplus.insert(app, custom_types(usage).filter(is_above).collect());
+        }
+        self.known.custom_surplus[app].overlaps(types) && self.may_have_surplus(app)
     }
 
     /// A quick test, which errs towards yes.
@@ -195,7 +227,7 @@ impl Query<'_> {
 
     /// Takes from the front of `nodes` up to the first on which something is warned or could be.
     fn next_prospect(&mut self, nodes: &mut Range<NodeIndex>) -> Option<NodeIndex> {
-        let (core, key) = (self.core, (self.partition, self.takes_only_from_last));
+        let (core, key) = (self.core, (self.partition, self.givers()));
         let mut prospects =
             self.known.prospects.remove(&key).unwrap_or_else(|| self.first_prospects());
         let mut found = None;
@@ -204,7 +236,9 @@ impl Query<'_> {
         {
             nodes.start = NodeIndex(at.0 + 1);
             found = Some(at).filter(|&node| {
-                core.guaranteed_on(node).any(|it| self.may_have_surplus(core.ask_of(it).app))
+                // Those were found by their containers.
+                matches!(key.1, Givers::Above(_))
+                    || core.guaranteed_on(node).any(|it| self.may_give(core.ask_of(it).app))
                     || core.holds().victims_on(node).next().is_some()
             });
             if found.is_none() {
@@ -215,14 +249,21 @@ impl Query<'_> {
         found
     }
 
-    fn first_prospects(&self) -> Prospects {
-        if !self.takes_only_from_last {
-            return Prospects::all(self.end());
-        }
+    fn first_prospects(&mut self) -> Prospects {
+        let core = self.core;
+        let apps: Vec<_> = match self.givers() {
+            Givers::Any => return Prospects::all(self.end()),
+            Givers::Last => {
+                self.entitlements.targets.last_in_lines(core, self.claim.basis).collect()
+            }
+            Givers::Above(_) => {
+                let all = core.order().apps_beneath(self.partition.root());
+                all.into_iter().filter(|&app| self.may_give(app)).collect()
+            }
+        };
         let mut prospects = Prospects::none(self.end());
-        let apps = self.entitlements.targets.last_in_lines(self.core, self.claim.basis);
         let nodes =
-            apps.flat_map(|app| nodes_of_app(self.core, app)).chain(self.core.holds().nodes());
+            apps.into_iter().flat_map(|app| nodes_of_app(core, app)).chain(core.holds().nodes());
         nodes.filter(|it| it.partition() == self.partition).for_each(|it| prospects.insert(it));
         prospects
     }

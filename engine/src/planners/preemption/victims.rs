@@ -14,6 +14,15 @@ pub(super) fn could_run_on(core: &Core, ask: AskIndex, index: NodeIndex) -> bool
     core.nodes().get(index).is_some_and(is_large_enough) && core.allows(ask, index)
 }
 
+/// A quick test of whether the node lacks a type that the claim does not entitle the ask to.
+pub(super) fn is_beyond(core: &Core, Claim { ask, basis }: Claim, index: NodeIndex) -> bool {
+    let node = &core.nodes()[index];
+    let lacked = core.requests()[ask].size.less(&node.free());
+    node.holds == 0
+        && lacked.amounts().any(|(kind, _)| !basis.types().contains(kind))
+        && core.stopping().on(index).next().is_none()
+}
+
 /// The containers to kill, none of them needless, of `candidates`, which come newest first. It may
 /// be none at all, where the kills that are planned on the node leave enough over. Also gives
 /// the claim's basis on this node.

@@ -1,12 +1,11 @@
 //! An app's asks that can be served, in the order in which they are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use crate::collections::prefetch_all;
 use crate::core::indices::{AskIndex, Class};
 
-/// From the top: the class (8 bits), the priority (32), the arrival (56) and the ask (32). With
-/// the class first, the first ask of each class is one look-up.
+/// From the top: the class (8 bits), the priority (32), the arrival (56) and the ask (32).
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Turn(u128);
 
@@ -45,39 +44,75 @@ pub(super) struct ReadyAsks {
 }
 
 /// So many are quicker to look through than to look up.
-const MOST_LISTED: usize = 64;
+const MOST_LISTED: usize = 16;
 
 #[derive(Default)]
 struct Others {
     listed: Vec<Turn>,
-    /// Those for which the list had no room.
+    /// Once the list is full, the rest by class, each in order. Asks mostly join at the back and
+    /// leave at the front.
+    lines: Vec<(Class, Line)>,
+}
+
+#[derive(Default)]
+struct Line {
+    /// Those that came after all the others.
+    latest: VecDeque<Turn>,
+    /// Those that did not, and whichever were before one that left from the middle.
     sorted: BTreeSet<Turn>,
 }
 
-impl Others {
+impl Line {
     fn insert(&mut self, turn: Turn) {
-        if self.listed.len() < MOST_LISTED {
-            self.listed.push(turn);
+        if self.latest.back().is_none_or(|&last| last < turn) {
+            self.latest.push_back(turn);
         } else {
             self.sorted.insert(turn);
         }
     }
 
     fn remove(&mut self, turn: Turn) {
+        if self.latest.pop_front_if(|first| *first == turn).is_none() && !self.sorted.remove(&turn)
+        {
+            while let Some(earlier) = self.latest.pop_front().filter(|&it| it != turn) {
+                self.sorted.insert(earlier);
+            }
+        }
+    }
+
+    fn first(&self) -> Option<Turn> {
+        self.latest.front().into_iter().chain(self.sorted.first()).min().copied()
+    }
+}
+
+impl Others {
+    fn line_of(&mut self, class: Class) -> &mut Line {
+        let at = self.lines.iter().position(|it| it.0 == class).unwrap_or_else(|| {
+            self.lines.push((class, Line::default()));
+            self.lines.len() - 1
+        });
+        &mut self.lines[at].1
+    }
+
+    fn insert(&mut self, turn: Turn) {
+        if self.listed.len() < MOST_LISTED {
+            self.listed.push(turn);
+        } else {
+            self.line_of(turn.class()).insert(turn);
+        }
+    }
+
+    fn remove(&mut self, turn: Turn) {
         match self.listed.iter().position(|&it| it == turn) {
             Some(at) => _ = self.listed.swap_remove(at),
-            None => _ = self.sorted.remove(&turn),
+            None => self.line_of(turn.class()).remove(turn),
         }
     }
 
     fn first(&self, classes: u64) -> Option<Turn> {
-        let first_sorted = |class| {
-            let start = Turn::new(class, i32::MIN, 0, AskIndex(0));
-            self.sorted.range(start..).next().copied().filter(|turn| turn.class() == class)
-        };
-        let sorted = Class::each_of(if self.sorted.is_empty() { 0 } else { classes });
+        let lines = self.lines.iter().filter(|it| it.0.is_in(classes));
         let listed = self.listed.iter().copied().filter(|turn| turn.class().is_in(classes));
-        sorted.filter_map(first_sorted).chain(listed).min_by_key(|it| it.rank())
+        lines.filter_map(|it| it.1.first()).chain(listed).min_by_key(|it| it.rank())
     }
 }
 
@@ -97,7 +132,7 @@ impl ReadyAsks {
     pub(super) fn prefetch(&self, step: usize) {
         match &self.others {
             Some(others) if step == 0 => prefetch_all(&raw const **others, 1),
-            Some(others) => prefetch_all(others.listed.as_ptr(), others.listed.len().min(16)),
+            Some(others) => prefetch_all(others.listed.as_ptr(), others.listed.len()),
             None => {}
         }
     }
@@ -137,5 +172,31 @@ impl ReadyAsks {
         let inline = self.inline().filter(|turn| turn.class().is_in(open));
         let first = inline.chain(self.first_other(open)).min_by_key(|it| it.rank())?;
         Some((AskIndex(first.0 as u32), first.class()))
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn the_first_is_the_least_of_the_open_classes(
+            steps in proptest::collection::vec((0..3u8, 0..2i32, 0..400usize, 0..8u64), 0..400),
+        ) {
+            let (mut ready, mut model) = (ReadyAsks::default(), Vec::new());
+            for (at, (class, priority, gone, open)) in (0..).zip(steps) {
+                if gone < model.len() {
+                    ready.remove(model.remove(gone));
+                } else {
+                    let turn = Turn::new(Class(class), priority, at.into(), AskIndex(at));
+                    model.push(turn);
+                    ready.insert(turn);
+                }
+                let first = model.iter().filter(|it| it.class().is_in(open)).min_by_key(|it| it.rank());
+                assert_eq!(ready.first(open).map(|it| it.0.0), first.map(|it| it.0 as u32));
+                assert_eq!(ready.classes(), model.iter().fold(0, |all, it| all | it.class().bit()));
+            }
+        }
     }
 }

@@ -72,8 +72,7 @@ impl Line {
     }
 
     fn remove(&mut self, turn: Turn) {
-        if self.latest.pop_front_if(|first| *first == turn).is_none() && !self.sorted.remove(&turn)
-        {
+        if self.latest.front() == Some(&turn) || !self.sorted.remove(&turn) {
             while let Some(earlier) = self.latest.pop_front().filter(|&it| it != turn) {
                 self.sorted.insert(earlier);
             }

@@ -85,6 +85,10 @@ impl Turns {
         self.shards[shard.index()] = Progress { open: None, followed: u64::MAX };
     }
 
+    pub(super) fn is_open(&self, shard: ShardId) -> bool {
+        self.shards.get(shard.index()).is_some_and(|shard| shard.open.is_some())
+    }
+
     /// Outside a turn, a shard may know of nothing.
     pub(super) fn of(&self, shard: ShardId) -> Turn {
         self.shards.get(shard.index()).and_then(|shard| shard.open).unwrap_or_default()

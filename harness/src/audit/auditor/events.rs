@@ -29,6 +29,13 @@ impl Auditor {
             Event::Released(container, reason) => self.released(container.id(), *reason)?,
             Event::PreemptionWarning(container, _) => {
                 self.containers.warn(container.id())?;
+                // A host that marks no turns does not tell of a kill before it is read, and another
+                // shard's grant of that quota may be read first.
+                if !self.turns.is_open(container.node().shard())
+                    && let Some(running) = self.containers.all.get_mut(&container.id())
+                {
+                    running.doubt(&mut self.limits.books);
+                }
                 self.nodes.0.entry(container.node()).and_modify(|it| it.may_hold_room = true);
             }
             Event::PreemptionWithdrawn(container) => self.containers.unwarn(container.id())?,

@@ -52,20 +52,21 @@ mod sync;
 mod utilization;
 
 pub use config::{
-    Access, Acl, AppOrder, Borrowing, Calculator, Capacity, Config, ConfigError, ConfigWarning,
-    Fallback, HeartbeatScaling, Limit, LocalityDelay, Opportunistic, Placement, PlacementRule,
-    Policy, Preemption, QueueConfig, QueueMapping, QueueOrder, Reservations,
+    Access, Acl, AppOrder, Backfill, Borrowing, Calculator, Capacity, Config, ConfigError,
+    ConfigWarning, Fallback, HeartbeatScaling, Limit, LocalityDelay, Opportunistic, Placement,
+    PlacementRule, Policy, Preemption, QueueConfig, QueueMapping, QueueOrder, Reservations,
 };
 pub use explain::{Reason, Shortfall};
 pub use handle::{AppStatus, Handle, QueueStatus, Retired, start};
 pub use histogram::{Latency, LatencyReader, LatencyRecorder};
 pub use metrics::{
-    AppCounts, Metrics, OpportunisticMetrics, QueueMetrics, QueueUserMetrics, UserMetrics,
+    AppCounts, GangMetrics, Metrics, OpportunisticMetrics, QueueMetrics, QueueUserMetrics,
+    UserMetrics,
 };
 pub use model::{
-    AppId, AppSpec, AskId, AskSpec, Blacklist, Clock, Command, Container, ContainerId, Error,
-    Event, GpuSet, NodeId, NodeSpec, ReleaseReason, ResourceType, Resources, RunningContainer,
-    ShardId, Time, Workers,
+    AppId, AppSpec, AskId, AskSpec, Blacklist, Clock, Command, Constraint, Container, ContainerId,
+    Error, Event, GangSpec, GpuSet, NodeId, NodeSpec, OnLoss, ReleaseReason, ResourceType,
+    Resources, RunningContainer, ShardId, Time, Workers,
 };
 #[cfg(feature = "monitor")]
 pub use monitor::Monitor;

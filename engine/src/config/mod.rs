@@ -1,6 +1,7 @@
 //! The configuration: builders, and the checks that they must pass.
 
 mod acl;
+mod backfill;
 mod capacity;
 mod check;
 mod check_capacities;
@@ -22,6 +23,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use acl::{Access, Acl};
+pub use backfill::Backfill;
 pub use capacity::{AppOrder, Calculator, QueueOrder};
 pub use check::{ConfigError, ConfigWarning};
 pub use fair::Policy;
@@ -101,6 +103,7 @@ pub struct Config {
     pub(crate) default_user_max_running_apps: Option<u32>,
     pub(crate) preemption: Option<Preemption>,
     pub(crate) reservations: Option<Reservations>,
+    pub(crate) backfill: Backfill,
     pub(crate) opportunistic: Option<Opportunistic>,
     pub(crate) locality_delay: LocalityDelay,
     pub(crate) heartbeat_interval: Duration,
@@ -131,6 +134,7 @@ impl Default for Config {
             default_user_max_running_apps: None,
             preemption: None,
             reservations: None,
+            backfill: Backfill::default(),
             opportunistic: None,
             locality_delay: LocalityDelay::NONE,
             heartbeat_interval: Duration::from_secs(1),

@@ -155,6 +155,7 @@ pub(crate) struct QueuePreemption {
     pub(crate) starvation: Starvation,
     is_preemptable: Option<bool>,
     spares_masters: Option<bool>,
+    pub(crate) min_runtime: Option<Duration>,
 }
 
 /// When a fair queue counts as starved.
@@ -178,6 +179,7 @@ impl QueuePreemption {
         own.fair_share_timeout = own.fair_share_timeout.or(above.fair_share_timeout);
         own.fair_share_threshold = own.fair_share_threshold.or(above.fair_share_threshold);
         self.spares_masters = self.spares_masters.or(parent.spares_masters);
+        self.min_runtime = self.min_runtime.or(parent.min_runtime);
         let is_overruled = !config.is_capacity() && !parent.is_preemptable();
         self.is_preemptable =
             self.is_preemptable.filter(|_| !is_overruled).or(parent.is_preemptable);
@@ -222,6 +224,12 @@ impl QueueConfig {
     /// If true, its masters are never preempted. Otherwise they go last.
     pub fn spare_masters(mut self, spares: bool) -> Self {
         self.preemption.spares_masters = Some(spares);
+        self
+    }
+
+    /// None of its containers or gangs is preempted before it has run this long. The default is 0.
+    pub fn min_runtime(mut self, run_time: Duration) -> Self {
+        self.preemption.min_runtime = Some(run_time);
         self
     }
 

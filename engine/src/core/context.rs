@@ -41,6 +41,7 @@ pub(crate) struct Context {
     /// Those that were taken from the doorbell or raised here, and not yet acted on.
     signals: u64,
     tracks_containers: bool,
+    has_gangs: bool,
     shared: Arc<Shared>,
     registry: Arc<Registry>,
     queues: Table<QueueIndex, LocalQueue>,
@@ -61,6 +62,7 @@ impl Context {
             vectors: Vectors::detect(),
             signals: signal::REGISTRY,
             tracks_containers: false,
+            has_gangs: false,
             shared,
             registry: Arc::new(Registry::blank(config)),
             queues: Table::default(),
@@ -253,11 +255,16 @@ impl Context {
         self.tracks_containers
     }
 
+    /// From the first gang on.
+    pub(super) fn track_containers(&mut self) {
+        (self.has_gangs, self.tracks_containers) = (true, true);
+    }
+
     /// Gives the version that it replaces.
     pub(super) fn load_registry(&mut self) -> Arc<Registry> {
         let new = self.shared.registry.load();
         self.tracks_containers =
-            new.config.preemption.is_some() || new.config.opportunistic.is_some();
+            self.has_gangs || new.config.preemption.is_some() || new.config.opportunistic.is_some();
         std::mem::replace(&mut self.registry, new)
     }
 

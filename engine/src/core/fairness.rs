@@ -50,17 +50,22 @@ impl Claims {
 }
 
 impl AppShares {
+    pub(crate) fn of_leaf(&mut self, core: &Core, leaf: QueueIndex) -> Resources {
+        let cx = &core.cx;
+        if cx.shared().types == 2 {
+            return cx.fair_share_of(leaf).clone();
+        }
+        let claims = self.claims.get_or_insert_with(|| Claims::new(core));
+        claims.shares.of(cx.registry(), cx.queue(leaf).slot).clone()
+    }
+
     pub(crate) fn of(&mut self, core: &Core, app: AppIndex) -> Resources {
         let (cx, leaf) = (&core.cx, core.cx.home_of(app));
         if !cx.app(app).is_running() {
             return Resources::ZERO;
         }
-        let claims =
-            (cx.shared().types > 2).then(|| &*self.claims.get_or_insert_with(|| Claims::new(core)));
-        let share = claims.map_or_else(
-            || cx.fair_share_of(leaf),
-            |it| it.shares.of(cx.registry(), cx.queue(leaf).slot),
-        );
+        let share = &self.of_leaf(core, leaf);
+        let claims = self.claims.as_ref();
         let policy = cx.queue(leaf).settings.fair.policy();
         let by_size = cx.config().fair.weighs_by_size;
         if policy != Policy::Fifo && !by_size {

@@ -8,6 +8,7 @@ mod context;
 mod fairness;
 mod follow;
 mod forest;
+mod gangs;
 mod holds;
 mod indices;
 mod latency;
@@ -19,25 +20,29 @@ mod pipeline;
 mod planning;
 mod requests;
 mod stopping;
+mod terms;
 mod usage;
 
 pub(crate) use containers::Containers;
 pub(crate) use context::Context;
 pub(crate) use fairness::AppShares;
+pub(crate) use gangs::News;
 pub(crate) use holds::{Hold, Holds, Purpose};
 pub(crate) use indices::{AskIndex, ByNode, Class, HoldIndex, LimitIndex, NodeIndex};
-pub(crate) use limits::Bound;
+pub(crate) use limits::{Bound, Lump};
 pub(crate) use nodes::{Devices, Node, Nodes};
 pub(crate) use order::Order;
 pub(crate) use pipeline::{HEAD_START, Locality, Need};
 pub(crate) use planning::{Action, Change, Observer};
 pub(crate) use requests::{AskState, LocalAsk, Obstacle, Requests};
 
+use gangs::Gangs;
 use latency::Latencies;
 use limits::{Inputs, Limits};
 use outbox::Outbox;
 use pipeline::Batches;
 use stopping::Stopping;
+use terms::TermsIndex;
 use usage::Usage;
 
 use crate::model::{ContainerIndex, ShardId};
@@ -53,6 +58,8 @@ pub(crate) struct Core {
     containers: Containers,
     holds: Holds,
     stopping: Stopping,
+    terms: TermsIndex,
+    gangs: Gangs,
     usage: Usage,
     latencies: Latencies,
     outbox: Outbox,
@@ -72,6 +79,8 @@ impl Core {
             containers: Containers::new(id, cx.partitions()),
             holds: Holds::default(),
             stopping: Stopping::default(),
+            terms: TermsIndex::default(),
+            gangs: Gangs::default(),
             usage: Usage::default(),
             latencies: Latencies::new(&cx.link().latency),
             outbox: Outbox::new(cx.config().event_capacity),
@@ -113,6 +122,15 @@ impl Core {
 
     pub(crate) fn stopping(&self) -> &Stopping {
         &self.stopping
+    }
+
+    pub(crate) fn terms(&self) -> &TermsIndex {
+        &self.terms
+    }
+
+    #[inline]
+    pub(crate) fn gangs(&self) -> &Gangs {
+        &self.gangs
     }
 
     #[inline]

@@ -6,9 +6,9 @@ use super::holds::Purpose;
 use super::indices::{AskIndex, HoldIndex, LimitIndex, NodeIndex};
 use super::requests::{AskState, LocalAsk, Obstacle};
 use crate::model::{
-    AppIndex, AskId, ContainerId, ContainerIndex, GpuSet, ReleaseReason, Resources, Time,
+    AppIndex, AskId, ContainerId, ContainerIndex, GpuSet, Partition, ReleaseReason, Resources, Time,
 };
-use crate::shared::{Ask, QuotaReservation};
+use crate::shared::{Ask, Attempt, Gang, QuotaReservation};
 use crate::sync::Arc;
 
 pub(crate) enum Action {
@@ -55,6 +55,22 @@ pub(crate) enum Action {
     Evict(ContainerIndex, ReleaseReason),
     /// Makes a guaranteed container opportunistic.
     Demote(ContainerIndex),
+    /// Grants a gang's members together, or puts that before the shards that own their nodes.
+    Attempt(Box<Attempt>),
+    /// Sets what the partition's nodes keep for its booked gang. They are sorted.
+    Keep(Partition, Vec<(NodeIndex, Resources)>),
+    /// Sets what the partition's maxima keep for gangs.
+    Withhold(Partition, Vec<(LimitIndex, QuotaReservation)>),
+    /// Grants one container out of what is kept on this node.
+    Lend(AskIndex, NodeIndex),
+    /// Ends a gang on every shard.
+    Break(Arc<Gang>),
+    /// These three are for the victims of a gang, as far as they run here.
+    WarnForGang(Vec<ContainerId>, Time),
+    SpareForGang(Vec<ContainerId>),
+    KillForGang(Vec<ContainerId>),
+    /// Passes on that the ask is owed room, and that only gangs might have it to spare.
+    NoteStarved(AskIndex),
 }
 
 /// What has happened. By the time it is told, the indices that it names may be gone.
@@ -140,7 +156,7 @@ impl Core {
 
     /// Tells how many containers it granted.
     pub(crate) fn apply(&mut self, action: Action, observer: &mut dyn Observer) -> usize {
-        let mut is_granted = false;
+        let (mut is_granted, mut members) = (false, 0);
         match action {
             Action::Hold { ask, node, purpose, victims } => {
                 self.add_hold(ask, node, purpose, &victims)
@@ -167,8 +183,17 @@ impl Core {
             Action::Start(container, gpus) => self.start(container, gpus),
             Action::Evict(container, reason) => self.end(container, reason),
             Action::Demote(container) => self.demote(container),
+            Action::Attempt(attempt) => members = self.make_attempt(*attempt, observer),
+            Action::Keep(partition, new) => self.keep_for_gang(partition, new),
+            Action::Withhold(partition, new) => self.withhold_quota(partition, new),
+            Action::Lend(ask, node) => is_granted = self.lend_kept(ask, node, observer),
+            Action::Break(gang) => self.break_gang(&gang),
+            Action::WarnForGang(victims, kill_at) => self.warn_for_gang(&victims, kill_at),
+            Action::SpareForGang(victims) => self.spare_for_gang(&victims),
+            Action::KillForGang(victims) => self.kill_for_gang(&victims),
+            Action::NoteStarved(ask) => self.gangs.news.starved.push(self.requests[ask].id),
         }
         self.wake_eased();
-        is_granted.into()
+        usize::from(is_granted) + members
     }
 }

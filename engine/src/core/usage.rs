@@ -82,6 +82,10 @@ impl Usage {
         self.changes != self.at_last_report
     }
 
+    pub(crate) fn released(&self) -> u64 {
+        self.counts.released
+    }
+
     #[inline]
     pub(super) fn counts(&mut self) -> &mut Counts {
         &mut self.counts

@@ -46,12 +46,13 @@ impl<'a> Facts<'a> {
     }
 
     /// The user's limit, unless `used` is plainly within it. Only one that moves with who is active
-    /// takes a look at every ask.
+    /// takes a look at every ask. `more` is the part of `used` that the user has yet to get.
     pub(super) fn user_limit_near(
         &self,
         user: &Queue,
         partition: Partition,
         used: &Resources,
+        more: &Resources,
     ) -> Option<Resources> {
         let (registry, weight) = (self.registry, user.user_weight());
         let leaf = registry.queue(user.parent);
@@ -60,12 +61,15 @@ impl<'a> Facts<'a> {
         if let Some(fixed) = UserLimit::if_fixed(settings, allotment, &measure) {
             return Some(fixed.of(weight, &measure));
         }
-        let (usage, nobody) = (leaf.state.usage(partition), ActiveUsers::default());
+        let (usage, nobody) = (leaf.state.usage(partition).plus(more), ActiveUsers::default());
         let least = UserLimit::new(settings, allotment, &usage, &nobody, &measure);
         if measure.compare(&used.plus(measure.min), &least.of(weight, &measure)).is_le() {
             return None;
         }
         let census = self.census.get_or_init(|| Census::take(self.shared, registry));
+        if !more.is_zero() {
+            return Some(census.user_limit_with(leaf, partition, more).of(weight, &measure));
+        }
         let mut limits = self.user_limits.borrow_mut();
         let limit = limits.entry((leaf.slot, partition));
         Some(limit.or_insert_with(|| census.user_limit(leaf, partition)).of(weight, &measure))

@@ -1,6 +1,7 @@
 //! "Why is it pending?": the rules of a pass, applied to what the shards have published.
 
 mod facts;
+mod gang;
 mod reason;
 
 use std::borrow::Borrow;
@@ -15,7 +16,7 @@ use crate::model::{
 };
 use crate::registry::{Admission, App, Blocker, Kind, Registry};
 use crate::rules::measure::Measure;
-use crate::shared::{Ask, AskKind, NodeView, Preferences, QuotaReservation, Shared};
+use crate::shared::{Ask, AskKind, NodeView, Preferences, QuotaReservation, Shared, Terms};
 use crate::sync::{Arc, Relaxed};
 
 pub(crate) fn app(shared: &Shared, app: AppId) -> Result<Reason, Error> {
@@ -51,7 +52,7 @@ pub(crate) fn ask(shared: &Shared, ask: AskId) -> Result<Reason, Error> {
     shared.with_ask(ask, |open| {
         let registry = shared.registry.load();
         let app = registry.app(open.app).map_err(|_| Error::UnknownAsk(ask))?;
-        Ok(match open.demand.pending().ok_or(Error::UnknownAsk(ask))? {
+        Ok(match open.pending().ok_or(Error::UnknownAsk(ask))? {
             0 => Reason::NothingPending,
             _ => Inquiry::new(&Facts::new(shared, &registry), app).explain(&Want::of(open)),
         })
@@ -68,6 +69,10 @@ struct Want<'a> {
 impl<'a> Want<'a> {
     fn preferences(&self) -> Option<&Preferences> {
         self.ask?.preferences.as_deref()
+    }
+
+    fn terms(&self) -> Option<&Terms> {
+        self.ask?.terms.as_deref().filter(|it| it.constraints.is_some() || it.gang.is_some())
     }
 
     fn is_opportunistic(&self) -> bool {
@@ -114,7 +119,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         want: &Want<'_>,
         work_out: impl FnOnce() -> Option<Reason>,
     ) -> Option<Reason> {
-        if self.app.blacklist.is_some() || want.preferences().is_some() {
+        if self.app.blacklist.is_some() || want.preferences().is_some() || want.terms().is_some() {
             return work_out();
         }
         let models = want.ask.map(|it| it.gpu_models[..].into()).unwrap_or_default();
@@ -123,8 +128,9 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     fn explain(&self, want: &Want<'_>) -> Reason {
-        let room = || Some(self.room(want, &self.nodes_that_could(want).collect::<Vec<_>>()));
-        self.once_for_like(&self.facts.unfit, want, || self.no_node_could(want))
+        let room = || Some(self.room(want, &self.nodes_within_rules(want)));
+        (want.ask.and_then(|ask| self.gang(ask)))
+            .or_else(|| self.once_for_like(&self.facts.unfit, want, || self.no_node_could(want)))
             .or_else(|| self.maximum(want, true).filter(|_| !want.is_opportunistic()))
             .or_else(|| self.admission())
             .or_else(|| if want.is_master { self.am_share(want) } else { self.master() })
@@ -132,7 +138,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 let wait = want.opportunistic_wait(self.shared.dead_shards())?;
                 Some(self.stopped_shard(self.nodes_that_could(want)).unwrap_or(wait))
             })
-            .or_else(|| self.user_limit(want))
+            .or_else(|| self.user_limit(want, &Resources::ZERO))
             .or_else(|| {
                 want.holds(Flow::Incoming).map(|containers| Reason::Preempting { containers })
             })
@@ -151,7 +157,17 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         self.serving_nodes(want).filter(move |node| {
             !self.app.avoids(node.id, node.rack)
                 && want.ask.is_none_or(|it| it.accepts(node.id, node.rack, node.gpu_model))
+                && want.terms().is_none_or(|it| it.accepts(&self.shared.nodes.site_of(node)))
         })
+    }
+
+    /// Those of the nodes that could hold it where its constraints allow one more container now.
+    fn nodes_within_rules(&self, want: &Want<'_>) -> Vec<NodeView> {
+        let (shared, counted) = (self.shared, want.terms().and_then(Terms::counted));
+        let admits = |node: &NodeView| {
+            counted.is_none_or(|it| shared.tags.admit(it, &shared.nodes.site_of(node)))
+        };
+        self.nodes_that_could(want).filter(admits).collect()
     }
 
     /// Those of the allowed nodes that would hold it if they were empty.
@@ -288,11 +304,12 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         links.find_map(|link| link.quota_reservations.peek(|all| all?.iter().find_map(reason)))
     }
 
-    fn user_limit(&self, want: &Want<'_>) -> Option<Reason> {
+    /// With `more` held than now.
+    fn user_limit(&self, want: &Want<'_>, more: &Resources) -> Option<Reason> {
         let user_queue =
             Some(self.registry.queue(self.app.home)).filter(|it| it.kind == Kind::User)?;
-        let used = user_queue.state.partitions[want.partition].quota.used();
-        let limit = self.facts.user_limit_near(user_queue, want.partition, &used)?;
+        let used = user_queue.state.partitions[want.partition].quota.used().plus(more);
+        let limit = self.facts.user_limit_near(user_queue, want.partition, &used, more)?;
         let measure = Measure::new(&self.registry.config, &self.registry.cluster[want.partition]);
         measure.compare(&used, &limit).is_gt().then_some(())?;
         let (queue, user) = (self.path(user_queue.slot), user_queue.name.to_string());
@@ -315,6 +332,9 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     fn room(&self, want: &Want<'_>, nodes: &[NodeView]) -> Reason {
+        if nodes.is_empty() && want.terms().is_some() {
+            return Reason::Constrained;
+        }
         let free = |node: &NodeView| {
             let mut free = node.size.less(&node.used);
             if let Some(gpu) = self.registry.config.gpu_type {

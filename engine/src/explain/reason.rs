@@ -53,7 +53,8 @@ pub enum Reason {
         /// The label.
         label: String,
     },
-    /// Its app's blacklist, its GPU models or the preferences that it does not relax leave it no node.
+    /// Its app's blacklist, its GPU models, the attributes that it selects or the preferences that it
+    /// does not relax leave it no node.
     NoNodeAllowed,
     /// No present node could hold it, even if empty.
     #[non_exhaustive]
@@ -62,6 +63,15 @@ pub enum Reason {
         node: NodeId,
         /// What that node lacks.
         shortfall: Shortfall,
+    },
+    /// The present nodes could not hold its gang's minimum, even if empty: in all, in one domain of
+    /// the level that it requires, or under its constraints.
+    #[non_exhaustive]
+    GangTooLarge {
+        /// How many members must be granted together.
+        members: u64,
+        /// At most how many of them would fit.
+        room_for: u64,
     },
     /// Its user has as many apps running as they may.
     #[non_exhaustive]
@@ -142,6 +152,29 @@ pub enum Reason {
         /// How many nodes.
         nodes: u64,
     },
+    /// Its gang is next, and nothing that would delay it may start.
+    #[non_exhaustive]
+    Booked {
+        /// When it will fit, by the estimates of what runs. None if it waits for a container that has
+        /// no estimate. It is in the past while one runs over its estimate.
+        start: Option<Time>,
+    },
+    /// The nodes have no room now for the whole of its gang.
+    #[non_exhaustive]
+    NoRoomForGang {
+        /// How many members must be granted together.
+        members: u64,
+        /// At most how many of them would fit.
+        room_for: u64,
+    },
+    /// Its gang would fit, but might delay one that is ahead of it.
+    #[non_exhaustive]
+    BehindGang {
+        /// The app whose gang that is.
+        app: AppId,
+    },
+    /// The containers that run break one of its [constraints](crate::Constraint) on every node.
+    Constrained,
     /// No node that it may use has room for it now. Room that is held for others is not free.
     #[non_exhaustive]
     NoRoom {
@@ -231,6 +264,30 @@ impl fmt::Display for Reason {
                     "its next opportunistic container is due at {:?}",
                     until.since(Time::ZERO)
                 )
+            }
+            Self::GangTooLarge { members, room_for } => {
+                write!(
+                    f,
+                    "its gang can never fit: it needs {members} members together, and empty nodes would hold at most {room_for}"
+                )
+            }
+            Self::NoRoomForGang { members, room_for } => {
+                write!(
+                    f,
+                    "its gang needs {members} members together, and there is room for at most {room_for}"
+                )
+            }
+            Self::Booked { start: Some(start) } => {
+                write!(f, "its gang is booked to start at {:?}", start.since(Time::ZERO))
+            }
+            Self::Booked { start: None } => {
+                write!(f, "its gang is next, and room is kept for it as it comes free")
+            }
+            Self::BehindGang { app } => {
+                write!(f, "its gang might delay that of {app}, which is ahead of it")
+            }
+            Self::Constrained => {
+                write!(f, "the containers that run break its constraints on every node")
             }
             Self::NodeQueuesFull => write!(f, "no node can start or queue another container"),
             Self::NextPass => write!(f, "nothing holds it: it waits for the next pass"),

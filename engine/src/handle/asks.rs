@@ -4,7 +4,9 @@ use super::Handle;
 use crate::model::{AppId, AskId, AskSpec, Error, Resources, Time};
 use crate::registry::Registry;
 use crate::registry::normalisation::normalise;
-use crate::shared::{Ask, AskKind, Demand, MAX_PENDING, Pacing, Preferences, Refusal, signal};
+use crate::shared::{
+    Ask, AskKind, Demand, MAX_PENDING, Pacing, Preferences, Refusal, Terms, signal,
+};
 
 /// How many apps' records are fetched at once.
 const PREFETCHED: usize = 16;
@@ -15,7 +17,10 @@ impl Handle {
     /// An ask that no present node could hold is no error: it waits. It stays open at a count of
     /// 0, ready for [`add`](Self::add), until it is cancelled or its app's attempt ends.
     pub fn ask(&self, app: AppId, spec: &AskSpec, now: Time) -> Result<AskId, Error> {
-        let ask = self.shared.registry.peek(|registry| self.make_ask(registry, app, spec, now))?;
+        let ask = self
+            .shared
+            .registry
+            .peek(|registry| self.make_ask(registry, app, spec, spec.count, now))?;
         let id = ask.id;
         self.shared.open_ask(ask);
         Ok(id)
@@ -35,7 +40,7 @@ impl Handle {
             if at % PREFETCHED == 0 {
                 registry.prefetch_for_asks(ahead.next().into_iter().flatten().map(|it| it.0));
             }
-            let ask = self.make_ask(&registry, app, spec, now)?;
+            let ask = self.make_ask(&registry, app, spec, spec.count, now)?;
             let id = ask.id;
             self.shared.asks.insert(ask);
             Ok(id)
@@ -45,16 +50,17 @@ impl Handle {
         results
     }
 
-    fn make_ask(
+    pub(super) fn make_ask(
         &self,
         registry: &Registry,
         app: AppId,
         spec: &AskSpec,
+        count: u32,
         now: Time,
     ) -> Result<Ask, Error> {
         let shared = &*self.shared;
         // Every shard counts as a watcher until it has seen the ask.
-        let demand = Demand::new(spec.count, now, shared.all_shards()).map_err(|_| too_many())?;
+        let demand = Demand::new(count, now, shared.all_shards()).map_err(|_| too_many())?;
         let preferences = Preferences::of(spec, shared)?;
         let app = registry.app(app)?;
         if spec.is_opportunistic && registry.config.opportunistic.is_none() {
@@ -65,19 +71,22 @@ impl Handle {
             None => app.partition,
         };
         let size = normalise(registry, app.leaf, partition, &spec.size)?;
+        spec.check_constraints()?;
+        let id = shared.asks.reserve()?;
         Ok(Ask {
             partition,
+            terms: Terms::of(spec, app.id, id),
             kind: if spec.is_opportunistic { AskKind::Opportunistic } else { AskKind::Guaranteed },
             priority: spec.priority,
             tag: spec.tag,
             preferences,
             gpu_models: spec.gpu_models.iter().copied().collect(),
             pacing: spec.is_opportunistic.then(|| Box::new(Pacing::new(now))),
-            ..Ask::new(shared.asks.reserve()?, app, size, demand)
+            ..Ask::new(id, app, size, demand)
         })
     }
 
-    fn tell_of<'a>(&self, asks: impl Iterator<Item = &'a AskId>, signal: u64) {
+    pub(super) fn tell_of<'a>(&self, asks: impl Iterator<Item = &'a AskId>, signal: u64) {
         let mut slots: Vec<_> = asks.map(|ask| ask.slot().0).collect();
         slots.sort_unstable();
         if !slots.is_empty() {
@@ -107,15 +116,26 @@ impl Handle {
     /// Closes the ask, and returns how many containers that withdrew. Each of the others that
     /// it asked for was granted, and has its event.
     pub fn cancel(&self, ask: AskId) -> Result<u32, Error> {
-        self.shared.with_ask(ask, |open| self.shared.close_ask(open).ok_or(Error::UnknownAsk(ask)))
+        self.close_with(ask, |open| self.shared.close_ask(open))
+    }
+
+    #[inline]
+    fn close_with(
+        &self,
+        ask: AskId,
+        close: impl FnOnce(&Ask) -> Option<u32>,
+    ) -> Result<u32, Error> {
+        self.shared.with_ask(ask, |open| {
+            let withdrawn = open.gang().map_or_else(|| close(open), |gang| self.cancel_gang(gang));
+            withdrawn.ok_or(Error::UnknownAsk(ask))
+        })
     }
 
     /// As [`cancel`](Self::cancel) for each, with one result for each. The shards are told once.
     pub fn cancel_many(&self, asks: &[AskId]) -> Vec<Result<u32, Error>> {
         let shared = &*self.shared;
         asks.iter().for_each(|&ask| shared.asks.prefetch_turnover(ask));
-        let close =
-            |&ask| shared.with_ask(ask, |it| shared.asks.close(it).ok_or(Error::UnknownAsk(ask)));
+        let close = |&ask| self.close_with(ask, |open| shared.asks.close(open));
         let results: Vec<_> = asks.iter().map(close).collect();
         let closed = asks.iter().zip(&results).filter(|it| it.1.is_ok());
         self.tell_of(closed.map(|it| it.0), signal::ASK_SHRANK);
@@ -124,7 +144,7 @@ impl Handle {
 
     /// How many containers the ask still wants.
     pub fn pending(&self, ask: AskId) -> Result<u32, Error> {
-        self.shared.with_ask(ask, |open| open.demand.pending().ok_or(Error::UnknownAsk(ask)))
+        self.shared.with_ask(ask, |open| open.pending().ok_or(Error::UnknownAsk(ask)))
     }
 
     #[inline]

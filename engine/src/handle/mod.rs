@@ -2,6 +2,7 @@
 
 mod apps;
 mod asks;
+mod gangs;
 mod nodes;
 mod queues;
 mod retire;

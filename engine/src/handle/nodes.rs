@@ -3,9 +3,10 @@
 use super::Handle;
 use crate::lockfree::Undelivered;
 use crate::model::{
-    Command, ContainerId, Error, MAX_NODES, NameKey, NodeId, NodeSpec, Resources, ShardId,
+    Command, ContainerId, Error, MAX_NODES, NameKey, NodeId, NodeSpec, Partition, Resources,
+    RunningContainer, ShardId,
 };
-use crate::shared::signal;
+use crate::shared::{Ask, signal};
 
 impl Handle {
     /// Adds a node, with the containers that already run on it.
@@ -86,6 +87,12 @@ impl Handle {
         self.send(container.shard(), Command::Release(container))
     }
 
+    /// As [`release`](Self::release), for a container that has failed. Its gang, if it has one, counts
+    /// it as [lost](crate::OnLoss).
+    pub fn release_failed(&self, container: ContainerId) -> Result<(), Error> {
+        self.send(container.shard(), Command::ReleaseFailed(container))
+    }
+
     /// As [`release`](Self::release) for each, with one result for each. A shard is woken once,
     /// at the end, so those that its inbox has no room for are refused.
     pub fn release_many(&self, containers: &[ContainerId]) -> Vec<Result<(), Error>> {
@@ -122,9 +129,10 @@ impl Handle {
         self.shared.registry.peek(|registry| {
             let check = |size: &Resources| registry.config.types.check(size, |_| u64::MAX);
             check(&spec.size)?;
+            spec.check_domains()?;
             registry.config.check_gpus_of_node(&spec.size, &spec.running)?;
             registry.config.check_gpu_ids(spec)?;
-            registry.config.partition_of(&spec.label)?;
+            let partition = registry.config.partition_of(&spec.label)?;
             let mut used = Resources::ZERO;
             for container in &spec.running {
                 if container.size.is_zero() {
@@ -136,9 +144,36 @@ impl Handle {
                         return Err(Error::OpportunisticMaster);
                     }
                 }
+                self.check_ask_of(container, partition)?;
                 used.combine(&container.size, u64::saturating_add);
             }
             check(&used)
+        })
+    }
+
+    /// An ask that has closed is no error, since a gang can break while its node is away.
+    fn check_ask_of(
+        &self,
+        container: &RunningContainer,
+        partition: Partition,
+    ) -> Result<(), Error> {
+        let ask = container.ask.map(|id| self.shared.find_ask(id));
+        let is_alien = |ask: &Ask| ask.app != container.app || ask.partition != partition;
+        Err(match ask {
+            None if container.is_essential => Error::BadGang("an essential container names no ask"),
+            Some(_) if container.is_master || container.is_opportunistic => Error::BadConstraint(
+                "a running master or opportunistic container cannot name an ask",
+            ),
+            Some(Some(ask)) if is_alien(&ask) => Error::UnknownAsk(ask.id),
+            Some(Some(ask))
+                if container.is_essential
+                    && ask.gang().is_none_or(|it| it.peek(|it| it.started_at.is_none())) =>
+            {
+                Error::BadGang(
+                    "an essential container's ask is of no gang that has started or is recovered",
+                )
+            }
+            _ => return Ok(()),
         })
     }
 

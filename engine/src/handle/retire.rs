@@ -43,7 +43,8 @@ impl Handle {
     }
 
     /// Returns all that a dead shard held: its usage, its claims on limits, and the grants that
-    /// the host never read, which go back to their asks and are timed from `now`.
+    /// the host never read, which go back to their asks and are timed from `now`. The members of gangs'
+    /// minimums do not go back: they count as [lost](crate::OnLoss).
     ///
     /// Its nodes leave the cluster. Add each again with the containers that run on it
     /// ([`NodeSpec::running`](crate::NodeSpec::running)), and it joins a living shard. If you add
@@ -63,6 +64,12 @@ impl Handle {
         link.quota_reservations.swap(None);
         ledger.promotions.iter().for_each(|&ask| _ = shared.close_ask_by_id(ask));
         self.return_usage(&ledger);
+        if !ledger.tags.is_empty() {
+            shared.tags.remove(ledger.tags.iter().copied());
+            shared.ring(shared.all_shards(), signal::TAGS);
+        }
+        ledger.members.iter().for_each(|(gang, kind, count)| gang.lose(*kind, *count, now));
+        ledger.members.iter().for_each(|(gang, ..)| shared.tell_of_gang(shared.all_shards(), gang));
         // Release pairs with `Limits::review_transfers`.
         link.transfers.store(u64::MAX, Release);
         shared.resize_registry();
@@ -98,7 +105,8 @@ impl Handle {
             })
             .collect();
         let goes_back = |event: &Event| match event {
-            Event::Granted(it) if !released.contains(&it.id) => {
+            // The rest of a gang may have been read.
+            Event::Granted(it) if !released.contains(&it.id) && !it.is_essential() => {
                 self.ask_again(it, now).is_ok().then_some(it.id)
             }
             _ => None,

@@ -1,5 +1,7 @@
 //! What is pending, and for whom, from one look at every ask.
 
+use std::collections::HashSet;
+
 use crate::collections::Dense;
 use crate::model::{AppIndex, Partition, Partitions, QueueIndex, QueueSlot, Resources};
 use crate::registry::{Admission, Queue, Registry};
@@ -24,6 +26,8 @@ pub(crate) struct Census<'a> {
     pub(super) registry: &'a Registry,
     /// How many opportunistic containers are pending. They are in none of the other figures.
     pub(super) opportunistic: u64,
+    /// How many gangs are owed members.
+    pub(super) gangs: u64,
     by_app: Dense<AppIndex, Pending>,
     partitions: Partitions,
     by_home: Dense<QueueIndex, Pending>,
@@ -34,10 +38,14 @@ pub(crate) struct Census<'a> {
 impl<'a> Census<'a> {
     pub(crate) fn take(shared: &Shared, registry: &'a Registry) -> Self {
         let (mut by_app, mut opportunistic) = (Dense::<_, Pending>::default(), 0);
+        let mut gangs = HashSet::new();
         shared.for_each_pending(shared.asks.slots(), |ask, count| {
             if ask.kind == AskKind::Opportunistic {
                 opportunistic += u64::from(count);
                 return;
+            }
+            if ask.terms.as_ref().is_some_and(|it| it.owed() > 0) {
+                gangs.extend(ask.gang().map(|it| it.id()));
             }
             let app = shared.partitions.app(ask.app.slot(), ask.partition);
             let resources = ask.size.times(count);
@@ -46,6 +54,7 @@ impl<'a> Census<'a> {
         let mut census = Self {
             registry,
             opportunistic,
+            gangs: gangs.len() as u64,
             by_app,
             partitions: shared.partitions,
             by_home: Dense::default(),
@@ -80,7 +89,18 @@ impl<'a> Census<'a> {
     }
 
     pub(crate) fn user_limit(&self, leaf: &Queue, partition: Partition) -> UserLimit {
+        self.user_limit_with(leaf, partition, &Resources::ZERO)
+    }
+
+    /// As it would be if an active user held `more`.
+    pub(crate) fn user_limit_with(
+        &self,
+        leaf: &Queue,
+        partition: Partition,
+        more: &Resources,
+    ) -> UserLimit {
         let mut active = ActiveUsers::default();
+        active.grow(more);
         for user_queue in self.registry.children(leaf.slot) {
             if self.is_active.get(self.partitions.queue(user_queue.slot, partition)) == Some(&true)
             {
@@ -90,7 +110,7 @@ impl<'a> Census<'a> {
         UserLimit::new(
             &leaf.settings,
             &self.registry.allotments(leaf)[partition],
-            &leaf.state.usage(partition),
+            &leaf.state.usage(partition).plus(more),
             &active,
             &self.measure(partition),
         )

@@ -1,6 +1,7 @@
 //! Figures that any thread can read without stalling a shard.
 
 mod census;
+mod gangs;
 mod opportunistic;
 #[cfg(feature = "prometheus")]
 mod prometheus;
@@ -9,6 +10,7 @@ mod snapshot;
 mod users;
 
 pub(crate) use census::Census;
+pub use gangs::GangMetrics;
 pub use opportunistic::OpportunisticMetrics;
 pub use queues::{QueueMetrics, QueueUserMetrics};
 pub use snapshot::Metrics;

@@ -2,7 +2,7 @@
 
 use super::census::Census;
 use super::queues::QueueReader;
-use super::{OpportunisticMetrics, QueueMetrics, UserMetrics, users};
+use super::{GangMetrics, OpportunisticMetrics, QueueMetrics, UserMetrics, users};
 use crate::accounting::Tally;
 use crate::config::full_path;
 use crate::histogram::Latency;
@@ -58,6 +58,8 @@ figures! {
             latency: Latency as Latency,
             /// The figures of opportunistic containers.
             opportunistic: OpportunisticMetrics as OpportunisticMetrics,
+            /// The figures of gangs.
+            gangs: GangMetrics as GangMetrics,
             /// Every queue in every partition, by label and then by path.
             queues: Vec<QueueMetrics> as [QueueMetrics],
             /// By name, every user who has apps, and the last 1,024 who had.
@@ -104,6 +106,7 @@ impl Metrics {
             total: Tally::sum(totals().flat_map(|it| &it.size)),
             latency,
             opportunistic: OpportunisticMetrics::read(shared, census.opportunistic),
+            gangs: GangMetrics::read(shared, census.gangs),
             queues,
             users,
             utilization: shared.utilization.cluster(

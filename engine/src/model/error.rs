@@ -110,6 +110,15 @@ pub enum Error {
     /// The ask does not relax locality, and names no host and no rack.
     #[error("an ask that does not relax locality must name a host or a rack")]
     NowhereToRun,
+    /// The [gang](crate::GangSpec) cannot be, for this reason.
+    #[error("the gang is refused: {0}")]
+    BadGang(&'static str),
+    /// The ask cannot have one of its [constraints](crate::Constraint), for this reason.
+    #[error("a constraint is refused: {0}")]
+    BadConstraint(&'static str),
+    /// The node's [path](crate::NodeSpec::domain) has this level twice. Every path ends in `node`.
+    #[error("the node's path has the level {0:?} twice")]
+    RepeatedLevel(String),
     /// The configuration does not have [`opportunistic`](crate::Config::opportunistic) containers.
     #[error("opportunistic containers are not turned on")]
     OpportunisticOff,

@@ -32,6 +32,14 @@ pub enum Event {
     PreemptionWarning(Container, Time),
     /// The container is no longer to be preempted.
     PreemptionWithdrawn(Container),
+    /// A gang has its whole minimum, which is these containers. Each also has a `Granted` event, from
+    /// the shard that owns its node.
+    GangStarted(Box<[Container]>),
+    /// These containers replace the members that a gang has lost. Each also has a `Granted` event.
+    GangRepaired(Box<[Container]>),
+    /// A gang was preempted, or has lacked a member for too long. Its asks, of which this is the
+    /// first, are closed, and each shard releases its members.
+    GangBroken(AppId, AskId),
     /// A container on a joining node was not adopted, because its app has finished.
     #[non_exhaustive]
     NotAdopted {
@@ -99,7 +107,7 @@ impl Container {
     /// The ask that it answers. A master and an adopted container have none.
     #[inline]
     pub fn ask(&self) -> Option<AskId> {
-        let ask = self.ask.marked_opportunistic(false);
+        let ask = self.ask.marked_opportunistic(false).marked_essential(false);
         (ask != NO_ASK && !self.is_master()).then_some(ask)
     }
 
@@ -113,6 +121,12 @@ impl Container {
     #[inline]
     pub fn is_master(&self) -> bool {
         self.ask.is_marked_master()
+    }
+
+    /// Whether it belongs to the minimum of a [gang](crate::GangSpec).
+    #[inline]
+    pub fn is_essential(&self) -> bool {
+        self.ask.is_marked_essential()
     }
 
     /// The [GPUs](crate::Config::gpus) of its node that it holds, whole or in part.
@@ -151,6 +165,8 @@ pub enum ReleaseReason {
     /// It was opportunistic, and what it borrowed is no longer known to be idle. The host must
     /// stop it.
     Reclaimed,
+    /// Its gang is [broken](Event::GangBroken). The host must stop it.
+    GangBroken,
 }
 
 /// A call that only the owning shard can carry out, as it comes back when it is refused.
@@ -173,6 +189,8 @@ pub enum Command {
     RemoveNode(NodeId),
     /// [`Handle::release`](crate::Handle::release).
     Release(ContainerId),
+    /// [`Handle::release_failed`](crate::Handle::release_failed).
+    ReleaseFailed(ContainerId),
     /// [`Handle::promote`](crate::Handle::promote).
     Promote(ContainerId),
     /// [`Handle::demote`](crate::Handle::demote).

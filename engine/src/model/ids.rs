@@ -163,6 +163,7 @@ impl ContainerId {
 /// An ask has no shard, so those bits are free to mark the id that a container carries.
 const MASTER: u64 = 1 << 31;
 const OPPORTUNISTIC: u64 = 1 << 30;
+const ESSENTIAL: u64 = 1 << 29;
 
 impl AskId {
     pub(crate) fn marked_master(self, is_master: bool) -> Self {
@@ -183,6 +184,16 @@ impl AskId {
     pub(crate) fn is_marked_opportunistic(self) -> bool {
         self.0 & OPPORTUNISTIC != 0
     }
+
+    #[inline]
+    pub(crate) fn marked_essential(self, is_essential: bool) -> Self {
+        Self(self.0 & !ESSENTIAL | if is_essential { ESSENTIAL } else { 0 })
+    }
+
+    #[inline]
+    pub(crate) fn is_marked_essential(self) -> bool {
+        self.0 & ESSENTIAL != 0
+    }
 }
 
 /// Stands for the name of a rack or a GPU model, so that any thread can use one without a shared table.
@@ -201,6 +212,12 @@ impl NameKey {
     /// Stands for a host among racks.
     pub(crate) fn of_node(node: NodeId) -> Self {
         Self(node.0.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26))
+    }
+
+    /// Stands for the pair.
+    pub(crate) fn join(self, other: Self) -> Self {
+        let stir = |it: u64| (it ^ it >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self(stir(stir(stir(stir(!self.0)) ^ other.0)).rotate_left(26).max(1))
     }
 
     /// A 64-bit hash: among 100,000 names, two share one in fewer than one cluster in a billion.

@@ -3,8 +3,10 @@
 #[macro_use]
 mod figures;
 
+mod constraints;
 mod error;
 mod event;
+mod gang;
 mod gpus;
 mod ids;
 mod indices;
@@ -12,11 +14,16 @@ mod resources;
 mod rounding;
 mod spec;
 mod time;
+mod topology;
 
+pub use constraints::Constraint;
+pub(crate) use constraints::{ConstraintSpec, Constraints};
 pub use error::Error;
 pub(crate) use error::running_apps;
 pub(crate) use event::NO_ASK;
 pub use event::{Command, Container, Event, ReleaseReason};
+pub use gang::{GangSpec, OnLoss};
+pub(crate) use gang::{Member, least_of, total_of};
 pub use gpus::GpuSet;
 pub(crate) use gpus::{MAX_DEVICES, Spare, WHOLE, find_gpu};
 pub use ids::{AppId, AskId, ContainerId, NodeId, ShardId};
@@ -34,3 +41,4 @@ pub use resources::{ResourceType, Resources};
 pub(crate) use rounding::{ceil, floor};
 pub use spec::{AppSpec, AskSpec, Blacklist, NodeSpec, RunningContainer, Workers};
 pub use time::{Clock, Time};
+pub(crate) use topology::{Level, Site, Traits};

@@ -1,9 +1,9 @@
 //! What callers say about apps, asks and nodes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::model::{AppId, GpuSet, NameKey, NodeId, Resources, ShardId};
+use crate::model::{AppId, AskId, ConstraintSpec, GpuSet, NameKey, NodeId, Resources, ShardId};
 
 /// An app to submit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -141,6 +141,8 @@ pub struct AskSpec {
     pub(crate) relaxes_locality: bool,
     pub(crate) gpu_models: Vec<NameKey>,
     pub(crate) is_opportunistic: bool,
+    pub(crate) estimate: Option<Duration>,
+    pub(crate) constraints: Option<Box<ConstraintSpec>>,
 }
 
 impl AskSpec {
@@ -157,6 +159,8 @@ impl AskSpec {
             relaxes_locality: true,
             gpu_models: Vec::new(),
             is_opportunistic: false,
+            estimate: None,
+            constraints: None,
         }
     }
 
@@ -214,6 +218,13 @@ impl AskSpec {
         self
     }
 
+    /// The longest that each of its containers is expected to run, for [backfill](crate::Backfill).
+    /// One that runs longer is not stopped.
+    pub fn estimate(mut self, run_time: Duration) -> Self {
+        self.estimate = Some(run_time);
+        self
+    }
+
     /// Any value of the caller's. It comes back in the events of this ask's containers.
     pub fn tag(mut self, tag: u64) -> Self {
         self.tag = tag;
@@ -258,6 +269,9 @@ impl Blacklist {
 pub struct NodeSpec {
     pub(crate) size: Resources,
     pub(crate) rack: Option<String>,
+    /// Each with its level.
+    pub(crate) domains: Vec<(String, String)>,
+    pub(crate) attributes: BTreeMap<String, String>,
     pub(crate) label: String,
     pub(crate) gpu_model: Option<String>,
     pub(crate) gpu_ids: Vec<String>,
@@ -272,6 +286,8 @@ impl NodeSpec {
         Self {
             size,
             rack: None,
+            domains: Vec::new(),
+            attributes: BTreeMap::new(),
             label: String::new(),
             gpu_model: None,
             gpu_ids: Vec::new(),
@@ -339,6 +355,8 @@ pub struct RunningContainer {
     pub(crate) gpus: GpuSet,
     pub(crate) priority: i32,
     pub(crate) age: Duration,
+    pub(crate) ask: Option<AskId>,
+    pub(crate) is_essential: bool,
 }
 
 impl RunningContainer {
@@ -353,6 +371,8 @@ impl RunningContainer {
             gpus: GpuSet::NONE,
             priority: 0,
             age: Duration::ZERO,
+            ask: None,
+            is_essential: false,
         }
     }
 
@@ -373,6 +393,19 @@ impl RunningContainer {
     /// The devices that it holds, which it must name if its size has [GPUs](crate::Config::gpus).
     pub fn gpus(mut self, devices: GpuSet) -> Self {
         self.gpus = devices;
+        self
+    }
+
+    /// An open ask of its app, whose placement tags, estimate and gang it has again. The ask's count
+    /// does not change.
+    pub fn ask(mut self, ask: AskId) -> Self {
+        self.ask = Some(ask);
+        self
+    }
+
+    /// Marks it as [essential](crate::Container::is_essential) to the gang of its [`ask`](Self::ask).
+    pub fn essential(mut self) -> Self {
+        self.is_essential = true;
         self
     }
 

@@ -2,6 +2,7 @@
 //! and returns one action at a time, which the core applies before the planner is asked again.
 //! None knows of another.
 
+pub(crate) mod gangs;
 pub(crate) mod opportunistic;
 pub(crate) mod preemption;
 pub(crate) mod reservations;

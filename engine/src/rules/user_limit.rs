@@ -19,6 +19,11 @@ impl ActiveUsers {
         self.weights.add(weight);
     }
 
+    /// For a user who is among them already.
+    pub(crate) fn grow(&mut self, more: &Resources) {
+        self.usage.add(more);
+    }
+
     pub(crate) fn remove(&mut self, weight: f64, usage: &Resources) {
         self.usage.subtract(usage);
         self.weights.remove(weight);

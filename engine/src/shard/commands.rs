@@ -44,6 +44,7 @@ impl Shard {
         let core = &mut self.core;
         match *command {
             Command::Release(container) => return core.release_soon(container),
+            Command::ReleaseFailed(container) => return core.release_failed(container),
             Command::Promote(container) => self.update(container, Allocator::promote)?,
             Command::Demote(container) => self.update(container, Allocator::demote)?,
             Command::AddNode(id, ref spec) => core.add_node(id, spec, &mut self.opportunistic)?,

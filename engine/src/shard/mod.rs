@@ -2,6 +2,7 @@
 
 mod commands;
 mod death;
+mod gangs;
 mod pass;
 
 use std::fmt;
@@ -10,6 +11,7 @@ pub use pass::Pass;
 
 use crate::core::Core;
 use crate::model::{AppId, Command, ContainerId, Error, Event, Resources, ShardId};
+use crate::planners::gangs::GangPlanner;
 use crate::planners::opportunistic::Allocator;
 use crate::planners::preemption::Preemptor;
 use crate::planners::reservations::Reserver;
@@ -27,6 +29,7 @@ pub struct Shard {
     core: Core,
     preemption: Preemptor,
     reservations: Reserver,
+    gangs: GangPlanner,
     opportunistic: Allocator,
     /// Commands that were taken from the inbox and not yet carried out, newest first.
     commands: Vec<Command>,
@@ -40,6 +43,7 @@ impl Shard {
         Self {
             preemption: Preemptor::default(),
             reservations: Reserver::default(),
+            gangs: GangPlanner::default(),
             opportunistic: Allocator::new(&core),
             core,
             commands: Vec::new(),

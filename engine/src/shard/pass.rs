@@ -15,8 +15,8 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// How many containers it granted: at most 1,024, besides those whose room was held for them,
-    /// and as many opportunistic ones.
+    /// How many containers it granted: at most 1,024, besides those whose room was held for them
+    /// and those that go ahead of a gang or belong to one, and as many opportunistic ones.
     pub fn granted(&self) -> usize {
         self.granted
     }
@@ -48,6 +48,11 @@ impl Shard {
             }
             if !self.is_paused {
                 (granted, is_full) = self.grant_and_plan();
+            } else {
+                granted = self.core.conclude_all_parts();
+            }
+            if self.core.gangs().is_on() {
+                self.brief_gang_planner();
             }
         }
         if self.opportunistic.is_on() {
@@ -56,7 +61,8 @@ impl Shard {
         }
         let is_backlogged = self.core.end_pass();
 
-        let can_grant = self.core.has_gained_room() || self.opportunistic.has_work();
+        let can_grant =
+            self.core.has_gained_room() || self.opportunistic.has_work() || self.gangs.has_work();
         let has_work = is_full
             || is_backlogged
             || self.core.has_signals()
@@ -69,7 +75,10 @@ impl Shard {
     fn take_changes(&mut self) {
         // Commands first: a container that was released before its app finished is reported so.
         self.on(signal::INBOX, Self::take_commands);
-        self.on(signal::REGISTRY, |it| it.core.follow_registry());
+        self.on(signal::REGISTRY, |it| {
+            it.core.follow_registry();
+            it.gangs.note_new_terms();
+        });
         self.on(signal::CLUSTER_RESIZED, |it| it.core.follow_cluster_size());
         self.on(signal::ASK_GREW | signal::ASK_SHRANK, |it| it.core.follow_asks());
         self.on(signal::USAGE, |it| it.core.follow_usage());
@@ -83,7 +92,11 @@ impl Shard {
             it.run_allocator(|_, _| {});
             it.run_allocator(Allocator::follow_reports);
         });
+        self.on(signal::TAGS, |it| it.core.follow_tags());
+        self.on(signal::GANGS, |it| it.core.turn_gangs_on());
+        self.on(signal::GANG_BROKEN, |it| it.core.follow_broken_gangs());
         self.on(signal::DEATH, Self::announce_deaths);
+        self.gangs.note_news();
         self.preemption.note_news(&self.core);
         self.reservations.note_news();
     }
@@ -108,6 +121,9 @@ impl Shard {
             {
                 in_turn += self.core.apply(action, &mut self.opportunistic);
             }
+        }
+        if self.core.gangs().is_on() {
+            granted += self.place_gangs();
         }
         in_turn += self.core.grant(most - in_turn, &mut self.opportunistic);
         self.run_allocator(|allocator, _| allocator.close_needless_promotions());
@@ -155,6 +171,8 @@ impl Shard {
             self.reservations.deadline(),
             self.core.cx().registry().passed_masters_deadline(),
             opportunistic,
+            self.core.gangs().deadline(),
+            self.gangs.deadline(),
         ];
         all.into_iter().flatten().min().filter(|_| !self.is_paused)
     }
@@ -167,6 +185,7 @@ impl Shard {
         if core.limits().follows_other_shards()
             || self.preemption.is_watching()
             || may_reserve
+            || self.gangs.is_watching()
             || core.limits().has_reservations()
             || !core.holds().is_empty()
         {

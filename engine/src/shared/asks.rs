@@ -1,6 +1,6 @@
 //! The open asks, by id.
 
-use super::{Demand, Pacing, Preferences};
+use super::{Demand, Gang, Pacing, Preferences, Terms};
 use crate::accounting::HoldCounts;
 use crate::collections::{SmallSet, bits, prefetch};
 use crate::lockfree::{IdPool, Segmented, Spares};
@@ -49,6 +49,7 @@ pub(crate) struct Ask {
     /// Set for an opportunistic ask, as `promotes` is for a promotion.
     pub(crate) pacing: Option<Box<Pacing>>,
     pub(crate) promotes: Option<ContainerId>,
+    pub(crate) terms: Option<Arc<Terms>>,
 }
 
 impl Ask {
@@ -72,7 +73,17 @@ impl Ask {
             gpu_models: SmallSet::default(),
             pacing: None,
             promotes: None,
+            terms: None,
         }
+    }
+
+    pub(crate) fn gang(&self) -> Option<&Arc<Gang>> {
+        self.terms.as_ref()?.gang.as_ref().map(|it| &it.0)
+    }
+
+    /// How many containers it wants, with those of a gang's minimum. None if it is closed.
+    pub(crate) fn pending(&self) -> Option<u32> {
+        Some(self.demand.pending()? + self.terms.as_ref().map_or(0, |it| it.owed()))
     }
 
     /// Whether its own terms let it run on such a node.

@@ -1,7 +1,8 @@
 //! What a dead shard leaves behind.
 
+use super::Gang;
 use crate::accounting::{AppState, Quota, Report, SharedTally};
-use crate::model::{AppIndex, AskId, Event, NodeId, QueueIndex, Resources};
+use crate::model::{AppIndex, AskId, Event, NameKey, NodeId, QueueIndex, Resources};
 use crate::sync::Arc;
 
 /// A shard's part of a quota.
@@ -22,6 +23,10 @@ pub(crate) struct Ledger {
     pub(crate) holdings: Vec<Holding>,
     pub(crate) nodes: Vec<NodeId>,
     pub(crate) promotions: Vec<AskId>,
+    /// Its part of the count under each key of the constraints.
+    pub(crate) tags: Vec<(NameKey, u32)>,
+    /// How many of each kind it had, of the minimum of each gang.
+    pub(crate) members: Vec<(Arc<Gang>, usize, u32)>,
     /// The events that nobody read, and a refusal for each command that it never reached.
     pub(crate) events: Vec<Event>,
 }

@@ -23,7 +23,11 @@ pub(crate) mod signal {
     pub(crate) const CAUGHT_UP: u64 = 1 << 8;
     pub(crate) const REPORT: u64 = 1 << 9;
     pub(crate) const LEASE_RECALLED: u64 = 1 << 10;
-    pub(crate) const USAGE: u64 = 1 << 11;
+    /// An attempt, a booking or a node has changed, while gangs are planned.
+    pub(crate) const GANGS: u64 = 1 << 11;
+    pub(crate) const GANG_BROKEN: u64 = 1 << 12;
+    pub(crate) const TAGS: u64 = 1 << 13;
+    pub(crate) const USAGE: u64 = 1 << 14;
 
     pub(crate) const ALL: u64 = (USAGE << 1) - 1;
     /// Those that can give a shard work. The others mostly just change its order, so they wake it

@@ -3,6 +3,7 @@
 mod apps;
 mod asks;
 mod demand;
+mod gangs;
 pub(crate) mod headroom;
 mod ledger;
 mod link;
@@ -13,12 +14,18 @@ mod preferences;
 mod quota_reservation;
 mod racks;
 mod stamps;
+mod tags;
+mod terms;
 
 use crossbeam_utils::CachePadded;
 
 pub(crate) use asks::{Ask, AskKind, AskTable};
 pub use demand::Demand;
 pub(crate) use demand::{Claim, MAX_PENDING, Refusal};
+pub(crate) use gangs::{
+    Attempt, Booked, Eviction, Gang, GangCounts, NodeState, Outcome, PATIENCE, Phase, Role, Tenant,
+    Victims,
+};
 pub(crate) use ledger::{Holding, Ledger};
 pub(crate) use link::{Link, Totals, signal};
 pub(crate) use nodes::NodeView;
@@ -27,11 +34,12 @@ pub use opportunistic::{OpportunisticBoard, OpportunisticRecorder};
 pub use pacing::Pacing;
 pub(crate) use preferences::Preferences;
 pub(crate) use quota_reservation::QuotaReservation;
+pub(crate) use terms::Terms;
 
 use crate::accounting::Tally;
 use crate::collections::bits;
 use crate::config::{Config, ConfigError};
-use crate::lockfree::{IdPool, Versioned};
+use crate::lockfree::{IdPool, OnceBox, Versioned};
 use crate::model::{
     AppSlot, AskId, AskSlot, Error, MAX_APPS, MAX_NODES, NodeId, Partition, Partitions, QueueIndex,
     Resources, ShardId, Time,
@@ -53,6 +61,8 @@ pub(crate) struct Shared {
     pub(crate) utilization: CachePadded<UtilizationBoard>,
     pub(crate) asks: AskTable,
     pub(crate) racks: racks::Racks,
+    pub(crate) tags: tags::TagCounts,
+    pub(crate) gangs: OnceBox<gangs::GangBoard>,
     pub(crate) links: Box<[CachePadded<Link>]>,
     /// A bit for each shard that has died.
     pub(crate) dead: AtomicU64,
@@ -77,6 +87,8 @@ impl Shared {
             utilization: CachePadded::default(),
             asks: AskTable::new(),
             racks: racks::Racks::new(),
+            tags: tags::TagCounts::default(),
+            gangs: OnceBox::default(),
             links: (0..config.shards).map(|_| CachePadded::new(Link::new(config))).collect(),
             dead: AtomicU64::new(0),
             unannounced: AtomicU64::new(0),
@@ -160,7 +172,7 @@ impl Shared {
         for slot in slots {
             self.asks.peek(slot, |ask| {
                 if let Some(ask) = ask
-                    && let Some(count @ 1..) = ask.demand.pending()
+                    && let Some(count @ 1..) = ask.pending()
                     && !self.apps.has_ended(ask.app, ask.attempt)
                 {
                     visit(ask, count);
@@ -201,6 +213,10 @@ impl Shared {
     pub(crate) fn forget_node(&self, node: NodeId) {
         self.nodes.close(node);
         self.utilization.close(node);
+        if let Some(board) = self.gangs.get() {
+            board.publish_node(node.slot(), None);
+            self.tell_of_nodes(self.all_shards(), &[node.slot().0]);
+        }
         self.node_ids.give_back(node.slot().0);
     }
 

@@ -5,8 +5,8 @@
 
 use crate::accounting::Tally;
 use crate::lockfree::Segmented;
-use crate::model::{NameKey, NodeId, Partition, Resources, Spare};
-use crate::sync::{AtomicU64, Relaxed};
+use crate::model::{NameKey, NodeId, Partition, Resources, Site, Spare, Traits};
+use crate::sync::{Arc, AtomicU64, Relaxed, Swap};
 
 const ID: usize = 0;
 /// 0 for a node that takes no containers, or else its partition + 1.
@@ -19,6 +19,8 @@ const HEADER: usize = 6;
 
 pub(crate) struct NodeBoard {
     rows: Segmented<AtomicU64>,
+    /// It takes no memory until a node has some.
+    traits: Segmented<Swap<Traits>>,
     types: usize,
 }
 
@@ -35,7 +37,11 @@ pub(crate) struct NodeView {
 
 impl NodeBoard {
     pub(super) fn new(types: usize) -> Self {
-        Self { rows: Segmented::with_width(HEADER + 2 * types), types }
+        Self {
+            rows: Segmented::with_width(HEADER + 2 * types),
+            traits: Segmented::default(),
+            types,
+        }
     }
 
     pub(crate) fn size(&self, node: NodeId) -> Tally<&[AtomicU64]> {
@@ -62,6 +68,17 @@ impl NodeBoard {
         let row = self.rows.row(index);
         row[ID].store(0, Relaxed);
         row[RACK].store(rack.0, Relaxed);
+    }
+
+    pub(crate) fn set_traits(&self, node: NodeId, traits: Option<Arc<Traits>>) {
+        if traits.is_some() || self.traits.get(node.index()).is_some() {
+            self.traits.at(node.index()).swap(traits);
+        }
+    }
+
+    pub(crate) fn site_of(&self, node: &NodeView) -> Site {
+        let traits = self.traits.get(node.id.index()).and_then(|it| it.peek(|it| it.cloned()));
+        Site { node: node.id, rack: node.rack, gpu_model: node.gpu_model, traits }
     }
 
     /// None for a node in no rack, or an id that names no node.

@@ -44,6 +44,8 @@ mod capacity;
 mod files;
 #[path = "../fixture/mod.rs"]
 mod fixture;
+#[path = "../gangs/mod.rs"]
+mod gangs;
 #[path = "../preemption/mod.rs"]
 mod preemption;
 #[path = "../properties/mod.rs"]

@@ -77,7 +77,7 @@ pub(crate) struct Containers {
     by_ask: Dense<AskIndex, List>,
     /// Written only for the containers that want GPUs.
     gpus: Dense<ContainerIndex, GpuSet>,
-    /// Written only while preemption is on, which counts the work that is lost.
+    /// Written only for containers with terms, and while preemption is on, which counts lost work.
     starts: Dense<ContainerIndex, Time>,
     live: usize,
     next_age: u32,
@@ -147,7 +147,7 @@ impl Containers {
     }
 
     /// Its start, or an earlier time if it started while preemption was off.
-    pub(super) fn start_of(&self, container: ContainerIndex) -> Time {
+    pub(crate) fn start_of(&self, container: ContainerIndex) -> Time {
         self.starts.get(container).copied().unwrap_or_default()
     }
 

@@ -31,6 +31,7 @@ impl Core {
     }
 
     pub(super) fn drop_app(&mut self, record: &App) {
+        self.conclude_parts(|part| part.attempt.gang.app == record.id);
         for app in self.cx.partitions().apps(record.id.slot()) {
             while let Some(ask) = { self.requests.all_of_app(app).next_back() } {
                 self.end_ask(ask, Some(ReleaseReason::AppFinished));
@@ -54,6 +55,9 @@ impl Core {
     pub(super) fn update_app(&mut self, old: &App, new: &Record<App>) {
         // First, so that asks let go of limits that are gone before their containers are released.
         self.refresh_app(new);
+        if old.attempt != new.attempt {
+            self.conclude_parts(|part| part.attempt.gang.app == new.id);
+        }
         for app in self.cx.partitions().apps(new.id.slot()).filter(|_| old.attempt != new.attempt) {
             for ask in self.requests.all_of_app(app).collect::<Vec<_>>() {
                 let local = &self.requests[ask];

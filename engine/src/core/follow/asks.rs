@@ -52,7 +52,21 @@ impl Core {
         let ask = self.requests.insert(local);
         self.containers.add_ask(ask);
         self.relink(ask);
+        if self.requests[ask].has_terms {
+            self.enter_terms(ask);
+        }
         ask
+    }
+
+    #[inline(never)]
+    fn enter_terms(&mut self, ask: AskIndex) {
+        let local = &self.requests[ask];
+        let is_open = local.shared.is_some() && !local.is_opportunistic();
+        local.terms().filter(|_| is_open).inspect(|it| self.terms.open(ask, it));
+        if local.gang().is_some() {
+            self.gangs.asks.insert(ask);
+            self.turn_gangs_on();
+        }
     }
 
     /// Works out again what follows from the ask's app and its queues.
@@ -69,7 +83,12 @@ impl Core {
     pub(in crate::core) fn recount(&mut self, ask: AskIndex) -> bool {
         let count = self.requests.read_count(self.cx.id(), ask);
         match count {
-            Some(count) => self.set_count(ask, count),
+            Some(count) => {
+                self.set_count(ask, count);
+                if self.requests[ask].has_terms {
+                    self.follow_terms(ask);
+                }
+            }
             None => self.forget_ask(ask),
         }
         count.is_some()
@@ -128,6 +147,10 @@ impl Core {
         if !local.is_opportunistic() {
             self.nodes.pool_mut(self.cx.partitions().of_app(local.app)).leave_class(local.class);
         }
+        if let Some(terms) = local.terms() {
+            self.terms.close(ask, terms);
+            self.note_gang_of(ask);
+        }
         self.requests.close(&self.cx, ask);
         self.remove_if_unused(ask);
     }
@@ -135,6 +158,9 @@ impl Core {
     #[inline(always)]
     pub(in crate::core) fn remove_if_unused(&mut self, ask: AskIndex) {
         if self.requests[ask].shared.is_none() && self.containers.count_of(ask) == 0 {
+            if self.requests[ask].has_terms {
+                self.gangs.asks.remove(&ask);
+            }
             self.requests.remove(ask);
         }
     }
@@ -186,7 +212,9 @@ impl Core {
                 if awaits_master {
                     self.relink(ask);
                 }
-                let is_at_gate = self.requests[ask].state == AskState::Parked(Obstacle::Gate);
+                self.note_gang_of(ask);
+                let is_at_gate = self.requests[ask].state == AskState::Parked(Obstacle::Gate)
+                    && self.gang_lets_pass(ask);
                 if !self.drop_if_needless_master(ask) && is_at_gate {
                     self.requests.set_state(&mut self.order, ask, AskState::Ready);
                 }

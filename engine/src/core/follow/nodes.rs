@@ -1,13 +1,15 @@
 //! Nodes that join, change and leave.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use super::Core;
-use crate::core::indices::NodeIndex;
+use crate::core::indices::{AskIndex, NodeIndex};
 use crate::core::requests::LocalAsk;
 use crate::core::{Change, Devices, Observer};
 use crate::model::{
     Error, Event, MAX_CONTAINERS_PER_SHARD, NameKey, NodeId, NodeSpec, ReleaseReason, Resources,
+    Time, Traits,
 };
 
 impl Core {
@@ -24,8 +26,9 @@ impl Core {
         }
         let partition = self.cx.config().partition_of(&spec.label).expect("the labels are fixed");
         let devices = Devices::of(spec, self.cx.config().gpu_in(&spec.size));
-        let node =
-            self.nodes.pool_mut(partition).add(id, NameKey::of(spec.rack.as_deref()), devices);
+        let (rack, traits) = (NameKey::of(spec.rack.as_deref()), Traits::of(spec));
+        self.cx.shared().nodes.set_traits(id, traits.clone());
+        let node = self.nodes.pool_mut(partition).add(id, rack, devices, traits);
         self.containers.add_node(node);
         self.outbox.push(Event::NodeAdded(id));
         self.set_size(node, &Resources::ZERO, &spec.size);
@@ -45,8 +48,10 @@ impl Core {
                 continue;
             };
             let app = self.cx.partitions().app(running.app.slot(), partition);
-            let ask = self.insert_ask(LocalAsk::for_adopted(running, app, attempt));
+            let terms = running.ask.and_then(|ask| self.cx.shared().find_ask(ask)?.terms.clone());
+            let ask = self.insert_ask(LocalAsk::for_adopted(running, app, attempt, terms));
             self.adopt(ask, node, running.gpus, observer);
+            self.backdate(ask, node, running.age);
         }
         if !spec.withdrawn_gpus.is_empty() {
             self.note_room(node);
@@ -55,8 +60,25 @@ impl Core {
         Ok(())
     }
 
+    /// For the ask of a container that was just adopted, where its age decides more than an order.
+    fn backdate(&mut self, ask: AskIndex, node: NodeIndex, age: Duration) {
+        let (local, start) =
+            (&self.requests[ask], Time::ZERO + self.cx.now().since(Time::ZERO + age));
+        let is_shielded =
+            self.cx.queue(self.cx.leaf_of(local.app)).settings.preemption.min_runtime.is_some();
+        if let Some(container) =
+            { self.containers.of_ask(ask).next() }.filter(|_| local.has_terms || is_shielded)
+        {
+            self.containers.set_start(container, start);
+        }
+        if local.is_essential() {
+            self.note_regained(ask, node, start);
+        }
+    }
+
     pub(crate) fn resize_node(&mut self, node: NodeIndex, size: &Resources) {
         let id = self.nodes[node].id;
+        self.conclude_parts(|part| part.containers.iter().any(|member| member.node == id));
         let size = self.set_size(node, &self.cx.shared().nodes.size(id).read(), size);
         self.cx.shared().utilization.resize(id, size.milli_cpu());
         self.outbox.push(Event::NodeResized(id, Box::new(size)));
@@ -69,6 +91,7 @@ impl Core {
         gpu: &str,
         is_withdrawn: bool,
     ) -> Result<(), Error> {
+        self.conclude_parts(|_| true);
         let config = self.cx.config();
         let change =
             |it: &mut Devices| it.set_withdrawn(gpu, is_withdrawn).map(|()| it.installed());
@@ -102,6 +125,11 @@ impl Core {
         while let Some(&hold) = self.holds.on(node).last() {
             self.drop_hold(hold);
         }
+        // A member that is prepared there would be granted after the node has closed.
+        let id = self.nodes[node].id;
+        self.conclude_parts(|part| part.containers.iter().any(|member| member.node == id));
+        self.set_kept(node, None);
+        self.gangs.note_node(node);
         self.nodes.around(node).drain(node);
         self.cx.shared().nodes.close(self.nodes[node].id);
     }

@@ -76,6 +76,7 @@ impl Core {
 
     /// All that it has added to shared state, for whoever retires the shard.
     pub(crate) fn ledger(&mut self) -> Ledger {
+        let members = self.members_for_ledger();
         self.publish_totals();
         self.latencies.file();
         Ledger {
@@ -85,6 +86,8 @@ impl Core {
             holdings: self.limits.holdings().chain(self.holds.holdings()).cloned().collect(),
             nodes: self.nodes.iter().map(|(_, node)| node.id).collect(),
             promotions: Vec::new(),
+            tags: self.terms.counted(),
+            members,
             events: self.outbox.by_ref().collect(),
         }
     }

@@ -5,6 +5,7 @@
 //! its lease. A limit that has refused is awaited, until something happens that may ease it.
 
 mod active_users;
+mod gangs;
 mod leases;
 mod masters;
 mod reserved;
@@ -12,6 +13,8 @@ mod transfers;
 mod users;
 
 use std::borrow::Cow;
+
+pub(crate) use gangs::Lump;
 
 use super::context::Context;
 use super::indices::LimitIndex;

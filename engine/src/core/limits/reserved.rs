@@ -10,9 +10,11 @@ use crate::shared::QuotaReservation;
 use crate::sync::Arc;
 
 #[derive(Default)]
-pub(super) struct Reserved {
+pub(in crate::core) struct Reserved {
     all: BTreeMap<LimitIndex, QuotaReservation>,
-    has_changed: bool,
+    /// For gangs. It counts as used.
+    pub(super) withheld: BTreeMap<LimitIndex, QuotaReservation>,
+    pub(super) has_changed: bool,
 }
 
 impl Limits {
@@ -83,9 +85,24 @@ impl Limits {
         }
     }
 
+    /// For claims that none of them is to hold back.
+    pub(in crate::core) fn lift_reservations(&mut self) -> Reserved {
+        std::mem::take(&mut self.reserved)
+    }
+
+    pub(in crate::core) fn restore_reservations(&mut self, reserved: Reserved) {
+        self.reserved = reserved;
+    }
+
     pub(in crate::core) fn publish_reservations(&mut self, cx: &Context) {
         if std::mem::take(&mut self.reserved.has_changed) {
-            let all = self.reserved.all.values().cloned().collect();
+            let all = self
+                .reserved
+                .all
+                .values()
+                .chain(self.reserved.withheld.values())
+                .cloned()
+                .collect();
             cx.link().quota_reservations.swap(Some(Arc::new(all)));
         }
     }

@@ -56,6 +56,9 @@ impl Limits {
         if let Some(uncounted) = self.uncounted_under(limit.index()) {
             used.add(uncounted);
         }
+        if let Some(withheld) = self.reserved.withheld.get(&limit.index()) {
+            used.add(&withheld.size);
+        }
         used
     }
 

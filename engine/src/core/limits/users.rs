@@ -43,17 +43,28 @@ impl Limits {
     }
 
     pub(in crate::core) fn user_limit_of(&self, inputs: Inputs<'_>, user: QueueIndex) -> Resources {
+        self.user_limit_with(inputs, user, &Resources::ZERO)
+    }
+
+    /// As it would be if the user, who is active, held `more`.
+    pub(super) fn user_limit_with(
+        &self,
+        inputs: Inputs<'_>,
+        user: QueueIndex,
+        more: &Resources,
+    ) -> Resources {
         let cx = inputs.cx;
         if !self.users.are_followed {
             return self.all[Bound::User.of(user)].max.clone();
         }
-        self.user_limit_in(inputs, cx.parent_of(user))
+        self.user_limit_in(inputs, cx.parent_of(user), more)
             .of(cx.queue(user).user_weight(), &cx.measure(user))
     }
 
-    fn user_limit_in(&self, inputs: Inputs<'_>, leaf: QueueIndex) -> UserLimit {
-        let (cx, sums) = (inputs.cx, self.users.active.of(inputs, leaf));
-        let usage = inputs.order.usage_of_queue(leaf).plus(&sums.unpublished);
+    fn user_limit_in(&self, inputs: Inputs<'_>, leaf: QueueIndex, more: &Resources) -> UserLimit {
+        let (cx, mut sums) = (inputs.cx, self.users.active.of(inputs, leaf));
+        sums.active.grow(more);
+        let usage = inputs.order.usage_of_queue(leaf).plus(&sums.unpublished).plus(more);
         let (settings, measure) = (&cx.queue(leaf).settings, cx.measure(leaf));
         UserLimit::new(settings, cx.allotment(leaf), &usage, &sums.active, &measure)
     }
@@ -180,7 +191,9 @@ impl Limits {
 
     fn review_leaf(&mut self, inputs: Inputs<'_>, leaf: QueueIndex) {
         let (cx, mut next) = (inputs.cx, self.first_blocked(leaf, 0));
-        let Some(common) = next.map(|_| self.user_limit_in(inputs, leaf)) else { return };
+        let Some(common) = next.map(|_| self.user_limit_in(inputs, leaf, &Resources::ZERO)) else {
+            return;
+        };
         while let Some(first @ (weight, ..)) = next {
             let (measure, blocked) = (cx.measure(leaf), &self.users.blocked_in[leaf]);
             let max = common.of(f64::from_bits(weight), &measure);

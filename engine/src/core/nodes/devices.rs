@@ -50,6 +50,13 @@ impl Devices {
         self.withdrawn >> device & 1 == 1
     }
 
+    /// Those of the set that are in service.
+    pub(crate) fn serving(&self, set: GpuSet) -> GpuSet {
+        GpuSet::from_bits(
+            set.to_bits() & !self.withdrawn & !u64::MAX.unbounded_shl(self.count as u32),
+        )
+    }
+
     /// The amount of all devices, withdrawn or not.
     pub(crate) fn installed(&self) -> u64 {
         self.count as u64 * WHOLE

@@ -1,7 +1,8 @@
 //! One node.
 
 use super::Devices;
-use crate::model::{NameKey, NodeId, ResourceType, Resources, Spare};
+use crate::model::{NameKey, NodeId, ResourceType, Resources, Site, Spare, Traits};
+use crate::sync::Arc;
 
 /// Which of a pool's structures a node is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,11 +18,12 @@ pub(super) enum Location {
 pub(crate) struct Node {
     /// With the most that there can be of each type that is not enforced.
     pub(crate) size: Resources,
-    /// With the room that is held, and that of the containers that have yet to stop.
+    /// With the room that is held or kept, and that of the containers that have yet to stop.
     pub(crate) used: Resources,
     pub(crate) id: NodeId,
     pub(crate) rack: NameKey,
     pub(crate) devices: Option<Box<Devices>>,
+    pub(super) traits: Option<Arc<Traits>>,
     /// How many holds it has.
     pub(crate) holds: u32,
     /// How many of those are for GPUs. A hold keeps an amount, which a share on the wrong device
@@ -43,6 +45,15 @@ impl Node {
 
     pub(crate) fn gpu_model(&self) -> NameKey {
         self.devices.as_ref().map_or(NameKey::NONE, |devices| devices.model)
+    }
+
+    pub(crate) fn site(&self) -> Site {
+        Site {
+            node: self.id,
+            rack: self.rack,
+            gpu_model: self.gpu_model(),
+            traits: self.traits.clone(),
+        }
     }
 
     pub(crate) fn spare_gpus(&self) -> (NameKey, Spare) {

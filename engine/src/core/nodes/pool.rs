@@ -14,8 +14,9 @@ use crate::collections::{Dense, Index, Slab, Table};
 use crate::config::{Config, Placement};
 use crate::core::forest::Rank;
 use crate::core::indices::{Class, NodeIndex};
-use crate::model::{ByName, NameKey, NodeId, NodeSlot, Partition, ResourceType, Resources};
+use crate::model::{ByName, NameKey, NodeId, NodeSlot, Partition, ResourceType, Resources, Traits};
 use crate::shared::{Ask, Preferences};
+use crate::sync::Arc;
 
 const RECENT: usize = 4;
 
@@ -161,6 +162,7 @@ impl Pool {
         id: NodeId,
         rack: NameKey,
         devices: Option<Box<Devices>>,
+        traits: Option<Arc<Traits>>,
     ) -> NodeIndex {
         self.arrivals += 1;
         let position = self.nodes.insert(Node {
@@ -169,6 +171,7 @@ impl Pool {
             used: Resources::ZERO,
             rack,
             devices,
+            traits,
             holds: 0,
             gpu_holds: 0,
             arrival: self.arrivals,

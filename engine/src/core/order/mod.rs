@@ -15,6 +15,9 @@ mod terms;
 mod tournament;
 mod usage;
 
+use std::cmp::Ordering;
+use std::iter::successors;
+
 pub(super) use terms::Terms;
 
 use super::indices::{AskIndex, Class};
@@ -164,6 +167,30 @@ impl Order {
         let mut ranked: Vec<_> = self.queues_in(parent).map(keyed).collect();
         ranked.sort_by(|&a, &b| tournament::by_key(a, b, &ties));
         ranked.into_iter().map(|(_, member)| QueueIndex(member.0)).collect()
+    }
+
+    /// Which of two leaves of one partition would be served first.
+    pub(crate) fn compare_leaves(&self, mut a: QueueIndex, mut b: QueueIndex) -> Ordering {
+        let parent = |queue: QueueIndex| self.standings.queues[queue].parent;
+        let depth = |queue| {
+            successors(Some(queue), |&it| Some(parent(it)).filter(|&it| it != QueueIndex::NONE))
+                .count()
+        };
+        if parent(a) != parent(b) {
+            let (of_a, of_b) = (depth(a), depth(b));
+            (of_b..of_a).for_each(|_| a = parent(a));
+            (of_a..of_b).for_each(|_| b = parent(b));
+        }
+        while parent(a) != parent(b) {
+            (a, b) = (parent(a), parent(b));
+        }
+        let Some(ranking) = self.rankings.get(parent(a)) else { return Ordering::Equal };
+        let keyed = |queue: QueueIndex| {
+            (self.standings.key(Branch::Queue(queue), ranking.order), Member(queue.0))
+        };
+        let seat = |queue: QueueIndex| self.standings.queues[queue].seat;
+        tournament::by_key(keyed(a), keyed(b), &self.standings.ties(false))
+            .then(seat(a).cmp(&seat(b)))
     }
 
     /// The apps of a fair leaf or of a user, by arrival.

@@ -14,6 +14,8 @@ impl Core {
         self.tell(observer);
         match grant.source {
             Source::Ask => self.commit_new(grant.ask, grant.node, observer),
+            Source::ConstrainedAsk => self.commit_constrained(grant.ask, grant.node, observer),
+            Source::Minimum => self.commit_member(grant.ask, grant.node, observer),
             Source::Promotion => self.commit_promotion(grant.ask, grant.node, observer),
             Source::Recovery => self.commit_recovery(grant.ask, grant.node, observer),
         }
@@ -26,7 +28,7 @@ impl Core {
         let mut granted = local.describe(id, self.nodes[node].id, GpuSet::NONE);
         let (app, has_preferences) = (local.app, local.has_preferences);
         let has_shrunk = claim.left == 0 || local.needs_exact_count;
-        if local.has_gpus | self.cx.tracks_containers() {
+        if local.has_gpus | local.has_terms | self.cx.tracks_containers() {
             granted.gpus = self.settle_in(id.slot(), ask, node, observer);
         }
         self.outbox.push_grant(granted);
@@ -52,6 +54,20 @@ impl Core {
             self.announce_master(app);
         }
         true
+    }
+
+    #[inline(never)]
+    fn commit_constrained(
+        &mut self,
+        ask: AskIndex,
+        node: NodeIndex,
+        observer: &mut dyn Observer,
+    ) -> bool {
+        self.count_tags(ask, node, false)
+            && (self.commit_new(ask, node, observer) || {
+                self.uncount_tags(ask, node);
+                false
+            })
     }
 
     /// The container keeps its id, its node and its devices.
@@ -81,6 +97,7 @@ impl Core {
         node: NodeIndex,
         observer: &mut dyn Observer,
     ) -> bool {
+        self.count_tags(ask, node, true);
         let id = self.containers.insert(ask, node);
         self.settle_in(id.slot(), ask, node, observer);
         let (adopted, app) = (self.describe(id.slot()), self.requests[ask].app);
@@ -100,7 +117,7 @@ impl Core {
     /// Gives a container its time of start and its devices, which it tells, and evicts what is in
     /// its way.
     #[inline(never)]
-    fn settle_in(
+    pub(super) fn settle_in(
         &mut self,
         container: ContainerIndex,
         ask: AskIndex,
@@ -115,7 +132,8 @@ impl Core {
         if local.is_opportunistic() {
             return gpus;
         }
-        if config.preemption.is_some() {
+        self.gangs.note_node(node);
+        if config.preemption.is_some() || local.has_terms {
             self.containers.set_start(container, self.cx.now());
         }
         if local.has_gpus {

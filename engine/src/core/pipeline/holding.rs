@@ -18,14 +18,17 @@ pub(crate) struct Need {
 }
 
 impl Core {
-    /// What is free on the node if its holds are left out.
+    /// What is free on the node if its holds, and what is kept for a gang, are left out.
     pub(crate) fn really_free(&self, node: NodeIndex) -> Resources {
-        let held = self.holds.room_on(node, |_| true);
+        let held = self
+            .holds
+            .room_on(node, |_| true)
+            .plus(self.gangs.kept_on(node).unwrap_or(&Resources::ZERO));
         self.nodes[node].size.less(&self.nodes[node].used.less(&held))
     }
 
     /// What the ask would still lack on the node after every kill that is planned or under way, with `more`
-    /// held beside what is, and one victim `spared`. Reservations give way.
+    /// held beside what is, and one victim `spared`. Reservations and bookings give way.
     pub(crate) fn needs(
         &self,
         ask: AskIndex,
@@ -34,7 +37,10 @@ impl Core {
         spared: Option<(AppIndex, &Resources)>,
     ) -> Vec<Need> {
         let node = &self.nodes[index];
-        let reserved = self.holds.room_on(index, Hold::is_reservation);
+        let reserved = self
+            .holds
+            .room_on(index, Hold::is_reservation)
+            .plus(self.gangs.kept_on(index).unwrap_or(&Resources::ZERO));
         let room = node.size.plus(&reserved).plus(&self.stopping.room_on(index));
         let room = self.holds.victims_on(index).fold(room, |sum, it| sum.plus(&it.size));
         let need = |within, used: &Resources, room: &Resources| {
@@ -85,6 +91,7 @@ impl Core {
         let usage = self.usage_behind(ask).map(Resources::clone);
         let hold = self.holds.insert(&self.cx, (ask, open), node, purpose, usage);
         self.nodes.around(node).hold(node, &open.size);
+        self.gangs.note_node(node);
         self.usage.note_other_change();
         for &victim in victims {
             let (container, local) =
@@ -92,7 +99,8 @@ impl Core {
             self.holds.add_victim(&self.cx, hold, container, local.app, &local.size);
         }
         // A hold that was dropped in this pass may have left it enough already.
-        if purpose == Purpose::Reservation && self.holds[hold].size.fits_in(&self.really_free(node))
+        if (purpose == Purpose::Reservation || self.gangs.kept_on(node).is_some())
+            && self.holds[hold].size.fits_in(&self.really_free(node))
         {
             self.note_room(node);
         }
@@ -167,16 +175,18 @@ impl Core {
     ) -> bool {
         let victims: Vec<_> =
             self.holds[hold].victims.iter().map(|it| it.container.id.slot()).collect();
-        for &victim in &victims {
-            let ask = self.ask_of(victim);
-            let ran = self.cx.now().since(self.containers.start_of(victim).max(since));
-            self.cx
-                .lineage(self.cx.home_of(ask.app))
-                .for_each(|it| self.cx.state_of(it).count_preempted(&ask.size, ran));
-        }
+        victims.iter().for_each(|&victim| self.count_preempted(victim, since));
         self.evict_all(&victims, ReleaseReason::Preempted);
         self.forget_ended_victims(self.holds[hold].node);
         self.serve_hold(hold, observer)
+    }
+
+    /// Its work counts as lost from `since` on.
+    pub(super) fn count_preempted(&self, victim: ContainerIndex, since: Time) {
+        let ask = self.ask_of(victim);
+        let ran = self.cx.now().since(self.containers.start_of(victim).max(since));
+        let queues = self.cx.lineage(self.cx.home_of(ask.app));
+        queues.for_each(|it| self.cx.state_of(it).count_preempted(&ask.size, ran));
     }
 
     /// Tells how many of the node's holds became grants.

@@ -7,20 +7,23 @@
 //!    gone meanwhile, `abort` undoes step 3.
 //!
 //! A step that fails sets aside what was in its way, so the next descent goes elsewhere. Held room,
-//! opportunistic containers and recovered ones have their node already, and join at step 3.
+//! gangs, opportunistic containers and recovered ones have their nodes already, and join at step 3.
 //!
 //! On a large cluster step 4 is a chain of cache misses. So several grants are prepared first, and
 //! their memory is fetched meanwhile. Step 3 leaves all that a later choice reads as a whole grant
 //! would, and a grant whose commit could change a later choice ends its batch. Batching therefore
 //! changes no decision.
 
+mod booking;
 mod commit;
+mod gang;
 mod holding;
 mod place;
 mod prepare;
 mod release;
 mod select;
 mod stop;
+mod tags;
 
 pub(crate) use holding::Need;
 pub(crate) use place::{HEAD_START, Locality};
@@ -41,6 +44,10 @@ const MOST_GRANTS: usize = 1024;
 enum Source {
     /// An ask's count.
     Ask,
+    /// An ask's count, and a place under its constraints.
+    ConstrainedAsk,
+    /// A gang's minimum.
+    Minimum,
     /// The opportunistic container that the ask promotes.
     Promotion,
     /// A container that already runs.

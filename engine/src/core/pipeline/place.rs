@@ -106,6 +106,7 @@ impl Core {
         !local.is_restricted
             || (!self.cx.app(local.app).avoids(node.id, node.rack)
                 && local.shared.as_ref().is_none_or(|it| it.accepts(node.id, node.rack, node.gpu_model()))
+                && (!local.has_terms || self.meets_terms(ask, index))
                 // Nothing can make room on the very devices that a promoted container runs on.
                 && (!local.has_gpus || self.devices_of_promoted(ask).is_none() || self.gpus_for(ask, index).is_some()))
     }
@@ -123,6 +124,7 @@ impl Core {
                     .shared
                     .as_ref()
                     .is_none_or(|it| it.accepts(node.id, node.rack, node.gpu_model))
+                && local.terms().is_none_or(|it| it.accepts(&shared.nodes.site_of(node)))
         })
     }
 

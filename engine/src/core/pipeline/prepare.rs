@@ -2,9 +2,9 @@
 
 use super::{AskIndex, Batch, Core, Grant, LAG, NodeIndex, Source};
 use crate::core::indices::LimitIndex;
-use crate::core::limits::Bound;
+use crate::core::limits::{Bound, Lump};
 use crate::core::requests::Obstacle;
-use crate::model::{GpuSet, Resources};
+use crate::model::{GpuSet, Partition, Resources};
 use crate::shared::QuotaReservation;
 
 impl Core {
@@ -36,7 +36,7 @@ impl Core {
     pub(super) fn abort(&mut self, from: usize) {
         let gone = self.batches.grants[from];
         for Grant { ask, node, .. } in self.batches.grants.split_off(from) {
-            self.requests.note_aborted(ask);
+            self.requests.note_unprepared(ask);
             let local = &self.requests[ask];
             if !local.is_opportunistic() {
                 self.order.credit(local.app, &local.size);
@@ -60,19 +60,19 @@ impl Core {
     }
 
     /// Counts one of the ask's containers against the node, the app and its queues. Tells whether
-    /// committing it could change a later choice: by the order, a gate, or the devices.
+    /// committing it could change a later choice: by the order, a gate, the devices or a tag.
     #[inline(always)]
-    fn charge(&mut self, ask: AskIndex, node: NodeIndex, source: Source) -> bool {
+    pub(super) fn charge(&mut self, ask: AskIndex, node: NodeIndex, source: Source) -> bool {
         self.batches.grants.push(Grant { ask, node, source });
         let local = self.requests.note_prepared(ask);
-        let is_last =
+        let mut is_last =
             local.may_run_out() | local.needs_exact_count | local.is_master() | local.has_gpus;
         if !local.is_opportunistic() {
             self.order.charge(local.app, &local.size);
             self.nodes.around(node).charge(node, &local.size);
             self.limits.touch_users(&self.cx, local.app);
             if local.is_constrained {
-                self.constrain(ask, node);
+                is_last |= self.constrain(ask, node);
             }
         }
         if let Some(earlier) = self.batches.grants.iter().nth_back(LAG) {
@@ -81,16 +81,25 @@ impl Core {
         is_last
     }
 
+    /// Tells whether its commit will count it under a tag.
     #[inline(never)]
-    fn constrain(&mut self, ask: AskIndex, node: NodeIndex) {
+    fn constrain(&mut self, ask: AskIndex, node: NodeIndex) -> bool {
         let local = &self.requests[ask];
         if local.has_gpus {
             self.batches.gpus = self.gpus_for(ask, node).unwrap_or_default();
         }
-        match self.batches.grants.last_mut().filter(|_| local.is_promotion) {
-            Some(grant) => grant.source = Source::Promotion,
-            None => self.narrow_choice(ask, node),
+        let is_counted = local.terms().is_some_and(|it| it.counted().is_some());
+        match self.batches.grants.last_mut() {
+            Some(grant) if local.is_promotion => grant.source = Source::Promotion,
+            Some(grant) if is_counted && grant.source == Source::Ask => {
+                grant.source = Source::ConstrainedAsk
+            }
+            _ => {}
         }
+        if !local.is_promotion {
+            self.narrow_choice(ask, node);
+        }
+        is_counted
     }
 
     /// Tells whether it all came from leases, or gives None if a limit refused.
@@ -113,6 +122,16 @@ impl Core {
         self.limits.room_under(self.limit_inputs(), limit)
     }
 
+    /// By how much a gang would pass the limit, were `gone` released.
+    pub(crate) fn lack_under(
+        &self,
+        limit: LimitIndex,
+        lump: &Lump<'_>,
+        gone: &Resources,
+    ) -> Resources {
+        self.limits.lack(self.limit_inputs(), limit, lump, gone)
+    }
+
     /// Whether the ask is under the limit, and those that it meets before have room for it.
     pub(crate) fn reaches(&self, ask: AskIndex, limit: LimitIndex) -> bool {
         self.limits.reaches(self.limit_inputs(), &self.requests[ask], limit)
@@ -126,6 +145,16 @@ impl Core {
         // What the old one held back gets its turn in the next pass.
         self.batches.has_gained_room |= self.limits.reservation(limit).is_some();
         self.limits.reserve(&self.cx, limit, new);
+        self.usage.note_other_change();
+    }
+
+    pub(in crate::core) fn withhold_quota(
+        &mut self,
+        partition: Partition,
+        new: Vec<(LimitIndex, QuotaReservation)>,
+    ) {
+        let partitions = self.cx.partitions();
+        self.limits.withhold(&self.cx, |it| partitions.of_queue(it.queue()) == partition, new);
         self.usage.note_other_change();
     }
 

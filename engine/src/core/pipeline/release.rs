@@ -153,9 +153,25 @@ impl Core {
                 self.publish_masters(local.app);
             }
         }
+        if self.requests[ask].has_terms {
+            self.leave_terms(ask, node, reason, left);
+        }
         if left == 0 {
             self.remove_if_unused(ask);
         }
+    }
+
+    /// Undoes a container that no event has shown. Its ask stays.
+    pub(super) fn withdraw(&mut self, id: ContainerId) {
+        let (ask, node) = (self.containers.ask_of(id.slot()), self.containers.node_of(id.slot()));
+        assert!(self.containers.revoke(id), "nobody else has its id");
+        self.credit(id, ask, node);
+        self.note_end(id.slot(), ask, node, ReleaseReason::Requested);
+        self.containers.remove(id.slot(), node);
+        self.limits.release(&self.cx, &self.requests[ask]);
+        self.uncount_tags(ask, node);
+        self.note_room(node);
+        self.report_if_drained(node);
     }
 
     /// Takes a container off its node, its devices, its app and its queues, if it is guaranteed.
@@ -221,6 +237,12 @@ impl Core {
     #[inline]
     pub(in crate::core) fn note_room(&mut self, node: NodeIndex) {
         self.nodes.around(node).room_changed(node);
+        self.gangs.note_node(node);
+        self.offer_node(node);
+    }
+
+    #[inline(always)]
+    pub(super) fn offer_node(&mut self, node: NodeIndex) {
         self.batches.has_gained_room = true;
         if !self.holds.is_empty() || self.requests.awaits_places() || self.requests.awaits_room() {
             self.batches.roomier.push(node);

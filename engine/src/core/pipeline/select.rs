@@ -1,5 +1,5 @@
 //! Which ask is next, and the gate: an app gets nothing until it is admitted, and then only its
-//! master until that has started.
+//! master until that has started. A gang's elastic members wait there for its minimum.
 
 use super::{AskIndex, Core, NodeIndex};
 use crate::collections::Vectors;
@@ -52,6 +52,7 @@ impl Core {
         app.admission == Admission::Active
             && (local.is_master() || !app.awaits_master())
             && !self.is_needless_master(ask)
+            && self.gang_lets_pass(ask)
     }
 
     /// Tells whether the ask may be served. If not, it has been set aside.
@@ -60,7 +61,8 @@ impl Core {
         let may_pass = self.is_past_gate(ask);
         if !may_pass && !self.drop_if_needless_master(ask) {
             self.park(ask, Obstacle::Gate);
-        } else if may_pass && !self.requests[ask].is_master() {
+        } else if may_pass && !self.requests[ask].is_master() && self.requests[ask].gang().is_none()
+        {
             self.requests.open_gate(ask);
         }
         may_pass

@@ -23,6 +23,7 @@ impl Core {
         let (config, pool) = (self.cx.config(), self.nodes.around(node));
         pool.change_devices(config, node, |it| it.take(container.gpus, config.gpu_in(&room)));
         pool.keep(node, &room);
+        self.gangs.note_node(node);
         self.stopping.insert(node, Stop { container, reason, room });
         self.outbox.push(Event::MustStop(container, reason));
     }

@@ -6,7 +6,7 @@ use crate::model::{
     AppId, AppIndex, AskId, Container, ContainerId, GpuSet, NO_ASK, NameKey, NodeId, Partition,
     Resources, RunningContainer, Time,
 };
-use crate::shared::{Ask, AskKind, Preferences};
+use crate::shared::{Ask, AskKind, Gang, Preferences, Terms};
 use crate::sync::Arc;
 
 /// What an ask waits for, when the rest of its size class need not.
@@ -16,7 +16,7 @@ pub(crate) enum Obstacle {
     Room,
     /// Room under this limit.
     Limit(LimitIndex),
-    /// Its app's admission, or the start of its master.
+    /// Its app's admission, the start of its master, or that of its gang.
     Gate,
     /// Room on a node that it prefers, or this time.
     Locality(Time),
@@ -65,9 +65,11 @@ pub(crate) struct LocalAsk {
     pub(crate) is_restricted: bool,
     pub(crate) has_gpus: bool,
     pub(crate) has_preferences: bool,
+    pub(crate) has_terms: bool,
+    pub(crate) is_promotion: bool,
+    pub(super) terms: Option<Arc<Terms>>,
     /// While it is parked for its preferences: whether only its hosts will do, and not their racks.
     pub(super) awaits_hosts: bool,
-    pub(crate) is_promotion: bool,
     /// Those of `shared`, so that they can be fetched without it.
     pub(super) preferences: Option<Arc<Preferences>>,
     pub(super) place_in_app: u32,
@@ -97,19 +99,36 @@ impl LocalAsk {
             has_preferences: ask.preferences.is_some(),
             is_promotion: ask.promotes.is_some(),
             preferences: ask.preferences.clone(),
+            has_terms: ask.terms.is_some(),
+            terms: ask.terms.clone(),
             shared: Some(ask),
             ..closed
         }
     }
 
+    /// Stands for a gang's ask, for the members that belong to its minimum.
+    pub(crate) fn for_minimum(gang: &Arc<Gang>, kind: usize, app: AppIndex) -> Self {
+        let member = &gang.members[kind];
+        let (id, size) = (member.ask.marked_essential(true), Arc::new(member.size.clone()));
+        let closed = Self::closed(id, (app, gang.app), size, member.tag, gang.attempt);
+        let terms = Some(Terms::of_member(gang, kind));
+        Self { priority: member.priority, has_terms: true, terms, ..closed }
+    }
+
     /// Stands for the ask that an adopted container never had.
-    pub(crate) fn for_adopted(container: &RunningContainer, app: AppIndex, attempt: u32) -> Self {
+    pub(crate) fn for_adopted(
+        container: &RunningContainer,
+        app: AppIndex,
+        attempt: u32,
+        terms: Option<Arc<Terms>>,
+    ) -> Self {
         let id = NO_ASK
+            .marked_essential(container.is_essential && terms.is_some())
             .marked_master(container.is_master)
             .marked_opportunistic(container.is_opportunistic);
         let size = Arc::new(container.size.clone());
         let closed = Self::closed(id, (app, container.app), size, container.tag, attempt);
-        Self { priority: container.priority, ..closed }
+        Self { priority: container.priority, has_terms: terms.is_some(), terms, ..closed }
     }
 
     /// Stands for this ask, for one of its containers that is promoted or demoted.
@@ -145,6 +164,8 @@ impl LocalAsk {
             has_gpus: false,
             is_restricted: false,
             has_preferences: false,
+            has_terms: false,
+            terms: None,
             awaits_hosts: false,
             is_promotion: false,
             preferences: None,
@@ -167,6 +188,33 @@ impl LocalAsk {
     #[inline]
     pub(crate) fn is_opportunistic(&self) -> bool {
         self.id.is_marked_opportunistic()
+    }
+
+    #[inline]
+    pub(crate) fn is_essential(&self) -> bool {
+        self.id.is_marked_essential()
+    }
+
+    #[inline]
+    pub(crate) fn terms(&self) -> Option<&Terms> {
+        self.has_terms.then_some(&self.terms)?.as_deref()
+    }
+
+    /// With its kind of member.
+    #[inline]
+    pub(crate) fn gang(&self) -> Option<(&Arc<Gang>, usize)> {
+        self.terms()?.gang.as_ref().map(|(gang, kind)| (gang, *kind))
+    }
+
+    /// For an entry that has become vacant.
+    pub(super) fn drop_terms(&mut self) {
+        (self.has_terms, self.terms) = (false, None);
+    }
+
+    /// How many of a gang's minimum it wants, beside those that are `pending`.
+    #[inline]
+    pub(crate) fn owed(&self) -> u32 {
+        self.terms().filter(|_| self.shared.is_some()).map_or(0, Terms::owed)
     }
 
     /// The container that it would make guaranteed.

@@ -65,6 +65,8 @@ pub(crate) struct Requests {
     /// How many apps directly in each queue are admitted and want containers.
     active_apps: Dense<QueueIndex, u32>,
     parked: Parked,
+    /// How many want containers and wait at no gate.
+    contending: usize,
     /// The slots whose count has yet to be read again. The lowest is last.
     changed: Vec<u32>,
 }
@@ -87,7 +89,7 @@ impl Requests {
     /// What its guaranteed asks want, on all shards.
     pub(crate) fn pending_of(&self, app: AppIndex) -> Resources {
         let asks = self.of_app(app).iter().map(|&ask| &self[ask]);
-        asks.fold(Resources::ZERO, |sum, it| sum.plus(&it.size.times(it.pending())))
+        asks.fold(Resources::ZERO, |sum, it| sum.plus(&it.size.times(it.pending() + it.owed())))
     }
 
     /// Whether the app is admitted and wants containers.
@@ -114,6 +116,11 @@ impl Requests {
     #[inline]
     pub(crate) fn has_parked(&self) -> bool {
         !self.parked.is_empty()
+    }
+
+    /// Whether any ask could take room that comes free. A gang's minimum does not count.
+    pub(crate) fn has_contenders(&self) -> bool {
+        self.contending > 0
     }
 
     #[inline]
@@ -226,14 +233,19 @@ impl Requests {
         let local = &mut self.asks[ask];
         let app = cx.app(local.app);
         local.first_limit = first_limit;
-        local.is_gated =
-            local.is_master() || app.admission != Admission::Active || app.awaits_master();
-        local.needs_exact_count =
-            cx.needs_exact_demand(cx.home_of(local.app)) && !local.is_opportunistic();
+        let is_of_gang = local.gang().is_some();
+        local.is_gated = is_of_gang
+            || local.is_master()
+            || app.admission != Admission::Active
+            || app.awaits_master();
+        local.needs_exact_count = (is_of_gang || cx.needs_exact_demand(cx.home_of(local.app)))
+            && !local.is_opportunistic();
         local.has_gpus = cx.config().gpu_in(&local.size) > 0;
         local.is_restricted = app.blacklist.is_some()
             || local.preferences().is_some_and(|it| !it.relaxes)
-            || !local.gpu_models().is_empty();
+            || !local.gpu_models().is_empty()
+            || local.terms().is_some_and(|it| it.constraints.is_some())
+            || local.gang().is_some_and(|it| it.0.required.is_some());
         local.is_constrained = local.is_restricted
             || local.has_preferences
             || local.has_gpus
@@ -262,7 +274,10 @@ impl Requests {
     pub(super) fn remove(&mut self, ask: AskIndex) {
         self.vacant.push(ask);
         self.closed -= 1;
-        let local = &self.asks[ask];
+        let local = &mut self.asks[ask];
+        if local.has_terms {
+            local.drop_terms();
+        }
         let siblings = &mut self.apps[local.app].asks[usize::from(local.is_opportunistic())];
         let place = local.place_in_app;
         siblings.swap_remove(place as usize);
@@ -285,7 +300,7 @@ impl Requests {
             demand.unwatch(shard.bit());
         }
         local.known_count = count.min(u8::MAX.into()) as u8;
-        Some(count)
+        Some(count + local.owed())
     }
 
     /// For a guaranteed ask. Tells whether it has begun or ceased to want containers.
@@ -326,6 +341,10 @@ impl Requests {
         let local = &mut self.asks[ask];
         let ready = &mut self.apps[local.app].ready;
         let classes = ready.classes();
+        let contends = |state| {
+            usize::from(!matches!(state, AskState::Idle | AskState::Parked(Obstacle::Gate)))
+        };
+        self.contending = self.contending + contends(state) - contends(local.state);
         match std::mem::replace(&mut local.state, state) {
             AskState::Idle => {}
             AskState::Ready => ready.remove(local.turn(ask)),
@@ -392,7 +411,7 @@ impl Requests {
         local
     }
 
-    pub(super) fn note_aborted(&mut self, ask: AskIndex) {
+    pub(super) fn note_unprepared(&mut self, ask: AskIndex) {
         self.asks[ask].prepared -= 1;
     }
 

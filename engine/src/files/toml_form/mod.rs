@@ -39,6 +39,7 @@ struct File {
     max_running_apps_per_user: Option<u32>,
     #[serde(default)]
     create_queues: bool,
+    backfill: Option<Word<Backfill>>,
     preemption: Option<PreemptionTable>,
     #[serde(default)]
     queue: Vec<Queue>,
@@ -51,6 +52,14 @@ enum Scheduler {
     Fair,
     Capacity,
     CapacityDominant,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Backfill {
+    Off,
+    Easy,
+    SmallFirst,
 }
 
 #[derive(Deserialize)]
@@ -84,6 +93,11 @@ pub(super) fn read(source: &Source, notes: &Notes) -> Result<Config> {
     config.fair.default_policy = file.policy.map(|it| it.0.into()).unwrap_or_default();
     config.default_max_am_share = file.max_am_share.map_or(config.default_max_am_share, |it| it.0);
     config.default_user_max_running_apps = file.max_running_apps_per_user;
+    config.backfill = match file.backfill.map(|it| it.0) {
+        Some(Backfill::Off) => crate::config::Backfill::Off,
+        Some(Backfill::Easy) => crate::config::Backfill::Easy,
+        Some(Backfill::SmallFirst) | None => crate::config::Backfill::SmallFirst,
+    };
     if file.create_queues {
         config =
             config.placement_rules([PlacementRule::specified(), PlacementRule::queue("default")]);

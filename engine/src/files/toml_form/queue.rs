@@ -17,6 +17,7 @@ pub(super) struct Queue {
     max_running_apps: Option<u32>,
     max_am_share: Option<Factor>,
     preemptable: Option<bool>,
+    min_runtime: Option<Seconds>,
     weight: Option<f64>,
     min: Option<Spanned<Amounts>>,
     policy: Option<Word<Policy>>,
@@ -71,6 +72,7 @@ impl Queue {
         queue.fair.policy = self.policy.map(|it| it.0.into());
         queue.capacity.user_limit_factor = self.user_limit_factor.map(|it| it.0);
         queue.capacity.min_user_limit_percent = self.min_user_limit_percent;
+        queue.preemption.min_runtime = self.min_runtime.map(|it| it.0);
         let timeouts =
             [self.min_share_timeout, self.fair_share_timeout].map(|it| it.map(|it| it.0));
         let starvation = &mut queue.preemption.starvation;

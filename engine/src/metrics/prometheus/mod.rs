@@ -13,7 +13,7 @@ use opportunistic::write_opportunistic;
 use text::{Labels, Subject, Text};
 use utilization::write_utilization;
 
-use super::{AppCounts, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics};
+use super::{AppCounts, GangMetrics, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics};
 
 const USED: &str = "What the containers hold.";
 const PENDING: &str = "What is asked for and not yet granted.";
@@ -52,6 +52,7 @@ impl Metrics {
             total,
             latency,
             opportunistic,
+            gangs,
             queues,
             users,
             utilization,
@@ -79,9 +80,22 @@ impl Metrics {
         queues.iter().for_each(|queue| write_queue(&mut text, queue));
         users.iter().for_each(|user| write_user(&mut text, user));
         write_opportunistic(&mut text, opportunistic);
+        write_gangs(&mut text, gangs);
         write_utilization(&mut text, utilization);
         text.finish()
     }
+}
+
+fn write_gangs(text: &mut Text<'_>, gangs: &GangMetrics) {
+    let GangMetrics { waiting, booked, started, backfilled, repaired, broken } = *gangs;
+    let no_labels = Labels::default();
+    let mut all = text.about("allotter_gangs", &no_labels);
+    all.gauge("waiting", "Gangs that wait for their minimum, or for a lost member.", waiting);
+    all.gauge("booked", "Gangs for which nodes are booked.", booked);
+    all.counter("started_total", "Gangs that have got their minimum.", started);
+    all.counter("backfilled_total", "Gangs that passed a booked one.", backfilled);
+    all.counter("repairs_total", "Replacements of lost members.", repaired);
+    all.counter("broken_total", "Gangs preempted, or short of a member for too long.", broken);
 }
 
 fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {

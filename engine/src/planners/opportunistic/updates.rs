@@ -2,7 +2,7 @@
 
 use super::{Allocator, Step};
 use crate::core::{Action, Core};
-use crate::model::{AskId, AskSpec, ContainerId, ContainerIndex, Error, Resources};
+use crate::model::{AskId, AskSpec, ContainerId, ContainerIndex, Error, Resources, Time};
 use crate::shared::{Ask, AskKind, Demand, Preferences};
 
 impl Allocator {
@@ -45,6 +45,14 @@ impl Allocator {
         let container = core.containers().find(id).ok_or(Error::UnknownContainer(id))?;
         match core.ask_of(container) {
             ask if ask.is_master() => Err(refuse("a master is always guaranteed")),
+            ask if ask.terms().is_some_and(|it| it.gang.is_some() || it.counted().is_some()) => {
+                Err(refuse(
+                    "a member of a gang, or one that constraints count, is always guaranteed",
+                ))
+            }
+            _ if core.shielded_until(container) == Time::NEVER => {
+                Err(refuse("it is to be preempted for a gang"))
+            }
             ask if ask.is_opportunistic() => self
                 .open_promotion(core, container)
                 .map(Action::CancelAsk)

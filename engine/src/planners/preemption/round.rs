@@ -255,10 +255,17 @@ impl Round {
             ));
         }
         let claim = Claim { ask, basis };
-        let is_owed = local.holds(Flow::Incoming) < local.pending().into()
+        // Constraints count only what runs, so two holds could be for one place.
+        let is_counted = local.terms().is_some_and(|it| it.counted().is_some());
+        let is_owed = local.holds(Flow::Incoming)
+            < local.pending().min(if is_counted { 1 } else { u32::MAX }).into()
             && self.entitlements.is_owed(core, local.app, basis, &local.size, &local.size)
             && self.entitlements.keeps_holds_owed(core, local.app, &local.size);
         let plan = is_owed.then(|| self.search.find(core, &mut self.entitlements, claim)).flatten();
+        if is_owed && plan.is_none() {
+            self.search.first_shield_to_end.inspect(|&at| timers.set_alarm(at));
+            return core.gangs().is_on().then_some(Action::NoteStarved(ask));
+        }
         let Plan { node, victims, basis, .. } =
             plan.filter(|it| has_been_patient(core, ask, it, timers))?;
         self.steps.push(Step::Confirm(Claim { ask, basis }, node));

@@ -10,7 +10,7 @@ use super::round::Claim;
 use super::victims;
 use crate::collections::Table;
 use crate::core::{AskIndex, Class, Core, NodeIndex};
-use crate::model::{AppIndex, ContainerIndex, Partition, QueueIndex, TypeSet};
+use crate::model::{AppIndex, ContainerIndex, Partition, QueueIndex, Time, TypeSet};
 use crate::sync::Arc;
 
 /// A plan that costs a master needs a look at every node, so a round makes only so many.
@@ -55,6 +55,8 @@ pub(super) struct Search {
     /// Surpluses only shrink in a round, so a node that has none is of no use to any later ask.
     prospects: HashMap<(Partition, Givers), Prospects>,
     full_scans: u32,
+    /// Of the containers that it had to leave alone.
+    pub(super) first_shield_to_end: Option<Time>,
     is_cut_short: bool,
 }
 
@@ -185,11 +187,21 @@ impl Query<'_> {
         if !victims::could_run_on(core, claim.ask, node) || victims::is_beyond(core, claim, node) {
             return None;
         }
-        let candidates = core.guaranteed_on(node).filter(|&it| self.may_give(core.ask_of(it).app));
+        let candidates = core
+            .guaranteed_on(node)
+            .filter(|&it| self.may_give(core.ask_of(it).app) && !self.is_shielded(it));
         let candidates = core.containers().newest_first(candidates);
         let (victims, basis) = victims::choose(core, self.entitlements, claim, node, candidates)?;
         let masters = victims.iter().filter(|&&it| core.ask_of(it).is_master()).count();
         Some(Plan { node, victims, masters: masters as u32, basis })
+    }
+
+    fn is_shielded(&mut self, container: ContainerIndex) -> bool {
+        let until =
+            Some(self.core.shielded_until(container)).filter(|&it| it > self.core.cx().now());
+        self.known.first_shield_to_end =
+            self.known.first_shield_to_end.into_iter().chain(until).min();
+        until.is_some()
     }
 
     fn givers(&self) -> Givers {
@@ -240,6 +252,7 @@ impl Query<'_> {
                 matches!(key.1, Givers::Above(_))
                     || core.guaranteed_on(node).any(|it| self.may_give(core.ask_of(it).app))
                     || core.holds().victims_on(node).next().is_some()
+                    || core.gangs().kept_on(node).is_some()
             });
             if found.is_none() {
                 prospects.remove(at);
@@ -299,7 +312,9 @@ impl Query<'_> {
     fn group(&self) -> AskGroup {
         let (core, partition, Claim { ask, basis }) = (self.core, self.partition, self.claim);
         let (cx, local) = (core.cx(), &core.requests()[ask]);
-        let is_restricted = cx.app(local.app).blacklist.is_some() || !local.gpu_models().is_empty();
+        let is_restricted = cx.app(local.app).blacklist.is_some()
+            || !local.gpu_models().is_empty()
+            || (local.has_terms && local.is_restricted);
         if is_restricted || !core.nodes().pool(partition).classes().is_uniform(local.class) {
             return AskGroup::Ask(ask, basis);
         }

@@ -38,7 +38,9 @@ pub(super) fn choose(
     let has_devices =
         |leaving: &[ContainerIndex]| devices_will_fit(core, node, Some(ask), leaving, None);
     if needs.is_empty() && has_devices(&[]) {
-        return core.holds().victims_on(node).next().map(|_| (Vec::new(), basis));
+        let is_booked = core.gangs().kept_on(node).is_some();
+        return (is_booked || core.holds().victims_on(node).next().is_some())
+            .then_some((Vec::new(), basis));
     }
     let missing = needs.iter().flat_map(|need| need.missing.amounts()).map(|(kind, _)| kind);
     let gpus = core.cx().config().gpu_type.filter(|_| !has_devices(&[]));

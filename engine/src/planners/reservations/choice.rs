@@ -7,7 +7,7 @@ use crate::model::{Resources, floor};
 /// How many nodes one reservation is chosen from. The next looks at the nodes after them.
 const SAMPLE: u32 = 256;
 
-/// Of some nodes that have no hold, and on which the ask has stalled least often, the one that is
+/// Of some nodes that have no hold or booking, and on which the ask has stalled least often, the one that is
 /// nearest to having room.
 pub(super) fn node_for(
     core: &Core,
@@ -30,6 +30,7 @@ pub(super) fn node_for(
     let rank = |is_unpreferred, node| {
         let entry =
             core.nodes().get(node).filter(|it| it.holds == 0 && local.size.fits_in(&it.size))?;
+        core.gangs().kept_on(node).is_none().then_some(())?;
         let free = entry.free();
         let gap =
             |(kind, wanted): (_, u64)| wanted.saturating_sub(free.get(kind)) as f64 / wanted as f64;

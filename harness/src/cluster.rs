@@ -1,11 +1,11 @@
 //! The nodes of a cluster that is only imagined.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use allotter::{Config, NodeSpec};
 
-use crate::input::{Problem, Size};
+use crate::input::{GPU, Problem, Size};
 
 pub const MAX_NODES: usize = 1_000_000;
 const NODES_PER_RACK: usize = 40;
@@ -22,6 +22,16 @@ impl Cluster {
     pub fn uniform(count: usize, size: &Size) -> Self {
         let nodes = (0..count).map(|index| Node::numbered(index, size.clone())).collect();
         Self { nodes, ..Self::default() }
+    }
+
+    /// What most of the nodes that have GPUs have, in thousandths.
+    pub fn usual_gpus(&self) -> Option<u64> {
+        let mut nodes = BTreeMap::<u64, usize>::new();
+        self.nodes
+            .iter()
+            .filter_map(|node| node.size.custom.get(GPU))
+            .for_each(|&it| *nodes.entry(it).or_default() += 1);
+        nodes.into_iter().max_by_key(|it| it.1).map(|it| it.0)
     }
 
     pub fn labels(&self) -> BTreeSet<&str> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use allotter::{AppId, AskId, Container};
+use allotter::{AppId, AskId, Container, ContainerId};
 use rustc_hash::FxHashMap;
 
 use super::amounts::{Amounts, Types};
@@ -19,6 +19,7 @@ pub(super) struct Charge {
     pub(super) only_in: Option<Places>,
     pub(super) has_preferences: bool,
     pub(super) is_opportunistic: bool,
+    pub(super) max_per: Vec<(&'static str, u32)>,
 }
 
 impl Charge {
@@ -31,6 +32,7 @@ impl Charge {
             only_in,
             has_preferences,
             is_opportunistic,
+            max_per,
             ..
         } = request;
         Arc::new(Self {
@@ -43,6 +45,7 @@ impl Charge {
             only_in,
             has_preferences,
             is_opportunistic,
+            max_per,
         })
     }
 }
@@ -51,6 +54,8 @@ pub(super) struct Ask {
     pub(super) charge: Arc<Charge>,
     /// Containers asked for, less those withdrawn and those seen granted.
     pub(super) owed: i64,
+    /// Its containers in each domain of the levels that it has a most for. Some may have ended.
+    pub(super) by_domain: FxHashMap<(&'static str, String), Vec<ContainerId>>,
 }
 
 #[derive(Default)]

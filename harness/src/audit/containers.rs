@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use allotter::{AppId, ContainerId, GpuSet, NodeId};
+use allotter::{AppId, AskId, ContainerId, GpuSet, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Violation;
@@ -25,6 +25,9 @@ pub(super) struct Running {
     pub(super) book: Option<usize>,
     pub(super) standing: Standing,
     pub(super) is_master: bool,
+    pub(super) ask: Option<AskId>,
+    pub(super) is_essential: bool,
+    pub(super) has_failed: bool,
     pub(super) is_warned: bool,
     /// It raced a new attempt, which may or may not end it.
     pub(super) may_end: bool,

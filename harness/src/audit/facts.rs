@@ -1,12 +1,14 @@
 //! What the auditor is told of nodes, apps and asks. The engine's own specs cannot be read back.
 
-use allotter::{AppId, NodeId, Resources};
+use allotter::{AppId, AskId, NodeId, Resources};
 
 /// A node that is added.
 #[derive(Clone, Debug, Default)]
 pub struct Machine {
     pub size: Resources,
     pub rack: Option<String>,
+    /// Of the levels above its rack, each with a name that no other domain of the level has.
+    pub domains: Vec<(&'static str, String)>,
     /// 0 for a node with no label.
     pub partition: usize,
     pub gpu_model: Option<String>,
@@ -48,6 +50,17 @@ pub struct Request {
     pub only_in: Option<Places>,
     pub has_preferences: bool,
     pub is_opportunistic: bool,
+    /// The most of its containers in each domain of a level.
+    pub max_per: Vec<(&'static str, u32)>,
+}
+
+/// A gang that was accepted.
+#[derive(Clone, Debug)]
+pub struct GangRequest {
+    /// Each with its minimum. A request's count is that of the elastic members.
+    pub kinds: Vec<(AskId, Request, u32)>,
+    pub within: Option<&'static str>,
+    pub replaces_losses: bool,
 }
 
 /// Some nodes and racks.

@@ -56,6 +56,10 @@ pub enum Violation {
     WrongFigure { figure: String, engine: Vec<i128>, expected: Vec<i128> },
     #[error("{who} waits although {node} could take it. The engine says: {excuse}")]
     WaitsForNothing { who: String, node: NodeId, excuse: String },
+    #[error("the gang of {gang} {cause}")]
+    PartialGang { gang: AskId, cause: &'static str },
+    #[error("the gang of {gang} waits for nothing. The engine says: {excuse}")]
+    GangWaitsForNothing { gang: AskId, excuse: String },
     #[error("{who} was owed room and got none for {seconds} s")]
     Starved { who: String, seconds: u64 },
     #[error("{whose} container was preempted after {seconds} s of steady demand")]

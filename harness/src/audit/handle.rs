@@ -7,7 +7,7 @@ use allotter::{
     Reason, Resources, Shard, ShardId, Time,
 };
 
-use super::{Applicant, Auditor};
+use super::{Applicant, Auditor, Machine};
 
 /// An ask to cancel, and the terms of one for a single container that takes its place.
 pub struct Replacement<'a> {
@@ -66,8 +66,29 @@ impl AuditedHandle {
     }
 
     pub fn add_node(&self, size: &Resources, rack: &str, shard: ShardId) -> Result<NodeId, Error> {
-        let spec = NodeSpec::new(size.clone()).rack(rack).shard(shard);
-        self.run(|| self.handle.add_node(&spec), |auditor, node| auditor.add_node(node, size))
+        self.add_node_in(None, size, rack, shard)
+    }
+
+    pub fn add_node_in(
+        &self,
+        block: Option<String>,
+        size: &Resources,
+        rack: &str,
+        shard: ShardId,
+    ) -> Result<NodeId, Error> {
+        let spec =
+            block.iter().fold(NodeSpec::new(size.clone()), |spec, it| spec.domain("block", it));
+        self.run(
+            || self.handle.add_node(&spec.rack(rack).shard(shard)),
+            |auditor, node| {
+                let (size, domains) =
+                    (size.clone(), block.into_iter().map(|it| ("block", it)).collect());
+                auditor.add_machine(
+                    node,
+                    Machine { size, rack: Some(rack.into()), domains, ..Machine::default() },
+                );
+            },
+        )
     }
 
     pub fn remove_node(&self, node: NodeId) -> Result<(), Error> {

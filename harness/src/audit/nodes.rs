@@ -45,6 +45,7 @@ pub(super) struct Node {
     /// By those that have, if any ever has.
     opportunistic: Option<Box<Load>>,
     rack: Option<String>,
+    domains: Vec<(&'static str, String)>,
     gpu_model: Option<String>,
 }
 
@@ -62,7 +63,16 @@ impl Node {
             held: Load::none(types),
             opportunistic: None,
             rack: machine.rack,
+            domains: machine.domains,
             gpu_model: machine.gpu_model,
+        }
+    }
+
+    pub(super) fn domain(&self, level: &str) -> Option<String> {
+        match level {
+            "node" => Some(self.id.to_string()),
+            "rack" => self.rack.clone(),
+            _ => self.domains.iter().find(|it| it.0 == level).map(|it| it.1.clone()),
         }
     }
 

@@ -82,7 +82,9 @@ impl Turns {
     }
 
     pub(super) fn retire(&mut self, shard: ShardId) {
-        self.shards[shard.index()] = Progress { open: None, followed: u64::MAX };
+        if let Some(shard) = self.shards.get_mut(shard.index()) {
+            *shard = Progress { open: None, followed: u64::MAX };
+        }
     }
 
     pub(super) fn is_open(&self, shard: ShardId) -> bool {

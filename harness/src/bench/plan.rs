@@ -43,6 +43,8 @@ pub struct Plan {
     pub users: usize,
     /// Whether each container has an ask of its own, in place of a count in its app's one ask.
     pub asks_by_task: bool,
+    /// Whether the racks lie in blocks.
+    pub has_blocks: bool,
     pub parents: Vec<QueuePlan>,
     pub leaves: Vec<QueuePlan>,
     pub nodes: Vec<Resources>,
@@ -126,6 +128,7 @@ impl Plan {
             queues: Queues::Fair(policy),
             users: 1,
             asks_by_task: false,
+            has_blocks: false,
             nodes: vec![NODE_SIZE; scale.nodes],
             apps: (0..scale.apps).map(app).collect(),
             parents,

@@ -8,7 +8,8 @@ use anyhow::bail;
 use super::{AppPlan, Plan, Settings};
 use crate::audit::{AuditedHandle, Auditor, Findings};
 
-const NODES_PER_RACK: usize = 40;
+pub(super) const NODES_PER_RACK: usize = 40;
+const NODES_PER_BLOCK: usize = 1000;
 /// Far below an inbox's capacity, and small enough that the commands do not show in peak memory.
 const NODES_PER_BATCH: usize = 1024;
 
@@ -46,7 +47,8 @@ pub(super) fn add_node(
     shard: ShardId,
 ) -> anyhow::Result<NodeId> {
     let rack = format!("rack{}", index / NODES_PER_RACK);
-    let node = handle.add_node(&plan.nodes[index], &rack, shard)?;
+    let block = plan.has_blocks.then(|| format!("block{}", index / NODES_PER_BLOCK));
+    let node = handle.add_node_in(block, &plan.nodes[index], &rack, shard)?;
     anyhow::ensure!(node.index() == index, "{node} is out of order");
     Ok(node)
 }

@@ -29,6 +29,8 @@ pub enum Workload {
     Tasks,
     /// Apps of a master and three workers, which finish and are replaced
     ShortApps,
+    /// Gangs of 1 to 256 nodes of 8 GPUs, from 100 teams with quotas, half within one domain
+    Gangs,
     /// 10,000 separate asks on 5,000 empty nodes
     Fill,
     /// churn with limits, masters, locality, GPUs, preemption, opportunistic asks and reloads
@@ -49,6 +51,7 @@ impl Workload {
             Self::Flat => (10_000, 100_000),
             Self::OneLeaf => (200, 10_000),
             Self::Fill => (5_000, 2),
+            Self::Gangs => (10_000, 600),
             _ => (10_000, 10_000),
         };
         Scale { nodes, apps, fanout: [10; 3] }
@@ -64,13 +67,16 @@ impl Workload {
             Self::Blocked => blocked(scale),
             Self::Skew => skew(scale),
             Self::Fill => fill(scale),
+            Self::Gangs => gangs(scale),
             Self::Mixed => mixed(scale),
         }
     }
 
     pub(super) fn drive(self, plan: &Plan, settings: &Settings) -> anyhow::Result<Measurement> {
-        let has_own_driver =
-            matches!(self, Self::Fill | Self::Mixed | Self::Latency | Self::ShortApps);
+        let has_own_driver = matches!(
+            self,
+            Self::Fill | Self::Mixed | Self::Latency | Self::ShortApps | Self::Gangs
+        );
         match self {
             _ if has_own_driver && settings.scheduler != Scheduler::Engine => {
                 anyhow::bail!("only the engine runs {}", self.name())
@@ -79,6 +85,7 @@ impl Workload {
             Self::Fill => drivers::fill(plan, settings),
             Self::Mixed => drivers::mixed(plan, settings),
             Self::ShortApps => drivers::short_apps(plan, settings),
+            Self::Gangs => drivers::gangs(plan, settings),
             Self::Latency => drivers::latency(plan, settings),
             _ => drivers::churn(plan, settings),
         }
@@ -124,6 +131,24 @@ fn gpus(scale: Scale) -> Plan {
     for (number, app) in plan.apps.iter_mut().enumerate() {
         app.size = app.size.clone().with(gpu, gpu_share(number));
     }
+    plan
+}
+
+/// A team may have one and a half of the widest gangs.
+fn gangs(scale: Scale) -> Plan {
+    let nodes = (1.5 * drivers::WIDEST * scale.nodes as f64).ceil().max(2.0) as u64;
+    let max =
+        Some(Resources::new(nodes * NODE_SIZE.memory_mb(), nodes * NODE_SIZE.milli_cpu() / 1000));
+    let teams = (0..scale.fanout[0] * scale.fanout[1])
+        .map(|it| QueuePlan { max: max.clone(), ..QueuePlan::child("root", it) });
+    let mut plan = Plan {
+        users: scale.apps,
+        has_blocks: true,
+        ..Plan::with_queues(scale, Policy::Drf, Vec::new(), teams.collect())
+    };
+    let size = NODE_SIZE.with(plan.declare_gpus(), 8000);
+    plan.apps.iter_mut().for_each(|app| app.size = size.clone());
+    plan.nodes.fill(size);
     plan
 }
 

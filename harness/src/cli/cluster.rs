@@ -6,9 +6,11 @@ use std::str::FromStr;
 use anyhow::ensure;
 
 use crate::cluster::{Cluster, Host, MAX_NODES};
-use crate::input::{self, Size};
+use crate::input::{self, Format, GPU, Size, Trace};
+use crate::replay::Job;
 
 const DEFAULT_NODES: usize = 600;
+const DEFAULT_SIZE: Size = Size::new(16_384, 16);
 
 #[derive(Debug, clap::Args)]
 pub struct ClusterArgs {
@@ -16,9 +18,9 @@ pub struct ClusterArgs {
     #[arg(long, value_name = "N|FILE")]
     nodes: Vec<Nodes>,
 
-    /// Each node's resources, where no file gives them
-    #[arg(long, value_name = "SIZE", default_value = "memory-mb=16384,vcores=16")]
-    node_size: Size,
+    /// Each node's resources, where no file gives them [default: memory-mb=16384,vcores=16]
+    #[arg(long, value_name = "SIZE")]
+    node_size: Option<Size>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,26 +64,44 @@ impl ClusterArgs {
 
     /// One for each `--nodes`, or else the default one.
     pub fn all(&self) -> anyhow::Result<Vec<Cluster>> {
-        let uniform = |&count: &usize| Cluster::uniform(count, &self.node_size);
+        let size = &self.node_size.clone().unwrap_or(DEFAULT_SIZE);
+        let uniform = |&count: &usize| Cluster::uniform(count, size);
         let mut clusters = Vec::new();
         let default = self.nodes.is_empty().then(|| Nodes::Counts(vec![DEFAULT_NODES]));
         for nodes in self.nodes.iter().chain(&default) {
             match nodes {
                 Nodes::Counts(counts) => clusters.extend(counts.iter().map(uniform)),
-                Nodes::File(path) => clusters.push(input::read_nodes(path, &self.node_size)?),
+                Nodes::File(path) => clusters.push(input::read_nodes(path, size)?),
             }
         }
         Ok(clusters)
     }
 
-    /// Gives the nodes of a count the names and racks of a trace's `hosts`. With no count those
-    /// are the whole cluster, as they are in SLS.
-    pub fn adopt(&self, hosts: &[Host], cluster: &mut Cluster) {
-        if hosts.is_empty() || cluster.file.is_some() {
-            return;
+    /// Takes from the trace what the options leave open of a cluster that no file gives. Gives a note on
+    /// what it had to assume.
+    pub fn adopt(&self, trace: &Trace, cluster: &mut Cluster) -> anyhow::Result<Option<String>> {
+        if cluster.file.is_some() {
+            return Ok(None);
         }
-        if self.nodes.is_empty() {
-            *cluster = Cluster::uniform(hosts.len(), &self.node_size);
+        let count = Some(trace.hosts.len()).filter(|&it| it > 0).or(trace.processors);
+        ensure!(
+            trace.format != Format::Swf || count.is_some() || !self.nodes.is_empty(),
+            "the SWF log's header has no MaxProcs; give the number of processors to --nodes"
+        );
+        let size = self.node_size.clone().or_else(|| node_size_of(trace));
+        let count = count.filter(|_| self.nodes.is_empty()).unwrap_or(cluster.nodes.len());
+        *cluster = Cluster::uniform(count, size.as_ref().unwrap_or(&DEFAULT_SIZE));
+        Self::name_nodes(&trace.hosts, cluster);
+        let is_guess = trace.format == Format::Sacct && self.node_size.is_none();
+        Ok(size.filter(|_| is_guess).map(|it| {
+            let (cores, gpus) = (it.milli_vcores / 1000, it.custom.get(GPU).map_or(0, |it| it / 1000));
+            format!("sacct lists no nodes, so each has the most that a job had of one: {} MB, {cores} cores and {gpus} GPUs. --node-size changes that.", it.memory_mb)
+        }))
+    }
+
+    fn name_nodes(hosts: &[Host], cluster: &mut Cluster) {
+        if hosts.is_empty() {
+            return;
         }
         for (index, node) in cluster.nodes.iter_mut().enumerate() {
             match hosts.get(index) {
@@ -90,4 +110,15 @@ impl ClusterArgs {
             }
         }
     }
+}
+
+fn node_size_of(trace: &Trace) -> Option<Size> {
+    let larger = |a: Size, b: &Size| {
+        let gpus = [&a, b].map(|it| it.custom.get(GPU).copied().unwrap_or(0));
+        let (memory_mb, milli_vcores) =
+            (a.memory_mb.max(b.memory_mb), a.milli_vcores.max(b.milli_vcores));
+        Size { memory_mb, milli_vcores, ..a }.with(GPU, gpus[0].max(gpus[1]))
+    };
+    let sizes = trace.jobs.iter().flat_map(Job::tasks).map(|tasks| &tasks.size);
+    matches!(trace.format, Format::Swf | Format::Sacct).then(|| sizes.fold(Size::SLOT, larger))
 }

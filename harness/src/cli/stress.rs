@@ -46,6 +46,10 @@ pub(super) struct Arguments {
     #[arg(long)]
     every_feature: bool,
 
+    /// Run only the phase with gangs
+    #[arg(long, conflicts_with_all = ["nodes", "seconds", "operations", "every_feature", "soak"])]
+    only_gangs: bool,
+
     /// Interleave the shards and callers by the seed. It needs the build of harness/simulate
     #[arg(long)]
     simulate: bool,
@@ -77,7 +81,8 @@ impl Arguments {
         };
         let run = |offset| {
             let seed = self.seed.wrapping_add(offset);
-            let report = stress::run(seed, &settings).with_context(|| format!("seed {seed}"))?;
+            let run = if self.only_gangs { stress::run_gangs } else { stress::run };
+            let report = run(seed, &settings).with_context(|| format!("seed {seed}"))?;
             if let Some((command, first)) =
                 report.repeat.as_ref().zip(report.violations.examples().first())
             {

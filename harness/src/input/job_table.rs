@@ -40,6 +40,12 @@ pub(super) const SCHEMA: Schema = Schema {
         "vcores",
         "gpus",
         "opportunistic",
+        "gang",
+        "total_gpus",
+        "estimate",
+        "within",
+        "max_per_node",
+        "max_per_rack",
     ],
     aliases: &[
         ("name", "job"),
@@ -51,6 +57,9 @@ pub(super) const SCHEMA: Schema = Schema {
         ("duration_s", "duration"),
         ("duration_seconds", "duration"),
         ("duration_ms", "duration"),
+        ("estimate_s", "estimate"),
+        ("estimate_seconds", "estimate"),
+        ("estimate_ms", "estimate"),
         ("containers", "tasks"),
         ("memory_mib", "memory_mb"),
         ("cores", "vcores"),
@@ -103,7 +112,15 @@ fn read_rows(
             staged.push((job.clone(), BTreeMap::new()));
         }
         let (first, stages) = &mut staged[at];
-        stages.entry(stage).or_default().extend_from_slice(&job.stages[0]);
+        let rows = stages.entry(stage).or_default();
+        rows.extend_from_slice(&job.stages[0]);
+        let mut levels = rows.iter().filter(|it| it.is_gang).map(|it| it.within);
+        if levels.next().is_some_and(|first| levels.next_back().is_some_and(|it| it != first)) {
+            return Err(format!(
+                "the gang of job {} has another within on an earlier row",
+                quoted(&first.name)
+            ));
+        }
         match *first == (Job { stages: first.stages.clone(), ..job }) {
             true => Ok(()),
             false => Err(format!(
@@ -133,10 +150,12 @@ fn check_version(source: &Source<'_>) -> Result<(), Problem> {
 struct Reader<'a> {
     submit_unit: Unit,
     duration_unit: Unit,
+    estimate_unit: Unit,
     /// The custom types, each with its column.
     types: Vec<(usize, &'a str)>,
     /// Whether the rows so far were submitted on dates.
     has_dates: Option<bool>,
+    has_stages: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -160,8 +179,10 @@ impl<'a> Reader<'a> {
         Ok(Self {
             submit_unit: Unit::under(table.heading("submit")),
             duration_unit: Unit::under(table.heading("duration")),
+            estimate_unit: Unit::under(table.heading("estimate")),
             types,
             has_dates: None,
+            has_stages: table.has("stage"),
         })
     }
 
@@ -173,8 +194,12 @@ impl<'a> Reader<'a> {
         (job.queue, job.label) = (text("queue"), text("label"));
         job.user = text("user").unwrap_or(job.user);
         job.priority = row.optional("priority", number::integer)?;
-        job.master =
-            Some(size(row, "master_memory_mb", "master_vcores")?).filter(|it| it.memory_mb > 0);
+        // A master would start alone, and a gang's wait would pass for none.
+        let has_master = !job.stages[0][0].is_gang
+            || self.has_stages
+            || !row.text("master_memory_mb").is_empty();
+        job.master = Some(size(row, "master_memory_mb", "master_vcores")?)
+            .filter(|it| has_master && it.memory_mb > 0);
         Ok(job)
     }
 
@@ -212,12 +237,52 @@ impl<'a> Reader<'a> {
         };
         let ms = row
             .parse("duration", |it| times::length(it, self.duration_unit, row.has_decimal_point))?;
-        Ok(Tasks {
+        let estimate = |it: &str| times::length(it, self.estimate_unit, row.has_decimal_point);
+        let most = |column| count(column).map(|it| it.map(|it| it as u32));
+        let tasks = Tasks {
             at_once: count("at_once")?,
+            estimate_ms: row.optional("estimate", estimate)?,
+            max_per_node: most("max_per_node")?,
+            max_per_rack: most("max_per_rack")?,
             is_opportunistic: row.optional("opportunistic", yes_or_no)?.unwrap_or(false),
             ..Tasks::new(count("tasks")?.unwrap_or(1), size, ms)
-        })
+        };
+        with_gang(row, tasks)
     }
+}
+
+fn with_gang(row: &Record<'_>, mut tasks: Tasks) -> Result<Tasks, String> {
+    let total = row.optional("total_gpus", |it| {
+        number::thousandths(it, row.has_decimal_point, MAX_CONTAINERS)
+    })?;
+    tasks.total_gpu_milli = total.filter(|&it| it > 0);
+    tasks.within = row.optional("within", level)?;
+    tasks.is_gang =
+        row.optional("gang", yes_or_no)?.unwrap_or(total.is_some() || tasks.within.is_some());
+    let has = |column| !row.text(column).is_empty();
+    let has_spread = tasks.max_per_node.or(tasks.max_per_rack).is_some();
+    Err(match () {
+        () if total.is_some() && (has("gpus") || has("tasks")) => {
+            "total_gpus stands in place of tasks and gpus; leave those empty"
+        }
+        () if total.is_some_and(|it| it > DEVICE && !it.is_multiple_of(DEVICE)) => {
+            "total_gpus must be a share of one GPU, or whole ones"
+        }
+        () if tasks.within.is_some() && !tasks.is_gang => "within is only for a gang",
+        () if tasks.is_gang && tasks.at_once.is_some_and(|it| it < tasks.count()) => {
+            "a gang's tasks all run at once; leave at_once empty"
+        }
+        () if tasks.is_opportunistic && (tasks.is_gang || has_spread) => {
+            "opportunistic tasks can have no gang, max_per_node or max_per_rack"
+        }
+        () => return Ok(tasks),
+    }
+    .into())
+}
+
+fn level(text: &str) -> Result<&'static str, &'static str> {
+    let level = ["node", "rack"].into_iter().find(|it| it.eq_ignore_ascii_case(text));
+    level.ok_or("is no level of a replay's nodes; write node or rack")
 }
 
 fn size(row: &Record<'_>, memory: &str, cpu: &str) -> Result<Size, String> {

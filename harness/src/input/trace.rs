@@ -8,8 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::problem::quoted;
 use super::text::Source;
-use super::{Problem, apps, job_table, json, openb, sls, swim};
+use super::{Problem, apps, job_table, json, openb, sacct, sls, swf, swim};
 use crate::cluster::Host;
+use crate::output::units;
 use crate::replay::Job;
 
 /// Room for seconds since 1970.
@@ -29,6 +30,8 @@ pub enum Format {
     Sls,
     Swim,
     Openb,
+    Swf,
+    Sacct,
 }
 
 impl fmt::Display for Format {
@@ -39,6 +42,8 @@ impl fmt::Display for Format {
             Self::Sls => "an SLS trace",
             Self::Swim => "a SWIM trace",
             Self::Openb => "an openb pod list",
+            Self::Swf => "an SWF log",
+            Self::Sacct => "Slurm's accounting of jobs",
         })
     }
 }
@@ -50,7 +55,29 @@ pub struct Trace {
     pub jobs: Vec<Job>,
     /// The nodes that it names.
     pub hosts: Vec<Host>,
+    /// How many processors its cluster had, if it says.
+    pub processors: Option<usize>,
     pub warnings: Vec<Problem>,
+    /// What was left out or assumed, for the report.
+    pub notes: Vec<String>,
+}
+
+impl Trace {
+    pub fn of_jobs(jobs: Vec<Job>) -> Self {
+        let (hosts, processors, warnings, notes) = Default::default();
+        Self { format: Format::Jobs, jobs, hosts, processors, warnings, notes }
+    }
+}
+
+/// Each count follows what its rows were.
+pub(super) fn note_of_rows_left_out(counts: &[(&str, u64)]) -> Option<String> {
+    let parts = counts
+        .iter()
+        .filter(|it| it.1 > 0)
+        .map(|(cause, count)| format!("{} that {cause}", units::count(*count)));
+    Some(parts.collect::<Vec<_>>().join(", "))
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("Rows that do not count: {it}."))
 }
 
 /// Collects jobs, and refuses the first that passes a limit.
@@ -88,23 +115,30 @@ fn within(count: u64, most: u64, what: &str) -> Result<(), String> {
 pub fn read_trace(path: &Path, types: &BTreeSet<String>) -> Result<Trace, Problem> {
     let source = Source::read(path)?;
     let format = format_of(&source)?;
-    let (mut jobs, mut hosts) = (Jobs::default(), Vec::new());
+    let (mut jobs, mut hosts, mut processors, mut notes) = Default::default();
     match format {
         Format::Apps => apps::read(&source, types, &mut jobs)?,
         Format::Jobs => job_table::read(&source, types, &mut jobs)?,
         Format::Sls => hosts = sls::read(&source, types, &mut jobs)?,
         Format::Swim => swim::read(&source, &mut jobs)?,
         Format::Openb => openb::read_jobs(&source, &mut jobs)?,
+        Format::Swf => processors = swf::read(&source, &mut jobs, &mut notes)?,
+        Format::Sacct => sacct::read(&source, &mut jobs, &mut notes)?,
     }
-    let mut jobs = jobs.jobs;
+    let Jobs { mut jobs, .. } = jobs;
     let first = jobs.iter().map(|job| job.submit_ms).min();
-    let first = first.ok_or_else(|| source.problem("the trace is empty: it has no jobs to run"))?;
-    if first >= EPOCH_MS || format == Format::Apps {
+    let empty = || {
+        notes.iter().fold("the trace is empty: it has no jobs to run".to_owned(), |all, it| {
+            format!("{all}. {it}")
+        })
+    };
+    let first = first.ok_or_else(|| source.problem(empty()))?;
+    if first >= EPOCH_MS || matches!(format, Format::Apps | Format::Sacct) {
         jobs.iter_mut().for_each(|job| job.submit_ms -= first);
     }
     warn_of_lookalikes(&source, "queues", jobs.iter().flat_map(|job| &job.queue));
     warn_of_lookalikes(&source, "users", jobs.iter().map(|job| &job.user));
-    Ok(Trace { format, jobs, hosts, warnings: source.warnings() })
+    Ok(Trace { format, jobs, hosts, processors, warnings: source.warnings(), notes })
 }
 
 /// They stay apart, as they would in YARN, but may be one name that was typed in two ways.
@@ -132,6 +166,11 @@ fn format_of(source: &Source<'_>) -> Result<Format, Problem> {
             "is XML or HTML, and no trace is. Give a queue file to --config, and ask the \
             ResourceManager for its apps with the header \"Accept: application/json\"",
         ));
+    }
+    if swf::is_swf(source) {
+        return Ok(Format::Swf);
+    } else if sacct::is_sacct(source) {
+        return Ok(Format::Sacct);
     }
     let pods = openb::PODS.find(source);
     if pods.as_ref().is_some_and(|it| it.has("gpu") && !it.has("num_gpu")) {

@@ -22,6 +22,7 @@ mod capacity;
 mod choice;
 mod commands;
 mod devices;
+mod gangs;
 mod order;
 mod partition;
 mod ratio;
@@ -29,6 +30,7 @@ mod state;
 
 pub use capacity::{AppOrder, Calculator, CapacityRules, LabelRules};
 pub use choice::Choice;
+pub use gangs::{GangJob, gang_starts};
 pub use order::{Contender, Policy};
 pub use state::{
     AppKey, AskKey, ContainerKey, Family, Needs, NodeKey, NodeTraits, Placement, QueueKey,

@@ -11,6 +11,7 @@ pub enum Cause {
     Refused,
     NoNodeAllowed,
     LargerThanANode,
+    GangTooLarge,
     UserAppLimit,
     QueueAppLimit,
     MastersAtTheirLimit,
@@ -18,6 +19,9 @@ pub enum Cause {
     QueueMaximum,
     Preempting,
     NoRoom,
+    /// It would fit, but might delay a gang that is ahead of it.
+    BehindAGang,
+    Constraints,
     LocalityDelay,
     /// No task runs, so all that is in the way is masters, and each of those waits for a task.
     MastersFillTheCluster,
@@ -41,6 +45,10 @@ impl Cause {
             Reason::NoRoom { .. } | Reason::Reserved { .. } | Reason::NodeQueuesFull => {
                 Self::NoRoom
             }
+            Reason::Booked { .. } | Reason::NoRoomForGang { .. } => Self::NoRoom,
+            Reason::GangTooLarge { .. } => Self::GangTooLarge,
+            Reason::BehindGang { .. } => Self::BehindAGang,
+            Reason::Constrained => Self::Constraints,
             Reason::LocalityDelay { .. } => Self::LocalityDelay,
             _ => return None,
         })
@@ -48,7 +56,7 @@ impl Cause {
 
     /// Whether no node could hold the container, however long it waited.
     pub(super) fn is_hopeless(self) -> bool {
-        matches!(self, Self::NoNodeAllowed | Self::LargerThanANode)
+        matches!(self, Self::NoNodeAllowed | Self::LargerThanANode | Self::GangTooLarge)
     }
 }
 
@@ -65,6 +73,9 @@ impl fmt::Display for Cause {
             Self::QueueMaximum => "queue maximum",
             Self::Preempting => "preemption under way",
             Self::NoRoom => "cluster full",
+            Self::GangTooLarge => "gang wider than the cluster",
+            Self::BehindAGang => "behind a wider gang",
+            Self::Constraints => "most per node or rack",
             Self::LocalityDelay => "locality delay",
             Self::MastersFillTheCluster => "masters fill the cluster",
             Self::EndlessPreemption => "endless preemption",

@@ -2,17 +2,18 @@
 //! exact and repeatable.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use allotter::{
-    AppId, AppSpec, AppStatus, AskId, AskSpec, Calculator, Config, ContainerId, Error, Event,
-    Handle, Metrics, NodeId, Opportunistic, Pass, ReleaseReason, ResourceType, Resources, Shard,
-    Time, Workers,
+    AppId, AppSpec, AppStatus, AskId, AskSpec, Calculator, Config, Constraint, ContainerId, Error,
+    Event, GangSpec, Handle, Metrics, NodeId, Opportunistic, Pass, ReleaseReason, ResourceType,
+    Resources, Shard, Time, Workers,
 };
 use anyhow::Context;
 use rustc_hash::FxHashMap;
 
 use super::{Job, Locality, Scenario, Tasks};
-use crate::audit::{Applicant, Auditor, Machine, Request, Rules};
+use crate::audit::{Applicant, Auditor, GangRequest, Machine, Request, Rules};
 use crate::cluster::{Cluster, Host, Node};
 use crate::input::{GPU, Trace};
 
@@ -105,7 +106,10 @@ impl<'a> Engine<'a> {
     fn add_node(&mut self, node: &Node) -> Result<NodeId, Error> {
         let id = self.handle.add_node(&node.spec(&mut self.config))?;
         let (size, gpu_model) = (node.size.declare(&mut self.config), Some(node.gpu_model.clone()));
-        self.auditor.add_machine(id, Machine { size, gpu_model, ..Machine::default() });
+        self.auditor.add_machine(
+            id,
+            Machine { size, gpu_model, rack: Some(node.host.rack.clone()), ..Machine::default() },
+        );
         Ok(id)
     }
 
@@ -190,25 +194,52 @@ impl<'a> Engine<'a> {
         tag: u64,
         now: Time,
     ) -> Result<(AskId, Resources), Error> {
-        let spec = AskSpec::new(tasks.size.declare(&mut self.config)).count(0).tag(tag);
+        let spec = self.spec_of(tasks, tag).count(0);
+        let ask = self.handle.ask(app, &spec, now)?;
+        let size = self.handle.size_of(ask)?;
+        self.auditor.request(ask, app, request_of(tasks, &size, tag));
+        Ok((ask, size))
+    }
+
+    /// Each kind comes with its count and its tag, and gets an ask and its size.
+    pub(super) fn open_gang(
+        &mut self,
+        app: AppId,
+        kinds: &[(&Tasks, u64, u64)],
+        now: Time,
+    ) -> Result<Vec<(AskId, Resources)>, Error> {
+        let within = kinds[0].0.within;
+        let spec = kinds.iter().fold(GangSpec::new(), |gang, &(tasks, count, tag)| {
+            gang.members(self.spec_of(tasks, tag).count(count as u32))
+        });
+        let asks =
+            self.handle.ask_gang(app, &within.into_iter().fold(spec, GangSpec::within), now)?;
+        let opened: Vec<_> = asks
+            .into_iter()
+            .map(|ask| Ok((ask, self.handle.size_of(ask)?)))
+            .collect::<Result<_, Error>>()?;
+        let kinds = opened.iter().zip(kinds).map(|((ask, size), &(tasks, count, tag))| {
+            (*ask, request_of(tasks, size, tag), count as u32)
+        });
+        self.auditor
+            .gang(app, GangRequest { kinds: kinds.collect(), within, replaces_losses: true });
+        Ok(opened)
+    }
+
+    fn spec_of(&mut self, tasks: &Tasks, tag: u64) -> AskSpec {
+        let spec = AskSpec::new(tasks.size.declare(&mut self.config)).tag(tag);
         let spec = spec.priority(tasks.priority).gpu_models(&tasks.gpu_models);
+        let spec =
+            tasks.estimate_ms.map(Duration::from_millis).into_iter().fold(spec, AskSpec::estimate);
+        let spec = spread_of(tasks)
+            .map(|(level, most)| Constraint::max_per(level, most))
+            .fold(spec, AskSpec::constraint);
         let spec = match tasks.host.map(|host| self.hosts[host]) {
             Some((_, Some(node))) => spec.prefer_host(node),
             Some((host, None)) => spec.prefer_rack(&host.rack),
             None => spec,
         };
-        let spec = if tasks.is_opportunistic { spec.opportunistic() } else { spec };
-        let ask = self.handle.ask(app, &spec, now)?;
-        let size = self.handle.size_of(ask)?;
-        let request = Request {
-            size: size.clone(),
-            tag,
-            gpu_models: tasks.gpu_models.clone(),
-            is_opportunistic: tasks.is_opportunistic,
-            ..Request::default()
-        };
-        self.auditor.request(ask, app, request);
-        Ok((ask, size))
+        if tasks.is_opportunistic { spec.opportunistic() } else { spec }
     }
 
     pub(super) fn add(&mut self, ask: AskId, count: u32, now: Time) -> Result<(), Error> {
@@ -232,6 +263,23 @@ impl<'a> Engine<'a> {
             () if self.racks[&node] == rack => counts.rack += 1,
             () => counts.elsewhere += 1,
         }
+    }
+}
+
+fn spread_of(tasks: &Tasks) -> impl Iterator<Item = (&'static str, u32)> {
+    [("node", tasks.max_per_node), ("rack", tasks.max_per_rack)]
+        .into_iter()
+        .filter_map(|(level, most)| Some((level, most?)))
+}
+
+fn request_of(tasks: &Tasks, size: &Resources, tag: u64) -> Request {
+    Request {
+        size: size.clone(),
+        tag,
+        gpu_models: tasks.gpu_models.clone(),
+        is_opportunistic: tasks.is_opportunistic,
+        max_per: spread_of(tasks).collect(),
+        ..Request::default()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::input::Size;
+use crate::input::{GPU, Size};
 
 /// A master that is held until the job ends, and stages that run one after another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,16 @@ pub struct Tasks {
     pub is_opportunistic: bool,
     /// How often a task saves its progress. Without it, one that is killed starts again.
     pub checkpoint_ms: Option<u64>,
+    /// What the scheduler is told of each task's length.
+    pub estimate_ms: Option<u64>,
+    /// Those of a stage for which this is set start together, as one gang.
+    pub is_gang: bool,
+    /// The level of which the gang needs one domain.
+    pub within: Option<&'static str>,
+    pub max_per_node: Option<u32>,
+    pub max_per_rack: Option<u32>,
+    /// If set, it stands for as many tasks as take this much GPU in whole nodes, and a remainder.
+    pub total_gpu_milli: Option<u64>,
 }
 
 /// So many tasks that last so long.
@@ -69,7 +79,24 @@ impl Job {
         self.stages.iter().flatten()
     }
 
-    /// If none is killed. The master is included.
+    /// With tasks in place of each total of GPUs, for nodes that have `per_node` of them.
+    pub(super) fn on_nodes_of(&self, per_node: u64) -> Self {
+        let split = |tasks: &Tasks| {
+            let Some(total) = tasks.total_gpu_milli else { return vec![tasks.clone()] };
+            let part = |(count, amount)| Tasks {
+                size: tasks.size.clone().with(GPU, amount),
+                lengths: tasks.lengths.iter().map(|it| Length { count, ..*it }).collect(),
+                total_gpu_milli: None,
+                ..tasks.clone()
+            };
+            let parts = [(total / per_node, per_node), (1, total % per_node)];
+            parts.into_iter().filter(|it| it.0 > 0 && it.1 > 0).map(part).collect()
+        };
+        let stages = self.stages.iter().map(|stage| stage.iter().flat_map(split).collect());
+        Self { stages: stages.collect(), ..self.clone() }
+    }
+
+    /// If none is killed, and with one for each total of GPUs. The master is included.
     pub fn containers(&self) -> u64 {
         self.tasks().map(Tasks::count).fold(self.master.is_some().into(), u64::saturating_add)
     }

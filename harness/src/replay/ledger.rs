@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use allotter::{Metrics, ResourceType, Resources};
 
-use super::{Cause, Figures, Locality, Percentiles, QueueReport, UserReport, Waiting};
+use super::{Cause, Figures, Locality, Percentiles, QueueReport, Slowdown, UserReport, Waiting};
 
 const ROOT: usize = 0;
+/// The usual bound, without which jobs of a second would decide the mean slowdown.
+const LEAST_RUN_MS: u64 = 10_000;
 
 /// Counts for the containers of one ask, so that a grant touches no account.
 #[derive(Default)]
@@ -30,7 +32,9 @@ pub(super) struct Account {
     pub(super) submitted: u64,
     pub(super) refused: u64,
     pub(super) waits_ms: Vec<u64>,
-    pub(super) completions_ms: Vec<u64>,
+    completions_ms: Vec<u64>,
+    /// The sum of the bounded slowdowns, and the largest.
+    slowdowns: (f64, f64),
     pub(super) under_share_ms: u64,
     pub(super) waiting_job_ms: BTreeMap<Cause, f64>,
     /// But for its size.
@@ -38,6 +42,14 @@ pub(super) struct Account {
     /// By type, in amount-milliseconds.
     held: BTreeMap<ResourceType, f64>,
     lost: BTreeMap<ResourceType, f64>,
+}
+
+impl Account {
+    pub(super) fn complete(&mut self, completion_ms: u64, run_ms: u64) {
+        let slowdown = (completion_ms as f64 / run_ms.max(LEAST_RUN_MS) as f64).max(1.0);
+        self.completions_ms.push(completion_ms);
+        self.slowdowns = (self.slowdowns.0 + slowdown, self.slowdowns.1.max(slowdown));
+    }
 }
 
 /// The accounts of one job. The queues above its own count it too.
@@ -168,6 +180,10 @@ impl Ledger {
             utilization: by_type(&account.held, &offered),
             wait_ms: Percentiles::of(account.waits_ms.clone()),
             completion_ms: Percentiles::of(account.completions_ms.clone()),
+            bounded_slowdown: (finished > 0).then(|| Slowdown {
+                mean: account.slowdowns.0 / finished as f64,
+                max: account.slowdowns.1,
+            }),
             mean_container_wait_ms: sums
                 .waited_ms
                 .checked_div(sums.containers.into())

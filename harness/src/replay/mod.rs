@@ -16,7 +16,9 @@ mod unfinished;
 pub use cause::Cause;
 pub use job::{Job, Length, Tasks};
 pub use percentiles::Percentiles;
-pub use report::{Figures, Locality, Outcome, QueueReport, Replay, Report, UserReport, Waiting};
+pub use report::{
+    Figures, Locality, Outcome, QueueReport, Replay, Report, Slowdown, UserReport, Waiting,
+};
 pub use scenario::{Scenario, default_config};
 pub use simulation::run;
 pub use spread::Spread;

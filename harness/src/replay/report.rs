@@ -83,6 +83,8 @@ pub struct Figures {
     pub wait_ms: Option<Percentiles>,
     /// From submission to the end, over the jobs that finished.
     pub completion_ms: Option<Percentiles>,
+    /// Over the jobs that finished.
+    pub bounded_slowdown: Option<Slowdown>,
     pub mean_container_wait_ms: Option<u64>,
     /// Containers that preemption killed.
     pub preemptions: u64,
@@ -94,6 +96,13 @@ pub struct Figures {
     pub locality: Locality,
     /// The longest first. They come from samples.
     pub reasons: Vec<Waiting>,
+}
+
+/// A job's is its time to completion ÷ the time that it ran, or 10 s if that is more. It is at least 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Slowdown {
+    pub mean: f64,
+    pub max: f64,
 }
 
 /// Where the containers ran that preferred a host.

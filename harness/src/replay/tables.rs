@@ -26,6 +26,9 @@ pub fn summary(reports: &[&Report]) -> Table {
     };
     ranks("Job wait", |it| it.wait_ms);
     ranks("Job completion", |it| it.completion_ms);
+    row("Bounded slowdown, mean", &|it, _| {
+        it.bounded_slowdown.map_or(NONE.into(), |it| format!("{:.2}", it.mean))
+    });
     row("Container wait, mean", &|it, _| time(it.mean_container_wait_ms));
     let mut types: Vec<_> = reports.iter().flat_map(|it| it.figures.utilization.keys()).collect();
     types.sort();

@@ -36,7 +36,7 @@ impl Failure {
     pub(super) fn stuck(cause: Cause, explanation: impl ToString) -> Self {
         let advice = match cause {
             Cause::LargerThanANode => Some("give larger nodes with --nodes or --node-size"),
-            Cause::MastersFillTheCluster => Some("raise --nodes"),
+            Cause::MastersFillTheCluster | Cause::GangTooLarge => Some("raise --nodes"),
             Cause::MastersAtTheirLimit => Some("raise --nodes or that limit"),
             _ => None,
         };

@@ -10,6 +10,7 @@ mod dice;
 mod driver;
 mod fairness;
 mod faults;
+mod gangs;
 mod journal;
 mod pace;
 mod plan;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use calm::calm_phase;
 pub use faults::Fault;
+pub use gangs::gang_phase;
 pub use pace::{Actor, Mode, race};
 pub use report::{Report, Tally};
 pub use soak::Memory;
@@ -77,8 +79,21 @@ pub fn run(seed: u64, settings: &Settings) -> anyhow::Result<Report> {
     if report.violations.count() == 0 {
         report.merge(calm_phase(seed, settings.mode, plan.shards)?);
     }
+    if report.violations.count() == 0 {
+        report.merge(gang_phase(seed, settings.mode, plan.shards)?);
+    }
     if report.violations.count() > 0 {
         report.repeat = Some(report::command(seed, settings, &plan, operations));
     }
     Ok(Report { seeds: 1, capacity_seeds: plan.is_capacity().into(), memory, ..report })
+}
+
+/// Runs one seed's gang phase alone.
+pub fn run_gangs(seed: u64, settings: &Settings) -> anyhow::Result<Report> {
+    let shards = settings.shards.unwrap_or(1 + seed as usize % 8);
+    let report = gang_phase(seed, settings.mode, shards)?;
+    let command = || {
+        format!("{} --seed {seed} --shards {shards} --only-gangs", report::program(settings.mode))
+    };
+    Ok(Report { seeds: 1, shards, repeat: (report.violations.count() > 0).then(command), ..report })
 }

@@ -34,6 +34,11 @@ pub struct Tally {
     pub calm_preemptions: u64,
     /// The longest that an ask was owed room there and got none.
     pub calm_longest_wait_s: u64,
+    /// The gang phase's starts, those of them on several shards, its repairs and its breaks.
+    pub gangs: u64,
+    pub gangs_across_shards: u64,
+    pub gangs_repaired: u64,
+    pub gangs_broken: u64,
     /// The most of a cluster that was in other leaves than with one shard.
     pub share_error: f64,
     /// Of the order of all commands and turns, and of every grant.
@@ -80,6 +85,10 @@ impl Tally {
         self.calm_allocations += other.calm_allocations;
         self.calm_preemptions += other.calm_preemptions;
         self.calm_longest_wait_s = self.calm_longest_wait_s.max(other.calm_longest_wait_s);
+        self.gangs += other.gangs;
+        self.gangs_across_shards += other.gangs_across_shards;
+        self.gangs_repaired += other.gangs_repaired;
+        self.gangs_broken += other.gangs_broken;
         self.share_error = self.share_error.max(other.share_error);
         self.digest = self.digest.wrapping_add(other.digest);
     }
@@ -142,6 +151,7 @@ impl Report {
             ("operations", tally.operations),
             ("allocations", tally.allocations),
             ("preemptions", tally.preemptions),
+            ("gangs", tally.gangs),
             ("faults", tally.faults),
             ("longest wait when calm, s", tally.calm_longest_wait_s),
             ("violations", self.violations.count()),
@@ -156,12 +166,16 @@ impl Report {
     }
 }
 
-pub(super) fn command(seed: u64, settings: &Settings, plan: &Plan, operations: u64) -> String {
-    let program = match settings.mode {
+pub(super) fn program(mode: Mode) -> &'static str {
+    match mode {
         Mode::Threads => "allotter stress",
         #[cfg(allotter_hooks)]
         Mode::Simulated => "harness/simulate",
-    };
+    }
+}
+
+pub(super) fn command(seed: u64, settings: &Settings, plan: &Plan, operations: u64) -> String {
+    let program = program(settings.mode);
     let (shards, nodes) = (plan.shards, plan.nodes);
     let soak = if settings.is_soak { " --soak" } else { "" };
     let features = if settings.has_every_feature { " --every-feature" } else { "" };

@@ -1,6 +1,7 @@
 //! The engine against the reference scheduler, over seeded random histories.
 
 mod capacity;
+mod gangs;
 mod generate;
 mod history;
 mod labels_and_gpus;

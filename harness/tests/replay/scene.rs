@@ -5,7 +5,7 @@ use std::process::{Command, Output};
 
 use allotter::Config;
 use allotter_harness::cluster::Cluster;
-use allotter_harness::input::{Format, Problem, Size, Trace, read_trace};
+use allotter_harness::input::{Problem, Size, Trace, read_trace};
 use allotter_harness::replay::{self, Job, Replay, Scenario, Tasks};
 use tempfile::NamedTempFile;
 
@@ -38,7 +38,7 @@ pub fn job(name: &str, submit_second: u64, stages: &[(u64, u64)]) -> Job {
 }
 
 pub fn trace(jobs: impl Into<Vec<Job>>) -> Trace {
-    Trace { format: Format::Jobs, jobs: jobs.into(), hosts: Vec::new(), warnings: Vec::new() }
+    Trace::of_jobs(jobs.into())
 }
 
 /// Nodes that hold one container each.

@@ -52,8 +52,17 @@ impl Auditor {
     /// will be read before the turn ends: what they preempt may be gone from now on.
     pub fn begin_turn(&mut self, shard: ShardId, coming: &[Event]) {
         self.turns.begin(shard, self.limits.shrinks());
+        self.foresee(coming);
+    }
+
+    /// For events that may be read only after another shard's grant of the room that they free.
+    pub fn foresee(&mut self, coming: &[Event]) {
         for event in coming {
-            let Event::Released(container, ReleaseReason::Preempted) = event else { continue };
+            let Event::Released(container, ReleaseReason::Preempted | ReleaseReason::GangBroken) =
+                event
+            else {
+                continue;
+            };
             // It may also be granted or promoted in this very turn.
             self.containers.doomed.insert(container.id());
             if let Some(running) = self.containers.all.get_mut(&container.id()) {
@@ -86,8 +95,10 @@ impl Auditor {
         for id in self.nodes_of(shard) {
             let node = self.nodes.0.remove(&id).expect("it was just listed");
             self.limits.shrink(node.partition, &node.size);
-            for (running, _) in node.containers.iter().filter_map(|&it| self.containers.remove(it))
-            {
+            for &id in &node.containers {
+                let Some((running, _)) = self.containers.remove(id) else { continue };
+                running.ask.filter(|_| running.is_essential).inspect(|&ask| self.gangs.lost(ask));
+                self.gangs.ended(running.ask, id, false);
                 running.post(&mut self.limits.books, -1);
             }
         }

@@ -89,6 +89,7 @@ impl Auditor {
             return self.findings.note(Violation::Accepted("the finish of a finished app"));
         };
         app.is_finished = true;
+        self.gangs.close_all_of(id);
         self.asks.ended.extend(app.open_asks.drain());
         self.apps.finished.push(id);
         self.containers.of_app(id).into_iter().for_each(|id| self.end(id));
@@ -96,6 +97,7 @@ impl Auditor {
 
     pub fn new_attempt(&mut self, id: AppId, workers: Workers) {
         let Some(app) = self.apps.all.get_mut(&id) else { return };
+        self.gangs.close_all_of(id);
         (app.attempt, app.has_new_attempt) = (app.attempt + 1, true);
         if workers == Workers::Release {
             app.kept_since = app.attempt;
@@ -132,7 +134,7 @@ impl Auditor {
         }
         let owed = request.count.into();
         let charge = Charge::new(id, app.attempt, request, &self.types);
-        self.asks.all.insert(ask, Ask { charge, owed });
+        self.asks.all.insert(ask, Ask { charge, owed, by_domain: Default::default() });
     }
 
     pub fn add(&mut self, ask: AskId, count: u32) {
@@ -147,6 +149,9 @@ impl Auditor {
 
     /// `withdrawn` is what the engine answered.
     pub fn cancel(&mut self, ask: AskId, withdrawn: u32) {
+        if self.close_gang(ask) {
+            return;
+        }
         let app = self.asks.all.get(&ask).and_then(|it| self.apps.all.get_mut(&it.charge.app));
         app.map(|app| app.open_asks.remove(&ask));
         self.asks.cancelled.push(ask);

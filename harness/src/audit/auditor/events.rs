@@ -39,6 +39,11 @@ impl Auditor {
                 self.nodes.0.entry(container.node()).and_modify(|it| it.may_hold_room = true);
             }
             Event::PreemptionWithdrawn(container) => self.containers.unwarn(container.id())?,
+            Event::GangStarted(members) => self.gangs.told(members, true)?,
+            Event::GangRepaired(members) => self.gangs.told(members, false)?,
+            Event::GangBroken(_, ask) => {
+                self.gangs.broken(*ask).map(|()| _ = self.close_gang(*ask))?
+            }
             Event::Started(container) => self.started(container)?,
             Event::Promoted(container) => self.promoted(container)?,
             Event::Demoted(container) => self.demoted(container)?,
@@ -79,7 +84,10 @@ impl Auditor {
         let (ask, charge) = answered.ok_or(Violation::Unasked(container.id()))?;
         let book = self.start(container, &charge, true)?;
         let verdicts = [
-            ask.map_or(Ok(()), |ask| self.asks.change(ask, -1)),
+            ask.filter(|_| !container.is_essential())
+                .map_or(Ok(()), |ask| self.asks.change(ask, -1)),
+            ask.map_or(Ok(()), |ask| self.gangs.granted(ask, container)),
+            ask.map_or(Ok(()), |ask| self.check_domains(container, ask, &charge)),
             self.check_node(container, &charge),
             book.map_or(Ok(()), |book| self.check_limits(container, &charge, book)),
         ];
@@ -158,6 +166,9 @@ impl Auditor {
         let is_certain = is_granted && !may_end && !self.containers.doomed.contains(&id);
         let running = Running {
             kind,
+            ask: container.ask(),
+            is_essential: container.is_essential(),
+            has_failed: false,
             may_be_promoted: false,
             may_be_demoted: false,
             node,
@@ -184,7 +195,17 @@ impl Auditor {
             node.leave(id, &running, &self.types);
         }
         running.post(&mut self.limits.books, -1);
+        let is_lost = reason == ReleaseReason::NodeLost
+            || (running.has_failed && reason == ReleaseReason::Requested);
+        running
+            .ask
+            .filter(|_| is_lost && running.is_essential)
+            .inspect(|&ask| self.gangs.lost(ask));
+        let needs_a_break = reason == ReleaseReason::GangBroken
+            || (reason == ReleaseReason::Preempted && running.is_essential);
+        let is_member = self.gangs.ended(running.ask, id, needs_a_break);
         match reason {
+            ReleaseReason::GangBroken if is_member => Ok(()),
             // The warning stands in for the command that ends any other container.
             ReleaseReason::Preempted if running.is_warned => Ok(()),
             ReleaseReason::Preempted => Err(Violation::NotWarned(id)),
@@ -206,7 +227,9 @@ fn answerer(event: &Event) -> Option<ShardId> {
         | Event::NodeDraining(node)
         | Event::NodeRemoved(node) => Some(node.shard()),
         Event::Refused(command, _) => match &**command {
-            Command::Release(container) => Some(container.shard()),
+            Command::Release(container) | Command::ReleaseFailed(container) => {
+                Some(container.shard())
+            }
             Command::AddNode(node, _)
             | Command::ResizeNode(node, _)
             | Command::DrainNode(node)

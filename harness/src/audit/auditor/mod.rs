@@ -4,6 +4,7 @@ mod changes;
 mod commands;
 mod events;
 mod excuses;
+mod gangs;
 mod hard_limits;
 mod opportunistic;
 mod rest;
@@ -20,6 +21,7 @@ use super::apps::{Apps, Wanted};
 use super::asks::{Asks, Charge};
 use super::containers::{Containers, Kind};
 use super::digest::EventDigest;
+use super::gangs::Gangs;
 use super::limits::{Limits, enforces_memory_alone};
 use super::nodes::Nodes;
 use super::turns::Turns;
@@ -37,6 +39,7 @@ pub struct Auditor {
     turns: Turns,
     apps: Apps,
     asks: Asks,
+    gangs: Gangs,
     containers: Containers,
     moves: Vec<changes::Move>,
     /// Containers that run on joining nodes, by node, app and tag, in the order given.
@@ -63,6 +66,7 @@ impl Auditor {
             turns: Turns::default(),
             apps: Apps::default(),
             asks: Asks::default(),
+            gangs: Gangs::default(),
             containers: Containers::default(),
             moves: Vec::new(),
             awaiting_adoption: FxHashMap::default(),
@@ -109,6 +113,7 @@ impl Auditor {
     /// be gone by then. It costs only what has closed since the last call.
     pub fn check_settled(&mut self) {
         self.apps.settle();
+        self.gangs.settle(&mut self.findings);
         self.asks.settle(&mut self.findings);
         for id in self.containers.take_ending() {
             self.findings.note(Violation::NeverReleased(id));
@@ -170,7 +175,9 @@ impl Auditor {
             let asks = open.map(|id| &self.asks.all[id]);
             asks.filter(|it| it.charge.is_opportunistic == is_opportunistic).map(|it| it.owed).sum()
         };
-        let least = pending(false) + self.apps.masters(Wanted::Yes);
+        let least = pending(false)
+            + self.gangs.all.values().map(|it| it.all_owed()).sum::<i64>()
+            + self.apps.masters(Wanted::Yes);
         let most = least + self.apps.masters(Wanted::Perhaps) + promotions;
         let unreleased = if self.has_lost_a_shard { engine.unreleased_containers } else { live };
         Counters {

@@ -73,9 +73,26 @@ impl Auditor {
                 None => handle.why_pending(wait.charge.app),
             };
             let may_hold_out = has_deadlines && wait.charge.has_preferences;
+            let is_confined = !wait.charge.max_per.is_empty()
+                || wait.ask.and_then(|it| self.gangs.get(it)).is_some_and(|it| it.within.is_some());
             let holds = match &reason {
                 // An ask that has reserved room says so, although it is holding out as well.
                 Ok(Reason::LocalityDelay { .. } | Reason::Reserved { .. }) if may_hold_out => true,
+                // It does not follow which nodes are booked, or which constraints have room.
+                Ok(Reason::NoRoom { .. } | Reason::Reserved { .. })
+                    if metrics.gangs().booked() > 0 =>
+                {
+                    true
+                }
+                Ok(
+                    Reason::NoRoom { .. }
+                    | Reason::Reserved { .. }
+                    | Reason::Constrained
+                    | Reason::NoNodes { .. }
+                    | Reason::NoNodeAllowed
+                    | Reason::NoNodeLargeEnough { .. },
+                ) if is_confined => true,
+                Ok(Reason::QuotaReserved { .. }) if metrics.gangs().waiting() > 0 => true,
                 Ok(Reason::NoRoom { .. } | Reason::Reserved { .. }) => {
                     let reserved = reservations[wait.charge.partition] as usize;
                     reserved > 0 && nodes.nth(reserved - 1).is_none()
@@ -135,7 +152,13 @@ impl Auditor {
                 Some(master) => waits.push(Wait { app, ask: None, charge: &master.charge }),
                 None => {
                     let asks = app.open_asks.iter().map(|id| (*id, &self.asks.all[id]));
-                    let asks = asks.filter(|(_, ask)| ask.owed > 0);
+                    let asks = asks.filter(|(id, ask)| {
+                        ask.owed > 0
+                            && self
+                                .gangs
+                                .get(*id)
+                                .is_none_or(|it| it.has_started && it.all_owed() == 0)
+                    });
                     waits.extend(asks.map(|(id, it)| Wait {
                         app,
                         ask: Some(id),

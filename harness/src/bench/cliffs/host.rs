@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use allotter::{AppId, AskSpec, Container, ContainerId, Event, Handle, NodeId, Shard, Time};
+use allotter::{
+    AppId, AskSpec, Constraint, Container, ContainerId, Event, Handle, NodeId, Shard, Time,
+};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
@@ -170,6 +172,13 @@ impl Host {
         for _ in 0..self.cluster.variant.preferred_hosts {
             ask = ask.prefer_host(self.nodes[self.random.random_range(0..self.nodes.len())]);
         }
+        let variant = &self.cluster.variant;
+        ask = variant
+            .max_per
+            .map(|(level, most)| Constraint::max_per(level, most))
+            .into_iter()
+            .fold(ask, AskSpec::constraint);
+        ask = if variant.has_estimates { ask.estimate(Duration::from_secs(600)) } else { ask };
         self.handle.ask(app, &ask, self.now)?;
         Ok(())
     }

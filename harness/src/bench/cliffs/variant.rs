@@ -9,7 +9,7 @@ const PUBLISHED: &str = "capacity capacity-elastic capacity-reservations root-ma
     users-10000 even-users-100 even-users-1000 local local-delay local-tasks reservations sizes-64 \
     sizes-1000 sizes-10000 gpus gpus-least-fragmentation tasks tasks-one-app short-apps \
     short-apps-capacity short-apps-own-fair-queue short-apps-own-capacity-queue \
-    sizes-100000 reservations+gpus labels-7+even-users-500";
+    estimates max-per-node max-per-rack sizes-100000 reservations+gpus labels-7+even-users-500";
 
 const MOST_LABELS: usize = 63;
 const MOST_USERS_OR_SIZES: usize = 1_000_000;
@@ -33,6 +33,9 @@ pub struct Variant {
     /// How many hosts an ask prefers.
     pub(super) preferred_hosts: usize,
     pub(super) has_locality_delay: bool,
+    pub(super) has_estimates: bool,
+    /// A level, and the most of an ask's containers in each of its domains.
+    pub(super) max_per: Option<(&'static str, u32)>,
     pub(super) reserves: bool,
     pub(super) preempts: bool,
     pub(super) sizes: Option<usize>,
@@ -74,6 +77,9 @@ impl Variant {
             "leaf-max-tight" => self.leaf_max = Some(0.8),
             "preemption" => self.preempts = true,
             "reservations" => self.reserves = true,
+            "estimates" => self.has_estimates = true,
+            "max-per-node" => self.max_per = Some(("node", 2)),
+            "max-per-rack" => self.max_per = Some(("rack", 8)),
             "local" => self.preferred_hosts = 1,
             "local-delay" => (self.preferred_hosts, self.has_locality_delay) = (1, true),
             "local-tasks" => self.set_work(Work::Tasks).map(|()| self.preferred_hosts = 3)?,

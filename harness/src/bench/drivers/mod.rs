@@ -2,13 +2,17 @@
 
 mod churn;
 mod fill;
+mod gangs;
 mod latency;
 mod mixed;
 mod short_apps;
+mod sweeps;
 mod uncached;
 
 pub use churn::churn;
 pub use fill::fill;
+pub(super) use gangs::WIDEST;
+pub use gangs::gangs;
 pub use latency::latency;
 pub use mixed::mixed;
 pub use short_apps::short_apps;

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 use allotter::{AppId, Event, Shard, Time};
 
-use super::{FINISH_PER_STEP, MASTER, WORKERS};
-use crate::bench::setup::{HostedEngine, expect_harmless, part_of, take_turns};
+use super::{FINISH_PER_STEP, MASTER, WORKERS, sweeps};
+use crate::bench::setup::{HostedEngine, expect_harmless, part_of};
 use crate::bench::tally::{Tag, Tally};
-use crate::bench::{Length, Measurement, Plan, Settings, lockstep, memory, watch};
+use crate::bench::{Measurement, Plan, Settings};
 
 const APPS_PER_STEP: usize = FINISH_PER_STEP / (1 + WORKERS as usize);
 
@@ -18,47 +17,10 @@ const APPS_PER_STEP: usize = FINISH_PER_STEP / (1 + WORKERS as usize);
 pub fn short_apps(plan: &Plan, settings: &Settings) -> anyhow::Result<Measurement> {
     let auditor = settings.audit.then(|| plan.auditor(settings.shards));
     let (engine, shards) = HostedEngine::without_apps(plan, plan.config(settings.shards), auditor)?;
-    let mut world = World { plan, engine, workers: plan.apps.iter().map(|_| 0.into()).collect() };
+    let world = World { plan, engine, workers: plan.apps.iter().map(|_| 0.into()).collect() };
     let drivers = shards.into_iter().map(|shard| Driver::start(shard, &world, settings.shards));
-    let mut drivers = drivers.collect::<anyhow::Result<Vec<_>>>()?;
-    let tally =
-        |drivers: &[Driver]| Tally::sum(plan.leaves.len(), drivers.iter().map(|it| &it.tally));
-
-    world.settle(&mut drivers)?;
-    world.sweep(&mut drivers, Length::Sweeps(1))?;
-    world.settle(&mut drivers)?;
-    let before = world.engine.handle.metrics();
-    let auditor = world.engine.handle.take_auditor().map(|mut auditor| {
-        auditor.check_counters(&before);
-        auditor.forget_cluster()
-    });
-    let untimed_grants = tally(&drivers).grants();
-
-    let timed = || {
-        let start = Instant::now();
-        world.sweep(&mut drivers, settings.length).map(|()| start.elapsed())
-    };
-    let (elapsed, timeline) = watch::during(settings, || world.engine.handle.metrics(), timed);
-    let elapsed = elapsed?;
-
-    let tally = tally(&drivers);
-    world.settle(&mut drivers)?;
-    let after = world.engine.handle.metrics();
-    let peak_rss_bytes = memory::peak_rss_bytes();
-    let apps = drivers.iter().flat_map(|driver| &driver.apps).copied().collect();
-    let engine = HostedEngine { apps, ..world.engine };
-    let shards = drivers.into_iter().map(|driver| driver.shard).collect();
-    Ok(Measurement {
-        allocations: tally.grants() - untimed_grants,
-        elapsed,
-        latency: after.latency().since(before.latency()),
-        live_containers: after.live_containers(),
-        peak_rss_bytes,
-        findings: auditor.map(|auditor| engine.wind_up(shards, auditor)).transpose()?,
-        timeline,
-        tally: Some(tally),
-        hurdles: None,
-    })
+    let drivers = drivers.collect::<anyhow::Result<_>>()?;
+    sweeps::measure(world, drivers, settings)
 }
 
 struct World<'a> {
@@ -77,13 +39,34 @@ impl World<'_> {
         handle.ask(app, &plan.size, WORKERS, Tag::of(number, plan).0, now)?;
         Ok(app)
     }
+}
 
-    fn settle(&self, drivers: &mut [Driver]) -> anyhow::Result<()> {
-        take_turns(drivers, |driver| driver.pass(self, self.engine.clock.now()))
+impl sweeps::World for World<'_> {
+    type Driver = Driver;
+
+    fn engine(&self) -> &HostedEngine {
+        &self.engine
     }
 
-    fn sweep(&self, drivers: &mut [Driver], length: Length) -> anyhow::Result<()> {
-        lockstep::sweep(drivers, length, |driver| driver.sweep(self))
+    fn engine_mut(&mut self) -> &mut HostedEngine {
+        &mut self.engine
+    }
+
+    fn pass(&self, driver: &mut Driver) -> anyhow::Result<bool> {
+        driver.pass(self, self.engine.clock.now())
+    }
+
+    fn sweep(&self, driver: &mut Driver) -> anyhow::Result<()> {
+        driver.sweep(self)
+    }
+
+    fn tally(&self, drivers: &[Driver]) -> Tally {
+        Tally::sum(self.plan.leaves.len(), drivers.iter().map(|it| &it.tally))
+    }
+
+    fn into_parts(self, drivers: Vec<Driver>) -> (HostedEngine, Vec<AppId>, Vec<Shard>) {
+        let apps = drivers.iter().flat_map(|driver| &driver.apps).copied().collect();
+        (self.engine, apps, drivers.into_iter().map(|driver| driver.shard).collect())
     }
 }
 

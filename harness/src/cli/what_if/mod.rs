@@ -7,6 +7,8 @@ mod question;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use allotter::Config;
+
 use self::question::Question;
 use super::cluster::ClusterArgs;
 use crate::input;
@@ -15,7 +17,7 @@ use crate::replay::Spread;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct WhatIfArgs {
-    /// A ResourceManager's list of apps, a CSV of jobs, or an SLS, SWIM or openb trace
+    /// A ResourceManager's list of apps, a CSV of jobs, sacct's output, or an SWF, SLS, SWIM or openb trace
     trace: PathBuf,
 
     /// A yarn-site.xml or a resource-types.xml to read with each --config
@@ -41,6 +43,10 @@ pub(super) struct WhatIfArgs {
     #[arg(long)]
     keep_queues: bool,
 
+    /// Who may pass a gang that waits [default: small-first, or what --config says]
+    #[arg(long, value_enum)]
+    backfill: Option<Backfill>,
+
     /// Also write a page with charts, which works offline
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -48,6 +54,26 @@ pub(super) struct WhatIfArgs {
     /// Print JSON
     #[arg(long)]
     pub(super) json: bool,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Backfill {
+    /// Nobody
+    Off,
+    /// Those who will not delay the first in line, in their order
+    Easy,
+    /// The same, but the jobs with the least likely work are first in line
+    SmallFirst,
+}
+
+impl From<Backfill> for allotter::Backfill {
+    fn from(backfill: Backfill) -> Self {
+        match backfill {
+            Backfill::Off => Self::Off,
+            Backfill::Easy => Self::Easy,
+            Backfill::SmallFirst => Self::SmallFirst,
+        }
+    }
 }
 
 fn membership(text: &str) -> Result<(String, Vec<String>), &'static str> {
@@ -59,7 +85,14 @@ fn membership(text: &str) -> Result<(String, Vec<String>), &'static str> {
 impl WhatIfArgs {
     /// Reads every input, so that a mistake in one shows before anything runs.
     pub(super) fn prepare(&self, config_paths: &[PathBuf]) -> anyhow::Result<Question> {
-        let configs = configs::read(config_paths, &self.site, self.keep_queues)?;
+        let mut configs = configs::read(config_paths, &self.site, self.keep_queues)?;
+        for named in &mut configs {
+            named.config = self
+                .backfill
+                .map(Into::into)
+                .into_iter()
+                .fold(named.config.clone(), Config::backfill);
+        }
         let mut clusters = self.cluster.all()?;
         let nodes = clusters.iter().flat_map(|cluster| &cluster.nodes);
         let types: BTreeSet<_> = nodes.flat_map(|node| node.size.custom.keys().cloned()).collect();
@@ -67,7 +100,10 @@ impl WhatIfArgs {
         for warning in clusters.iter().flat_map(|it| &it.warnings).chain(&trace.warnings) {
             output::tell(format_args!("warning: {warning}"));
         }
-        clusters.iter_mut().for_each(|cluster| self.cluster.adopt(&trace.hosts, cluster));
+        for cluster in &mut clusters {
+            let note = self.cluster.adopt(&trace, cluster)?.filter(|it| !trace.notes.contains(it));
+            trace.notes.extend(note);
+        }
 
         if let Some(spread) = &self.queues {
             spread.apply(&mut trace.jobs, self.seed);

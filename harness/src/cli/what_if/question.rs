@@ -42,7 +42,8 @@ impl Question {
             let mut replay =
                 replay.with_context(|| format!("the replay with {}", scenario.name))?;
             let assumed = [DISCLAIMER.into()].into_iter().chain(config.note.clone());
-            let assumed = assumed.chain(note_of_moves(&self.trace, &replay));
+            let assumed =
+                assumed.chain(self.trace.notes.clone()).chain(note_of_moves(&self.trace, &replay));
             replay.report.notes.splice(..0, assumed);
             Ok(replay)
         });

@@ -6,9 +6,9 @@ use super::Simulation;
 use super::agenda::Alarm;
 use super::tasks::Group;
 use crate::input::Size;
-use crate::replay::Cause;
 use crate::replay::ledger::{Meter, Owner};
 use crate::replay::unfinished::Failure;
+use crate::replay::{Cause, Tasks};
 
 /// A job that has been submitted and has not ended.
 pub(super) struct Live<'a> {
@@ -26,9 +26,21 @@ pub(super) struct Live<'a> {
     pub(super) wanted: u64,
 }
 
-/// What decides whether some node could hold a container: its queue, label, size and GPU models.
+/// What decides whether the nodes could hold so many containers at once, beside their queue and label.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Fit<'a>(usize, Option<&'a str>, &'a Size, &'a [String]);
+pub(super) struct Fit<'a> {
+    count: u64,
+    size: &'a Size,
+    gpu_models: &'a [String],
+    spread: (Option<&'a str>, Option<u32>, Option<u32>),
+}
+
+impl<'a> Fit<'a> {
+    pub(super) fn of(tasks: &'a Tasks, count: u64) -> Self {
+        let spread = (tasks.within, tasks.max_per_node, tasks.max_per_rack);
+        Self { count, size: &tasks.size, gpu_models: &tasks.gpu_models, spread }
+    }
+}
 
 impl<'a> Simulation<'a> {
     pub(super) fn live(&mut self, job: usize) -> &mut Live<'a> {
@@ -66,7 +78,11 @@ impl<'a> Simulation<'a> {
         }));
         let Some(master) = &spec.master else { return self.go_on(job) };
         self.want(job, 1);
-        self.check_fit(job, None, master, &[])
+        self.check_fit(
+            job,
+            None,
+            vec![Fit { count: 1, size: master, gpu_models: &[], spread: Default::default() }],
+        )
     }
 
     /// Gives the job up if no node could hold the container that it has just asked for. It would
@@ -75,11 +91,11 @@ impl<'a> Simulation<'a> {
         &mut self,
         job: usize,
         ask: Option<AskId>,
-        size: &'a Size,
-        gpu_models: &'a [String],
+        kinds: Vec<Fit<'a>>,
     ) -> anyhow::Result<()> {
         let &mut Live { app, owner, .. } = self.live(job);
-        let fit = Fit(owner.queue, self.jobs[job].label.as_deref(), size, gpu_models);
+        let gpu_models = kinds[0].gpu_models;
+        let fit = (owner.queue, self.jobs[job].label.as_deref(), kinds);
         let handle = &self.engine.handle;
         let verdict = self.fits.entry(fit).or_insert_with(|| {
             let why = ask.map_or_else(|| handle.why_pending(app), |it| handle.why_ask_pending(it));
@@ -152,7 +168,8 @@ impl<'a> Simulation<'a> {
         }
         let (owner, completion_ms) = (self.end(job)?, self.now_ms - spec.submit_ms);
         self.outcomes[job].completion_ms = Some(completion_ms);
-        self.ledger.book(owner, |account| account.completions_ms.push(completion_ms));
+        let run_ms = completion_ms - self.outcomes[job].wait_ms.unwrap_or(0);
+        self.ledger.book(owner, |account| account.complete(completion_ms, run_ms));
         self.done += u64::from(spec.master.is_some());
         Ok(())
     }
@@ -162,12 +179,12 @@ impl<'a> Simulation<'a> {
             // An ask that is refused ends the job.
             let Some(live) = &self.live[job] else { break };
             match live.groups[group].tasks.delay_ms {
-                _ if live.groups[group].is_finished() => {}
+                _ if live.groups[group].is_finished() || live.groups[group].tasks.is_gang => {}
                 0 => self.ask(job, group)?,
                 delay_ms => self.agenda.set_alarm(job, Alarm::Ask(group), self.now_ms + delay_ms),
             }
         }
-        Ok(())
+        self.ask_for_gang(job)
     }
 
     pub(super) fn wake(&mut self, job: usize, alarm: Alarm) -> anyhow::Result<()> {

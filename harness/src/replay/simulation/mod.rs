@@ -1,6 +1,7 @@
 //! The event loop. Time jumps to the next arrival or end of a task; scheduling takes none.
 
 mod agenda;
+mod gangs;
 mod jobs;
 mod tasks;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use super::sampler::Sampler;
 use super::unfinished::{Failure, Failures};
 use super::{Cause, Job, Outcome, Replay, Report, Scenario};
 use crate::input::Trace;
+use crate::pack::DEVICE;
 
 /// How many containers end between calls of `progress`.
 const PROGRESS_STEP: u64 = 4096;
@@ -38,16 +40,25 @@ pub fn run(
     progress: impl Fn(u64),
 ) -> anyhow::Result<Replay> {
     let start = Instant::now();
-    let mut simulation = Simulation::new(trace, scenario)?;
+    let containers: u64 = trace.jobs.iter().map(Job::containers).sum();
+    let has_totals = trace.jobs.iter().flat_map(Job::tasks).any(|it| it.total_gpu_milli.is_some());
+    let split = has_totals.then(|| {
+        let per_node = scenario.cluster.usual_gpus().unwrap_or(DEVICE);
+        Trace {
+            jobs: trace.jobs.iter().map(|job| job.on_nodes_of(per_node)).collect(),
+            ..trace.clone()
+        }
+    });
+    let mut simulation = Simulation::new(split.as_ref().unwrap_or(trace), scenario)?;
     let mut reported = 0;
     while let Some(moment) = simulation.next_moment() {
         simulation.advance_to(moment)?;
-        if simulation.done - reported >= PROGRESS_STEP {
-            progress(simulation.done - reported);
-            reported = simulation.done;
+        let done = simulation.done.min(containers);
+        if done - reported >= PROGRESS_STEP {
+            progress(done - std::mem::replace(&mut reported, done));
         }
     }
-    progress(trace.jobs.iter().map(Job::containers).sum::<u64>() - reported);
+    progress(containers - reported);
     simulation.into_replay(scenario, start)
 }
 
@@ -63,7 +74,7 @@ struct Simulation<'a> {
     live: Vec<Option<Box<Live<'a>>>>,
     by_app: FxHashMap<AppId, usize>,
     /// Why no node could hold a kind of container, if none could.
-    fits: HashMap<Fit<'a>, Option<Failure>>,
+    fits: HashMap<(usize, Option<&'a str>, Vec<Fit<'a>>), Option<Failure>>,
     /// The events of one pass, kept for its allocation.
     events: Vec<Event>,
     /// Whether the engine has been given a command since its last pass.
@@ -145,7 +156,7 @@ impl<'a> Simulation<'a> {
         let pass = loop {
             let pass = self.engine.pass(self.now(), &mut events);
             self.has_news = false;
-            let mut beheaded = Vec::new();
+            let (mut beheaded, mut broken) = (Vec::new(), Vec::new());
             for event in events.drain(..) {
                 match event {
                     Event::Granted(it) if it.is_master() => {
@@ -159,7 +170,8 @@ impl<'a> Simulation<'a> {
                     Event::Released(it, ReleaseReason::Preempted) if it.is_master() => {
                         beheaded.push(self.by_app[&it.app()]);
                     }
-                    Event::Released(it, ReleaseReason::Preempted) => {
+                    Event::GangBroken(app, _) => broken.push(self.by_app[&app]),
+                    Event::Released(it, ReleaseReason::Preempted | ReleaseReason::GangBroken) => {
                         self.kill_task(it.id(), |it| &mut it.preemptions)?
                     }
                     Event::Refused(command, error) => {
@@ -169,6 +181,8 @@ impl<'a> Simulation<'a> {
                 }
             }
             // Only now, since the same pass may have granted tasks to the old attempt.
+            broken.retain(|job| !beheaded.contains(job));
+            broken.into_iter().try_for_each(|job| self.ask_for_gang(job))?;
             beheaded.into_iter().try_for_each(|job| self.restart(job))?;
             if !(self.has_news || pass.has_work() || pass.is_backlogged()) {
                 break pass;

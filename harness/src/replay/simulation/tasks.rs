@@ -7,17 +7,22 @@ use allotter::{AskId, Container, ContainerId, Resources};
 
 use super::Simulation;
 use super::agenda::RunningTask;
+use super::jobs::Fit;
 use crate::replay::ledger::Meter;
 use crate::replay::{Length, Tasks};
 
 /// An ask holds no more, and any others are asked for as these end.
 const MOST_AT_ONCE: u64 = 1_000_000_000;
 
+pub(super) fn tag_of(job: usize, group: usize) -> u64 {
+    (job as u64) << 32 | group as u64
+}
+
 /// The tasks of one ask.
 pub(super) struct Group<'a> {
     pub(super) tasks: &'a Tasks,
     pub(super) meter: Meter,
-    ask: Option<AskId>,
+    pub(super) ask: Option<AskId>,
     /// Those that have yet to start, in their order.
     left: VecDeque<Length>,
     /// Each task that has not ended is in one of these three.
@@ -39,6 +44,19 @@ impl<'a> Group<'a> {
 
     pub(super) fn is_finished(&self) -> bool {
         self.unasked + self.wanted + self.running == 0
+    }
+
+    /// Gives how many it has not asked for yet, which it now has.
+    pub(super) fn want_all(&mut self, now_ms: u64) -> u64 {
+        let count = self.unasked;
+        self.want(count, now_ms);
+        count
+    }
+
+    fn want(&mut self, count: u64, now_ms: u64) {
+        self.unasked -= count;
+        self.wanted += count;
+        self.meter.waited_ms -= i128::from(count) * i128::from(now_ms);
     }
 
     /// Returns the task's length.
@@ -87,15 +105,14 @@ impl<'a> Simulation<'a> {
     pub(super) fn ask(&mut self, job: usize, group: usize) -> anyhow::Result<()> {
         let live = self.live(job);
         let (app, tasks) = (live.app, live.groups[group].tasks);
-        let tag = (job as u64) << 32 | group as u64;
-        let (ask, size) = match self.engine.open(app, tasks, tag, self.now()) {
+        let (ask, size) = match self.engine.open(app, tasks, tag_of(job, group), self.now()) {
             Ok(opened) => opened,
             Err(error) => return self.give_up(job, error.into()),
         };
         let opened = &mut self.live(job).groups[group];
         (opened.ask, opened.meter.size) = (Some(ask), size);
         self.top_up(job, group)?;
-        self.check_fit(job, Some(ask), &tasks.size, &tasks.gpu_models)
+        self.check_fit(job, Some(ask), vec![Fit::of(tasks, 1)])
     }
 
     /// Asks for as many more as the group may have at once.
@@ -104,10 +121,10 @@ impl<'a> Simulation<'a> {
         let group = &mut self.live(job).groups[group];
         let at_once = group.tasks.at_once.unwrap_or(MOST_AT_ONCE).min(MOST_AT_ONCE);
         let count = group.unasked.min(at_once - group.wanted - group.running);
-        let Some(ask) = group.ask.filter(|_| count > 0) else { return Ok(()) };
-        group.unasked -= count;
-        group.wanted += count;
-        group.meter.waited_ms -= i128::from(count) * i128::from(now_ms);
+        let Some(ask) = group.ask.filter(|_| count > 0 && !group.tasks.is_gang) else {
+            return Ok(());
+        };
+        group.want(count, now_ms);
         self.engine.add(ask, count as u32, now)?;
         self.want(job, count);
         Ok(())
@@ -136,7 +153,13 @@ impl<'a> Simulation<'a> {
             return self.top_up(job, task.group as usize);
         }
         if let Some(ask) = group.ask.filter(|_| group.is_finished()) {
-            self.engine.close(ask)?;
+            // A gang's asks close together.
+            let is_gang = group.tasks.is_gang;
+            if !is_gang
+                || self.live(job).groups.iter().all(|it| !it.tasks.is_gang || it.is_finished())
+            {
+                self.engine.close(ask)?;
+            }
             self.live(job).unfinished_groups -= 1;
             if self.live(job).unfinished_groups == 0 {
                 self.go_on(job)?;

@@ -7,7 +7,7 @@ use allotter::{Config, Preemption, QueueConfig};
 
 use super::*;
 use crate::cluster::Cluster;
-use crate::input::{Format, Size};
+use crate::input::Size;
 use crate::replay::Tasks;
 
 /// A hog fills both nodes, and loses one to a latecomer at 35 s. `others` arrive after them.
@@ -19,7 +19,7 @@ fn after_kills(planted: u64, others: &[(u64, u64)]) -> Report {
     };
     let mut jobs = vec![job("a", 0, 2, 100), job("b", 20, 1, 10)];
     jobs.extend(others.iter().map(|&(second, seconds)| job("a", second, 1, seconds)));
-    let trace = Trace { format: Format::Jobs, jobs, hosts: Vec::new(), warnings: Vec::new() };
+    let trace = Trace::of_jobs(jobs);
     let b = QueueConfig::new("b").fair_share_timeout(Duration::from_secs(10));
     let config = Config::new().queue(QueueConfig::new("a")).queue(b.fair_share_threshold(1.0));
     let config = config.preemption(Preemption::new().kill_wait(Duration::from_secs(5)));

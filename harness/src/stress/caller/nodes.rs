@@ -33,6 +33,7 @@ impl Caller {
         let machine = Machine {
             size: plan.draw_node(&mut self.dice),
             rack: Some(rack).filter(|_| !self.dice.one_in(16)),
+            domains: Vec::new(),
             partition,
             gpu_model: plan.gpu.map(|_| self.dice.of(GPU_MODELS).into()),
         };

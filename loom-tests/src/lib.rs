@@ -6,6 +6,7 @@
 #[cfg(loom)]
 pub mod explore;
 #[cfg(any(loom, allotter_hooks))]
+pub mod gangs;
 pub mod host;
 #[cfg(all(allotter_hooks, not(loom)))]
 pub mod interrupt;

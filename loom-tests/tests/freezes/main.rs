@@ -7,6 +7,7 @@ mod coverage;
 mod frozen_caller;
 mod frozen_runtime;
 mod frozen_shard;
+mod gangs;
 mod killed_shard;
 mod masters_and_users;
 mod opportunistic;

@@ -2,6 +2,7 @@
 
 mod asks;
 mod death;
+mod gangs;
 mod limits;
 mod locality;
 mod masters;

@@ -1,10 +1,10 @@
-//! Whole days of Facebook's clusters, Alibaba's GPU pods, and the inputs of YARN's simulator. They
-//! are not in the repository: docs/traces.md says where to get them.
+//! Whole days of Facebook's clusters, Alibaba's GPU pods, batch logs, and the inputs of YARN's
+//! simulator. They are not in the repository: docs/traces.md says where to get them.
 //! Run with `cargo test --release --test shared_data -- --ignored`.
 
 use std::path::{Path, PathBuf};
 
-use allotter::{Config, Placement, files};
+use allotter::{Backfill, Config, Placement, files};
 use allotter_harness::cluster::Cluster;
 use allotter_harness::input::{Size, Trace, read_gpu_nodes, read_nodes, read_pods, read_trace};
 use allotter_harness::pack;
@@ -152,4 +152,54 @@ fn least_fragmentation_beats_the_papers_policy_on_each_list() {
         let score = packed(list, Placement::LeastFragmentation);
         assert!(score > published, "{list}: {score}");
     }
+}
+
+/// Gives the jobs that finished, their mean bounded slowdown, and their mean and longest waits in seconds.
+fn batch_figures(log: &str, backfill: Backfill) -> (u64, f64, u64, u64) {
+    let trace = read(&format!("../batch/{log}"));
+    let cluster = Cluster::uniform(trace.processors.unwrap(), &Size::SLOT);
+    let figures = replay_under(default_config().backfill(backfill), &trace, &cluster).figures;
+    let (slowdown, wait) = (figures.bounded_slowdown.unwrap(), figures.wait_ms.unwrap());
+    (figures.jobs_finished, slowdown.mean, wait.mean / 1000, wait.max / 1000)
+}
+
+#[test]
+#[ignore = "needs the SWF logs"]
+fn easy_gives_the_known_figures_and_the_default_halves_its_slowdown() {
+    for (log, jobs, slowdown, mean_wait) in [
+        ("KTH-SP2-1996-2.1-cln.swf.gz", 28_467, 92.73, 6837),
+        ("CTC-SP2-1996-3.1-cln.swf.gz", 77_199, 48.84, 13_943),
+    ] {
+        let (easy, own) = rayon::join(
+            || batch_figures(log, Backfill::Easy),
+            || batch_figures(log, Backfill::default()),
+        );
+        assert_eq!((easy.0, own.0, easy.2), (jobs, jobs, mean_wait));
+        assert!((easy.1 - slowdown).abs() < 0.01, "{easy:?}");
+        assert!(own.1 <= 0.5 * easy.1 && 2 * own.3 <= 3 * easy.3, "{own:?} against {easy:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the Helios trace"]
+fn the_helios_trace_runs_to_its_end() {
+    let packed = std::fs::File::open(traces().join("../batch/helios-venus.csv.gz")).unwrap();
+    let text = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        text.replace("arrival_s,service_sec,gpu_count", "submit,duration,total_gpus"),
+    )
+    .unwrap();
+    let cluster = Cluster::uniform(80, &Size::new(524_288, 64).with("gpu-milli", 8000));
+    let trace = read_trace(file.path(), &["gpu-milli".into()].into()).unwrap();
+    assert_eq!(replay_under(default_config(), &trace, &cluster).figures.jobs_finished, 125_303);
+}
+
+#[test]
+#[ignore = "needs the sacct files"]
+fn real_sacct_output_is_read() {
+    let jobs = ["xdmod-phillips", "slurm2sql-steps"]
+        .map(|it| read(&format!("../batch/sacct-{it}.txt.gz")).jobs.len());
+    assert_eq!(jobs, [4046, 2]);
 }

@@ -91,6 +91,20 @@ fn when_it_is_calm_the_kills_stop_and_nothing_starves() {
 }
 
 #[test]
+fn when_it_is_calm_every_gang_starts_and_none_is_seen_in_part() {
+    #[cfg(allotter_hooks)]
+    let mode = Mode::Simulated;
+    #[cfg(not(allotter_hooks))]
+    let mode = Mode::Threads;
+    let reports = (1..=8).map(|seed| stress::run_gangs(seed, &settings(mode, 0)).unwrap());
+    let across = reports.map(|report| {
+        assert_eq!(report.violations.examples(), [], "{:?}", report.repeat);
+        report.tally.gangs_across_shards
+    });
+    assert!(across.sum::<u64>() > 100);
+}
+
+#[test]
 fn memory_that_grows_is_not_flat() {
     let is_flat = |samples: &[u64]| Memory { rss_bytes: samples.into() }.is_flat();
     assert_eq!(is_flat(&[50, 100, 102, 104]), Some(true));

@@ -42,8 +42,8 @@ pub(crate) struct Gangs {
     pub(super) awaited: Option<(Arc<Attempt>, Time)>,
     /// What each booked node counts as used for its booked gang. It may be nothing yet.
     pub(super) kept: BTreeMap<NodeIndex, Resources>,
-    /// The containers that are to be preempted for a gang.
-    pub(super) warned: BTreeSet<ContainerId>,
+    /// The containers that are to be preempted for a gang, and when.
+    pub(super) warned: BTreeMap<ContainerId, Time>,
 }
 
 impl Gangs {

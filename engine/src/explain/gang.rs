@@ -39,6 +39,7 @@ impl Inquiry<'_, '_> {
                     shortage(&now, gang.required, &nodes, |node| self.room_of(node, false))?;
                 Some(Reason::NoRoomForGang { members, room_for })
             })
+            .or_else(|| self.reserved_quota(&whole, true))
             .or_else(|| {
                 gang.notes
                     .behind()

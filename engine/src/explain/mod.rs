@@ -143,7 +143,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 want.holds(Flow::Incoming).map(|containers| Reason::Preempting { containers })
             })
             .or_else(|| self.maximum(want, false))
-            .or_else(|| self.reserved_quota(want))
+            .or_else(|| self.reserved_quota(want, false))
             .or_else(|| want.holds(Flow::Reserved).map(|nodes| Reason::Reserved { nodes }))
             .or_else(|| self.once_for_like(&self.facts.room, want, room))
             .unwrap_or(Reason::NextPass)
@@ -282,8 +282,8 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         Some([leaf.state.partitions[0].masters.used(), limit])
     }
 
-    fn reserved_quota(&self, want: &Want<'_>) -> Option<Reason> {
-        let reason = |reserved: &QuotaReservation| {
+    fn reserved_quota(&self, want: &Want<'_>, is_gang: bool) -> Option<Reason> {
+        let reason = |reserved: &QuotaReservation, all: &[QuotaReservation]| {
             let index_of = |slot| self.shared.partitions.queue(slot, want.partition);
             let queue = self
                 .registry
@@ -296,12 +296,23 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                     self.registry.ceiling(queue, want.partition)?,
                 ],
             };
-            let is_held_back = reserved.holds_back(self.app.id, want.size, &limit.less(&used));
+            let room = limit.less(&used);
+            let is_held_back = if is_gang || reserved.is_for_gang {
+                !want.size.fits_in(&room.less(&reserved.size))
+            } else {
+                // What is withheld for a gang counts as used.
+                let withheld = all.iter().find(|it| it.is_for_gang && it.queue == reserved.queue);
+                let withheld = withheld.filter(|_| !reserved.is_for_masters);
+                let room = withheld.map_or(room.clone(), |it| room.less(&it.size));
+                reserved.holds_back(self.app.id, want.size, &room)
+            };
             is_held_back
                 .then(|| Reason::QuotaReserved { queue: self.path(queue.slot), app: reserved.app })
         };
-        let mut links = self.shared.links.iter();
-        links.find_map(|link| link.quota_reservations.peek(|all| all?.iter().find_map(reason)))
+        let first = |all: &[QuotaReservation]| {
+            all.iter().filter(|it| !(is_gang && it.is_for_gang)).find_map(|it| reason(it, all))
+        };
+        self.shared.links.iter().find_map(|link| link.quota_reservations.peek(|all| first(all?)))
     }
 
     /// With `more` held than now.

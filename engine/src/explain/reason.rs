@@ -245,7 +245,10 @@ impl fmt::Display for Reason {
             Self::ShardDead(shard) => write!(f, "{shard} has room, but is dead"),
             Self::Paused(shard) => write!(f, "{shard} has room, but is paused"),
             Self::NoNodeAllowed => {
-                write!(f, "its GPU models, its blacklist or its preferences rule out every node")
+                write!(
+                    f,
+                    "its GPU models, attributes, blacklist or preferences rule out every node"
+                )
             }
             Self::Preempting { containers } => {
                 write!(f, "preemption is making room for {containers} of its containers")

@@ -48,7 +48,7 @@ pub(crate) fn by_domain<'s, 'a>(
 ) -> impl Iterator<Item = &'s [Offer<'a>]> {
     let domain = |site: &Site| level.and_then(|it| site.domain(it)).unwrap_or(NameKey::NONE);
     offers.iter_mut().for_each(|offer| offer.domain = domain(offer.site));
-    offers.sort_unstable_by_key(|offer| offer.domain);
+    offers.sort_by_cached_key(|offer| offer.domain);
     let domains = offers.chunk_by(|a, b| a.domain == b.domain);
     domains.filter(move |it| level.is_none() || it[0].domain != NameKey::NONE)
 }
@@ -190,8 +190,11 @@ impl Filling<'_, '_, '_> {
     ) -> u32 {
         let (fit, offers) = (self.fit, &self.offers);
         let slots = offers.iter().map(|offer| fit.slots(kind, offer.site, room(offer)));
-        let mut gaps: Vec<Gap> = slots.enumerate().filter(|gap| gap.1 > 0).collect();
-        gaps.sort_by_cached_key(|&(at, slots)| (offers[at].rank, slots, offers[at].site.node));
+        let mut gaps: Vec<Gap> = Vec::with_capacity(offers.len());
+        gaps.extend(slots.enumerate().filter(|gap| gap.1 > 0));
+        // Offers come in long runs of equals, which a stable sort only has to find.
+        gaps.sort_by_key(|&(at, slots)| (offers[at].rank, slots));
+        self.placed.reserve(gaps.len().min(left as usize));
         if self.is_compact {
             gaps = compact(gaps, offers, 0, left.into());
         }

@@ -27,13 +27,19 @@ impl Room {
         let idle = u64::from(self.idle.count_ones());
         let on_devices = match gpu {
             0 => u64::from(u32::MAX),
+            WHOLE.. if idle * WHOLE == gpu => 1,
             WHOLE.. => idle * WHOLE / gpu,
             share => {
                 idle * (WHOLE / share) + self.shares.iter().map(|it| it.1 / share).sum::<u64>()
             }
         };
-        size.amounts().map(|(kind, amount)| self.free.get(kind) / amount).fold(on_devices, u64::min)
-            as u32
+        // Most members take more than half of what is free, which needs no division to see.
+        let fewer = |most: u64, (kind, amount): (_, u64)| match self.free.get(kind) {
+            free if free < 2 * amount => most.min(1),
+            _ if most <= 1 => most,
+            free => most.min(free / amount),
+        };
+        size.amounts().fold(on_devices, fewer) as u32
     }
 
     /// A share goes to the fullest device that has room, as it does in a grant.

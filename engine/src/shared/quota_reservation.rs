@@ -13,6 +13,8 @@ pub(crate) struct QuotaReservation {
     pub(crate) size: Resources,
     /// Whether the ask may not run on some nodes, so that one as large could pass it.
     pub(crate) is_restricted: bool,
+    /// Then `size` is the whole gang's, and counts as used.
+    pub(crate) is_for_gang: bool,
 }
 
 impl QuotaReservation {

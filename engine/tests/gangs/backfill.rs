@@ -170,3 +170,31 @@ fn a_booking_that_has_waited_long_yields_to_no_smaller_gang() {
         assert_eq!(cluster.count_of(wide), 2);
     });
 }
+
+#[test]
+fn nobody_passes_a_booking_that_is_overdue() {
+    on_slots(2, easy(), |cluster| {
+        cluster.launch_gang("default", lasting(1, 10));
+        cluster.run_until(second(20));
+        cluster.launch_gang("default", lasting(2, 10));
+        let instant = cluster.launch_gang("default", lasting(1, 0));
+        assert_eq!(cluster.count_of(instant), 0);
+    });
+}
+
+#[test]
+fn a_maximum_is_kept_for_an_old_gang_although_another_queue_has_the_booking() {
+    let config =
+        easy().queue(QueueConfig::new("capped").max(gb(4))).queue(QueueConfig::new("open"));
+    on_slots(8, config, |cluster| {
+        let small = cluster.launch_gang("capped", lasting(1, 10_000));
+        cluster.launch_gang("open", lasting(3, 50_000));
+        cluster.launch_gang("open", lasting(8, 10));
+        let wide = cluster.launch_gang("capped", lasting(4, 10));
+        cluster.run_until(second(4000));
+        let late = cluster.launch_gang("capped", lasting(1, 20_000));
+        assert_eq!(cluster.count_of(late), 0);
+        cluster.finish_at(small, 10_000);
+        assert_eq!(cluster.start_of(wide), Some(second(10_000)));
+    });
+}

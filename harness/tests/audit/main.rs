@@ -1,6 +1,7 @@
 //! The auditor catches planted faults, and raises no false alarm.
 
 mod at_rest;
+mod gangs;
 mod honest;
 mod limits;
 mod placement;

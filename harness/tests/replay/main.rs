@@ -2,13 +2,16 @@
 
 mod apps;
 mod command;
+mod gangs;
 mod job_table;
 mod openb;
 mod operators_files;
 mod page;
 mod queues;
+mod sacct;
 mod scene;
 mod simulating;
 mod sls;
+mod swf;
 mod swim;
 mod traces;

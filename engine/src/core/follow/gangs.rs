@@ -134,12 +134,15 @@ impl Core {
                 }
                 continue;
             }
-            // Those that were warned go when the kill comes.
-            let is_unwarned = |&it: &_| !self.gangs.warned.contains(&self.containers.id(it));
-            let members =
-                self.containers.newest_first(self.containers.of_ask(ask).filter(is_unwarned));
+            // Another shard may have broken it for a kill that this one has yet to hear of.
+            let is_due = |id: &_| self.gangs.warned.get(id).is_some_and(|&it| it <= self.cx.now());
+            let members = self.containers.newest_first(self.containers.of_ask(ask));
+            let (victims, others): (Vec<_>, Vec<_>) =
+                members.into_iter().partition(|&it| is_due(&self.containers.id(it)));
+            let victims: Vec<_> = victims.into_iter().map(|it| self.containers.id(it)).collect();
             self.close_ask(ask);
-            self.evict_all(&members, ReleaseReason::GangBroken);
+            self.kill_for_gang(&victims);
+            self.evict_all(&others, ReleaseReason::GangBroken);
         }
     }
 

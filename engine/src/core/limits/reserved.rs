@@ -96,13 +96,8 @@ impl Limits {
 
     pub(in crate::core) fn publish_reservations(&mut self, cx: &Context) {
         if std::mem::take(&mut self.reserved.has_changed) {
-            let all = self
-                .reserved
-                .all
-                .values()
-                .chain(self.reserved.withheld.values())
-                .cloned()
-                .collect();
+            let Reserved { all, withheld, .. } = &self.reserved;
+            let all = withheld.values().chain(all.values()).cloned().collect();
             cx.link().quota_reservations.swap(Some(Arc::new(all)));
         }
     }

@@ -5,7 +5,6 @@
 
 use super::{AskIndex, Core, NodeIndex, Observer};
 use crate::model::{ContainerId, ContainerIndex, Event, Partition, ReleaseReason, Resources, Time};
-use crate::shared::signal;
 
 impl Core {
     #[inline]
@@ -74,7 +73,7 @@ impl Core {
         let is_needed = local.gang().is_some_and(|(gang, kind)| {
             local.is_essential() || gang.peek(|it| it.missing(kind) > 0)
         });
-        if is_needed || self.gangs.warned.contains(&self.containers.id(container)) {
+        if is_needed || self.gangs.warned.contains_key(&self.containers.id(container)) {
             return Time::NEVER;
         }
         let min_runtime = self.cx.queue(self.cx.leaf_of(local.app)).settings.preemption.min_runtime;
@@ -84,7 +83,7 @@ impl Core {
     pub(in crate::core) fn warn_for_gang(&mut self, victims: &[ContainerId], kill_at: Time) {
         for victim in victims.iter().filter_map(|&id| self.containers.find(id)).collect::<Vec<_>>()
         {
-            self.gangs.warned.insert(self.containers.id(victim));
+            self.gangs.warned.insert(self.containers.id(victim), kill_at);
             self.outbox.push(Event::PreemptionWarning(self.describe(victim), kill_at));
         }
     }
@@ -93,8 +92,6 @@ impl Core {
         for victim in self.take_warned(victims) {
             self.outbox.push(Event::PreemptionWithdrawn(self.describe(victim)));
         }
-        // Its gang may have broken meanwhile, and it was left to the kill.
-        self.cx.raise(signal::GANG_BROKEN);
     }
 
     pub(in crate::core) fn kill_for_gang(&mut self, victims: &[ContainerId]) {
@@ -105,7 +102,7 @@ impl Core {
 
     /// Those that were warned and still run.
     fn take_warned(&mut self, victims: &[ContainerId]) -> Vec<ContainerIndex> {
-        let warned = victims.iter().filter(|id| self.gangs.warned.remove(id));
+        let warned = victims.iter().filter(|id| self.gangs.warned.remove(id).is_some());
         warned.filter_map(|&id| self.containers.find(id)).collect()
     }
 }

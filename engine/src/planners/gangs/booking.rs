@@ -63,14 +63,15 @@ impl Booking {
         placed: Vec<Placed>,
         start: Option<Time>,
     ) -> Self {
+        let mut by_slot = placed.clone();
+        by_slot.sort_by_key(|it| it.node.slot());
         let spot = |it: &Placed| Spot {
             node: it.node,
             claim: gang.members[it.kind].size.times(it.count),
             kept: Resources::ZERO,
             gap: 0.0,
         };
-        let mut spots: Vec<_> = placed.iter().map(spot).collect();
-        spots.sort_unstable_by_key(|spot| spot.node.slot());
+        let mut spots: Vec<_> = by_slot.iter().map(spot).collect();
         spots.dedup_by(|later, first| {
             let is_same = later.node == first.node;
             if is_same {
@@ -168,8 +169,10 @@ pub(super) fn holds_all(
 
 /// The largest part of any type of `size` that is missing.
 pub(super) fn gap(size: &Resources, room: &Room) -> f64 {
-    let missing = |(kind, wanted): (_, u64)| {
-        wanted.saturating_sub(room.free.get(kind)) as f64 / wanted as f64
+    let missing = |(kind, wanted): (_, u64)| match room.free.get(kind) {
+        0 => 1.0,
+        free if free >= wanted => 0.0,
+        free => (wanted - free) as f64 / wanted as f64,
     };
     size.amounts().map(missing).fold(0.0, f64::max)
 }
@@ -182,10 +185,12 @@ struct Forecast<'a> {
     scene: Scene<'a>,
     fit: &'a Fit<'a>,
     offers: Vec<Offer<'a>>,
+    /// By offer and kind, how many members fit.
+    on_node: Vec<u32>,
     positions: &'a mut Scratch,
     /// For each domain, the position of its first count in `slots`.
     domains: ByName<usize>,
-    /// By domain and kind, at most how many members fit.
+    /// By domain and kind, at most how many members fit. Those of the whole partition come first.
     slots: Vec<u64>,
     /// The domains that may hold them all, and have changed since they were tried.
     promising: Vec<NameKey>,
@@ -193,13 +198,15 @@ struct Forecast<'a> {
 
 impl<'a> Forecast<'a> {
     fn new(scene: Scene<'a>, fit: &'a Fit<'a>, positions: &'a mut Scratch) -> Self {
+        let likely = 2 * fit.wanted().min(ALWAYS_AFRESH as u64) as usize + 64;
         Self {
             scene,
             fit,
-            offers: Vec::new(),
+            offers: Vec::with_capacity(likely),
+            on_node: Vec::with_capacity(likely),
             positions,
             domains: ByName::default(),
-            slots: Vec::new(),
+            slots: vec![0; fit.members.len()],
             promising: Vec::new(),
         }
     }
@@ -231,24 +238,29 @@ impl<'a> Forecast<'a> {
     /// Offers the room that the node will have at that time.
     fn advance(&mut self, node: &'a NodeState, time: Option<Time>) {
         let (position, fit) = (self.positions.at(node.site.node.slot()), self.fit);
-        let is_known = self.offers.get(*position).is_some_and(|it| it.site.node == node.site.node);
-        if !is_known {
-            *position = self.offers.len();
-            let rank = fit.kinds().map(|kind| u64::from(node.room.slots(&fit.members[kind]))).sum();
-            self.offers.push(Offer::new(&node.site, Room::default(), rank));
+        let (kinds, room) = (fit.members.len(), node.room_without(|it| Some(it.end) <= time));
+        match self.offers.get_mut(*position).filter(|it| std::ptr::eq(it.site, &node.site)) {
+            Some(known) => known.room = room,
+            None => {
+                *position = self.offers.len();
+                let rank = fit.kinds().map(|kind| u64::from(node.room.slots(&fit.members[kind])));
+                self.offers.push(Offer::new(&node.site, room, rank.sum()));
+                self.on_node.resize(self.offers.len() * kinds, 0);
+            }
         }
-        let (at, new) = (*position, node.room_without(|it| Some(it.end) <= time));
-        let domain = self.domain_of(&self.offers[at]);
-        let first = *self.domains.entry(domain).or_insert(self.slots.len());
-        self.slots.resize(self.slots.len().max(first + fit.members.len()), 0);
-        let (old, mut holds_all) = (&self.offers[at].room, true);
+        let at = *position;
+        let (domain, mut first, mut holds_all) = (self.domain_of(&self.offers[at]), 0, true);
+        if domain != NameKey::NONE {
+            first = *self.domains.entry(domain).or_insert(self.slots.len());
+            self.slots.resize(self.slots.len().max(first + kinds), 0);
+        }
         for kind in fit.kinds() {
+            let new = fit.slots(kind, &node.site, &self.offers[at].room);
+            let old = std::mem::replace(&mut self.on_node[at * kinds + kind], new);
             let slots = &mut self.slots[first + kind];
-            *slots += u64::from(fit.slots(kind, &node.site, &new));
-            *slots -= u64::from(fit.slots(kind, &node.site, old)).min(*slots);
+            *slots = *slots + u64::from(new) - u64::from(old);
             holds_all &= *slots >= fit.counts[kind].into();
         }
-        self.offers[at].room = new;
         if holds_all && !self.promising.contains(&domain) {
             self.promising.push(domain);
         }
@@ -296,6 +308,11 @@ fn nearest(scene: Scene<'_>, fit: &Fit<'_>) -> Option<Found> {
                 * u64::from(it.count),
         )
     };
-    let placed = placements.min_by_key(|placed| placed.iter().filter_map(missing).sum::<u64>())?;
+    let placed = placements.min_by_key(|placed| placed.iter().filter_map(missing).sum::<u64>());
+    // Of several kinds, the first may have taken a bit of each node that the next needs whole.
+    let placed = placed.or_else(|| {
+        offers.iter_mut().for_each(|it| *it = Offer::new(it.site, it.largest_room().clone(), 0));
+        by_domain(&mut offers, want.gang.required).find_map(|domain| fit.by_rank(domain))
+    })?;
     Some((placed, None, effort))
 }

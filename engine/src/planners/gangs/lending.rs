@@ -12,7 +12,8 @@ pub(super) fn next_loan(
     booking: &Booking,
 ) -> Option<(AskIndex, NodeIndex)> {
     let (cx, partition, requests) = (core.cx(), booking.gang.partition, core.requests());
-    let mut asks: Vec<_> = core.terms().ending_within(booking.start?.since(cx.now())).collect();
+    let start = booking.start.filter(|&it| it > cx.now())?;
+    let mut asks: Vec<_> = core.terms().ending_within(start.since(cx.now())).collect();
     asks.retain(|&ask| {
         requests[ask].state != AskState::Idle
             && cx.partitions().of_app(requests[ask].app) == partition

@@ -27,11 +27,16 @@ impl Patience {
     pub(super) fn renew(&mut self, gang: &Gang, gap: f64, now: Time) -> Option<Time> {
         let (_, since) =
             *self.best.insert(self.best.filter(|it| it.0 <= gap).unwrap_or((gap, now)));
-        let tries = gang.notes.rest().1;
-        let length = FIRST_TRY * (1 << tries.min(MOST_DOUBLINGS));
-        if since + length <= now {
-            gang.notes.start_rest(now + length, tries + 1);
-        }
-        Some(since + length).filter(|&until| now < until)
+        try_until(gang, since, now)
     }
+}
+
+/// When a try that began at `since` is over. None if it is, and the gang then rests.
+pub(super) fn try_until(gang: &Gang, since: Time, now: Time) -> Option<Time> {
+    let tries = gang.notes.rest().1;
+    let length = FIRST_TRY * (1 << tries.min(MOST_DOUBLINGS));
+    if since + length <= now {
+        gang.notes.start_rest(now + length, tries + 1);
+    }
+    Some(since + length).filter(|&until| now < until)
 }

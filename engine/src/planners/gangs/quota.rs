@@ -87,6 +87,13 @@ impl Quotas {
         self.holds.get(&limit).is_some_and(|it| wants.contains_key(&it.gang))
     }
 
+    /// Whether it is to take a hold although another gang is booked, as one may always be.
+    #[inline]
+    pub(super) fn needs_hold(&self, core: &Core, want: &Want, wants: &Wants) -> bool {
+        want.has_waited_long(core.cx().now())
+            && first_refusal(core, want).is_some_and(|it| !self.is_held(it, wants))
+    }
+
     fn holder<'a>(
         &self,
         core: &Core,
@@ -203,7 +210,14 @@ impl Quotas {
             let (queue, app, size) = (limit.queue(), want.gang.app, want.total.clone());
             (
                 limit,
-                QuotaReservation { queue, is_for_masters: false, app, size, is_restricted: true },
+                QuotaReservation {
+                    queue,
+                    is_for_masters: false,
+                    app,
+                    size,
+                    is_restricted: true,
+                    is_for_gang: true,
+                },
             )
         };
         all.into_iter().map(reservation).collect()

@@ -26,6 +26,8 @@ pub(super) struct Desk {
     pub(super) booking: Option<Booking>,
     /// The booking as all shards see it, and its gang's counts, when that was made.
     made_for: Option<(Booked, Vec<u32>)>,
+    /// The booking that an eviction interrupts.
+    interrupted: Option<Booking>,
     patience: Patience,
     pub(super) lapses_at: Option<Time>,
     /// Whether the core keeps any room on nodes.
@@ -178,10 +180,16 @@ impl GangPlanner {
     }
 
     fn file(&mut self, booked: Booked, counts: Vec<u32>, booking: Booking) {
+        self.review.bounds.note_new_booking();
         let desk = self.desk();
-        if desk.booking.as_ref().is_none_or(|it| !Arc::ptr_eq(&it.gang, &booked.gang)) {
+        let is_new = desk.booking.as_ref().is_none_or(|it| !Arc::ptr_eq(&it.gang, &booked.gang));
+        let earlier = desk.interrupted.take().or_else(|| desk.booking.take());
+        if is_new {
             desk.clear();
         }
+        let displaced = booked.displaced.as_ref().filter(|_| booked.interrupts());
+        desk.interrupted =
+            earlier.filter(|it| displaced.is_some_and(|gang| Arc::ptr_eq(gang, &it.gang)));
         booked.gang.notes.set_booked_start(booking.start);
         (desk.booking, desk.made_for) = (Some(booking), Some((booked, counts)));
     }
@@ -207,7 +215,7 @@ impl GangPlanner {
     }
 
     fn unbook(&mut self, core: &Core, booked: &Booked) -> Stage {
-        self.rebook(core, Some(booked), None);
+        self.rebook(core, Some(booked), booked.successor().as_ref());
         // Its victims are spared in the next pass.
         self.is_stale |= booked.eviction.is_some();
         Stage::Booked
@@ -229,13 +237,20 @@ impl GangPlanner {
             self.review.lines = Lines::new(core, wants);
             return Stage::Turn;
         };
+        let made_for = self.desks[..][partition].made_for.as_ref();
+        let is_closed = made_for.is_some_and(|it| it.0.interrupts());
         let may_start = |want: &&Want| {
             let (scene, bounds) = (Scene { core, map: &self.map, want }, &mut self.review.bounds);
-            if !bounds.may_fit(scene, Way::Open) || Arc::ptr_eq(&want.gang, &booking.gang) {
+            if Arc::ptr_eq(&want.gang, &booking.gang) {
+                return false;
+            } else if self.quotas.needs_hold(core, want, &self.wants) {
+                return true;
+            } else if !bounds.may_fit(scene, Way::Open) {
                 return false;
             }
             want.gang.notes.set_behind(booking.gang.app);
             let may_pass = core.cx().config().backfill != Backfill::Off
+                && (want.is_repair || !is_closed)
                 && (want.ends_by(now, booking.start)
                     || bounds.may_fit(scene, Way::Beside(booking)));
             self.review.is_in_the_way |= !may_pass;
@@ -286,7 +301,7 @@ impl GangPlanner {
 
     fn note_grant(&mut self) {
         self.review.lines.note_grant();
-        self.review.bounds = Bounds::default();
+        self.review.bounds.note_grant();
     }
 
     fn passes_limits(&mut self, core: &Core, id: AskId) -> bool {
@@ -301,7 +316,7 @@ impl GangPlanner {
                     booked.is_some_and(|it| it.0.gang.id() == holder.gang.id());
             }
             Verdict::Refused(limit)
-                if booking.is_some()
+                if (booking.is_some() && !self.quotas.needs_hold(core, want, &self.wants))
                     || (self.quotas.is_held(limit, &self.wants) && !want.is_repair) => {}
             Verdict::Refused(limit) => {
                 let is_hopeless = || {
@@ -350,8 +365,7 @@ impl GangPlanner {
             }
             return Stage::Turn;
         };
-        let (booked, counts) =
-            (Booked { gang: want.gang.clone(), eviction: None }, want.counts.clone());
+        let (booked, counts) = (Booked::new(want.gang.clone()), want.counts.clone());
         self.arrivals.retain(|it| {
             self.wants.get(it).is_some_and(|it| it.partition() != booked.gang.partition)
         });
@@ -482,7 +496,9 @@ impl GangPlanner {
         }
         match &mut desk.booking {
             Some(booking) if booking.is_news && (is_needed || desk.keeps) => {
-                let own = booking.spots.iter().filter_map(|it| {
+                let earlier = desk.interrupted.iter().flat_map(|it| &it.spots);
+                let earlier = earlier.filter(|it| booking.kept_on(it.node).is_none());
+                let own = booking.spots.iter().chain(earlier).filter_map(|it| {
                     let node = core
                         .nodes()
                         .pool(partition)

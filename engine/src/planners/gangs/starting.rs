@@ -1,10 +1,10 @@
 //! Whether a gang can start now, and where, beside a booking that it must not delay.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use super::booking::Booking;
-use super::want::Scene;
-use crate::model::{ByName, Level, Member, NameKey};
+use super::want::{Scene, Shape, Widest};
+use crate::model::{ByName, Member, NameKey};
 use crate::rules::Room;
 use crate::rules::gang_fit::{Offer, Placed};
 use crate::shared::NodeState;
@@ -12,7 +12,7 @@ use crate::shared::NodeState;
 /// A gang that may run anywhere is placed on the first nodes that have so many times the room that it
 /// needs, and some more, so that an empty cluster costs no look at every node.
 const CHOICE_FACTOR: u64 = 2;
-const LEAST_CHOICE: u64 = 64;
+const LEAST_CHOICE: usize = 64;
 
 /// What a gang may use of the free room.
 #[derive(Clone, Copy)]
@@ -26,47 +26,69 @@ pub(super) enum Way<'a> {
 }
 
 impl Way<'_> {
-    fn room_on(self, scene: Scene<'_>, node: &NodeState) -> Room {
-        let mut room = node.room.clone();
+    #[inline]
+    fn room_on<'n>(self, scene: Scene<'_>, node: &'n NodeState) -> Cow<'n, Room> {
+        let mut room = Cow::Borrowed(&node.room);
         if let Self::Beside(booking) = self
             && let Some(kept) = booking.kept_on(node.site.node)
         {
-            room.set_aside(kept, scene.core.cx().config().gpu_in(kept));
+            room.to_mut().set_aside(kept, scene.core.cx().config().gpu_in(kept));
         }
         room
     }
 }
 
-/// The first three types of a size, a level, and whether a booking is in the way.
-type Shape = ([u64; 3], Option<Level>, bool);
+struct Bound {
+    shape: Shape,
+    is_beside_booking: bool,
+    most: u64,
+    /// After a grant it still holds, but may be too high.
+    is_loose: bool,
+}
 
 /// At most how many containers of each shape fit in one domain. Many gangs wait and few differ, so most
 /// are passed over without a look at any node. It holds for one partition, until a node gains room.
 #[derive(Default)]
-pub(super) struct Bounds(BTreeMap<Shape, u64>);
+pub(super) struct Bounds(Vec<Bound>);
+
+/// Further shapes are left to the placement, so that the search of the list stays short.
+const MOST_BOUNDS: usize = 64;
 
 impl Bounds {
-    /// It errs towards yes.
+    pub(super) fn note_grant(&mut self) {
+        self.0.iter_mut().for_each(|it| it.is_loose = true);
+    }
+
+    pub(super) fn note_new_booking(&mut self) {
+        self.0.retain(|it| !it.is_beside_booking);
+    }
+
+    /// It goes by the widest kind of member, and errs towards yes.
+    #[inline]
     pub(super) fn may_fit(&mut self, scene: Scene<'_>, way: Way<'_>) -> bool {
-        let (want, gang) = (scene.want, &scene.want.gang);
-        want.total.fits_in(scene.map.free())
-            && gang.members.iter().zip(&want.counts).all(|(member, &count)| {
-                let shape =
-                    (member.size.first_three(), gang.required, matches!(way, Way::Beside(_)));
-                let bound = || most_in_a_domain(scene, member, way);
-                count == 0
-                    || !member.size.is_inline()
-                    || u64::from(count) <= *self.0.entry(shape).or_insert_with(bound)
-            })
+        let (want, is_beside_booking) = (scene.want, matches!(way, Way::Beside(_)));
+        if !want.total.fits_in(scene.map.free()) {
+            return false;
+        }
+        let Some(Widest { kind, count, shape }) = want.widest else { return true };
+        let at = self
+            .0
+            .iter()
+            .position(|it| (it.shape, it.is_beside_booking) == (shape, is_beside_booking));
+        match at.map(|at| &self.0[at]) {
+            Some(bound) if !bound.is_loose || bound.most < count => return count <= bound.most,
+            None if self.0.len() == MOST_BOUNDS => return true,
+            _ => _ = at.map(|at| self.0.swap_remove(at)),
+        }
+        let most = most_in_a_domain(scene, &want.gang.members[kind], way);
+        self.0.push(Bound { shape, is_beside_booking, most, is_loose: false });
+        count <= most
     }
 }
 
 fn most_in_a_domain(scene: Scene<'_>, member: &Member, way: Way<'_>) -> u64 {
     let nodes = scene.map.open_to(&member.size, scene.want.partition());
-    let slots = |node: &NodeState| match way {
-        Way::Beside(_) => u64::from(way.room_on(scene, node).slots(member)),
-        _ => u64::from(node.room.slots(member)),
-    };
+    let slots = |node: &NodeState| u64::from(way.room_on(scene, node).slots(member));
     let Some(level) = scene.want.gang.required else { return nodes.map(slots).sum() };
     let mut domains = ByName::<u64>::default();
     for node in nodes {
@@ -82,23 +104,26 @@ pub(super) fn place(scene: Scene<'_>, way: Way<'_>) -> Option<Vec<Placed>> {
     let (gang, here) = (&want.gang, core.cx().id());
     let open = || map.open_to(&want.least, want.partition()).filter(scene.allows());
     let is_here = |node: &NodeState| node.site.node.shard() == here;
-    let nodes = open().filter(|it| is_here(it)).chain(
-        open().filter(|it| !is_here(it)).take(if core.cx().others() == 0 { 0 } else { usize::MAX }),
-    );
+    let elsewhere = (core.cx().others() != 0).then(|| open().filter(|it| !is_here(it)));
+    let nodes = open().filter(|it| is_here(it)).chain(elsewhere.into_iter().flatten());
     let is_simple = matches!(way, Way::Open)
         && (gang.required, gang.preferred) == (None, None)
         && matches!(&gang.members[..], [only] if only.constraints.as_ref().is_none_or(|it| !it.counts()));
+    let rank_of = |node: &NodeState| {
+        let is_spare = matches!(way, Way::Before(it) if it.kept_on(node.site.node).is_none());
+        u64::from(is_spare) << 1 | u64::from(!is_here(node))
+    };
     scene.with_fit(|fit| {
-        let (mut offers, mut slots) = (Vec::new(), 0);
+        let (mut offers, mut slots) = (Vec::with_capacity(LEAST_CHOICE), 0);
+        let enough = if is_simple { CHOICE_FACTOR * fit.wanted() } else { u64::MAX };
         for node in nodes {
             let room = way.room_on(scene, node);
-            let here = fit.kinds().map(|kind| u64::from(fit.slots(kind, &node.site, &room))).sum::<u64>();
-            if here > 0 {
-                let is_spare = matches!(way, Way::Before(booking) if booking.kept_on(node.site.node).is_none());
-                offers.push(Offer::new(&node.site, room, u64::from(is_spare) << 1 | u64::from(!is_here(node))));
+            let here = fit.kinds().map(|kind| u64::from(fit.slots(kind, &node.site, &room)));
+            if let here @ 1.. = here.sum::<u64>() {
+                offers.push(Offer::new(&node.site, room.into_owned(), rank_of(node)));
                 slots += here;
             }
-            if is_simple && slots >= CHOICE_FACTOR * fit.wanted() && offers.len() as u64 >= LEAST_CHOICE {
+            if slots >= enough && offers.len() >= LEAST_CHOICE {
                 break;
             }
         }

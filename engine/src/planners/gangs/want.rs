@@ -6,7 +6,7 @@ use super::map::Map;
 use crate::config::Backfill;
 use crate::core::{Core, Lump};
 use crate::model::{
-    AppIndex, NameKey, Partition, ResourceType, Resources, Site, Time, least_of, total_of,
+    AppIndex, Level, NameKey, Partition, ResourceType, Resources, Site, Time, least_of, total_of,
 };
 use crate::registry::Admission;
 use crate::rules::gang_fit::Fit;
@@ -21,6 +21,18 @@ const OLD: Duration = Duration::from_secs(200_000);
 const LEAST_YIELD: Duration = Duration::from_secs(3600);
 const YIELD_FACTOR: u32 = 16;
 
+/// The first three types of a member's size, and the level that its gang requires.
+pub(super) type Shape = ([u64; 3], Option<Level>);
+
+/// The kind of member of which most are owed.
+#[derive(Clone, Copy)]
+pub(super) struct Widest {
+    pub(super) kind: usize,
+    pub(super) count: u64,
+    pub(super) shape: Shape,
+}
+
+/// It repeats what a review reads of each gang, which saves a cache miss for each.
 pub(super) struct Want {
     pub(super) gang: Arc<Gang>,
     pub(super) app: AppIndex,
@@ -28,6 +40,10 @@ pub(super) struct Want {
     pub(super) counts: Vec<u32>,
     pub(super) total: Resources,
     pub(super) least: Resources,
+    /// None if it has more types than a shape.
+    pub(super) widest: Option<Widest>,
+    partition: Partition,
+    estimate: Option<Duration>,
     /// The round that the counts are of.
     pub(super) round: u64,
     /// Set for one that has lost members, and requires a domain.
@@ -65,8 +81,18 @@ impl Want {
             gang.likely_length.map(|it| shares.fold(0.0, f64::max) * it.as_secs_f64().max(1.0));
         let (app, least) =
             (cx.partitions().app(gang.app.slot(), gang.partition), least_of(&gang.members));
+        let (kind, &count) = counts.iter().enumerate().max_by_key(|it| it.1)?;
+        let size = Some(&gang.members[kind].size).filter(|it| it.is_inline());
+        let widest = size.map(|it| Widest {
+            kind,
+            count: count.into(),
+            shape: (it.first_three(), gang.required),
+        });
         Some(Self {
             gang: gang.clone(),
+            widest,
+            partition: gang.partition,
+            estimate: gang.estimate,
             app,
             counts,
             total,
@@ -80,7 +106,7 @@ impl Want {
     }
 
     pub(super) fn partition(&self) -> Partition {
-        self.gang.partition
+        self.partition
     }
 
     pub(super) fn lump(&self) -> Lump<'_> {
@@ -95,7 +121,13 @@ impl Want {
 
     /// Whether it will have ended by then, if it starts now.
     pub(super) fn ends_by(&self, now: Time, time: Option<Time>) -> bool {
-        self.gang.estimate.zip(time).is_some_and(|(estimate, time)| now + estimate <= time)
+        // A time that has come is overdue, and even the shortest job would put it off further.
+        let time = time.filter(|&it| it > now);
+        self.estimate.zip(time).is_some_and(|(estimate, time)| now + estimate <= time)
+    }
+
+    pub(super) fn has_waited_long(&self, now: Time) -> bool {
+        now.since(self.since) >= LEAST_YIELD
     }
 
     /// Less for one that goes sooner, of those whose apps tie.

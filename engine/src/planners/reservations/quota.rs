@@ -69,6 +69,7 @@ impl Quotas {
                 app: local.app_id,
                 size: Resources::clone(&local.size),
                 is_restricted: local.is_restricted,
+                is_for_gang: false,
             }
         });
         (new.as_ref() != core.limits().reservation(limit))

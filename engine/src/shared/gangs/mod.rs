@@ -27,6 +27,27 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(1);
 pub(crate) struct Booked {
     pub(crate) gang: Arc<Gang>,
     pub(crate) eviction: Option<Arc<Eviction>>,
+    /// The gang whose booking an eviction has taken. It gets it back, or a wide gang would lose what
+    /// has come free for it to every small one that preempts.
+    pub(crate) displaced: Option<Arc<Gang>>,
+    /// When that gang, or else this one, was first displaced in its present booking.
+    pub(crate) displaced_since: Option<Time>,
+}
+
+impl Booked {
+    pub(crate) fn new(gang: Arc<Gang>) -> Self {
+        Self { gang, eviction: None, displaced: None, displaced_since: None }
+    }
+
+    /// What takes its place when it ends.
+    pub(crate) fn successor(&self) -> Option<Self> {
+        Some(Self { displaced_since: self.displaced_since, ..Self::new(self.displaced.clone()?) })
+    }
+
+    /// Whether what was kept for another gang is to stay so, until the eviction is over.
+    pub(crate) fn interrupts(&self) -> bool {
+        self.eviction.is_some() && self.displaced.is_some()
+    }
 }
 
 impl PartialEq for Booked {

@@ -4,7 +4,7 @@ use allotter::{AppId, AppSpec, AskId, AskSpec, Constraint, GangSpec, OnLoss, Rea
 
 use super::host::Host;
 use super::scene::{TEAMS, TICK};
-use crate::audit::{GangRequest, Request};
+use crate::audit::{Applicant, GangRequest, Request};
 
 const MOST_TICKS: u64 = 6;
 
@@ -13,6 +13,8 @@ pub(super) struct Job {
     pub(super) app: AppId,
     pub(super) ask: AskId,
     pub(super) is_gang: bool,
+    /// That of its minimum, with a whole node for each member that is spread out.
+    memory_mb: u64,
     pub(super) ticks: u64,
     pub(super) submitted_at: u64,
     /// Set once it has started, or is over.
@@ -23,7 +25,9 @@ impl Host {
     pub(super) fn submit(&mut self, may_be_wide: bool) -> anyhow::Result<()> {
         let (queue, ticks) = (self.dice.of(TEAMS), self.dice.within(1..=MOST_TICKS));
         let app = self.handle.submit(&AppSpec::new().queue(queue), self.now())?;
-        self.auditor.submit(app, queue);
+        let applicant =
+            Applicant { queue: queue.into(), user: "default".into(), ..Applicant::default() };
+        self.auditor.admit(app, applicant);
         // Some overrun their estimates, and some have none.
         let estimate = self
             .dice
@@ -47,12 +51,22 @@ impl Host {
         let is_gang = !self.dice.one_in(4);
         let kinds: Vec<_> =
             (0..if is_gang { self.dice.of([1, 1, 2]) } else { 1 }).map(|_| kind(self)).collect();
+        let span = |it: &Request| if it.max_per.is_empty() { it.size.memory_mb() } else { 4096 };
+        let memory_mb = kinds.iter().map(|it| span(&it.1) * u64::from(it.2)).sum();
         let ask = if is_gang {
             self.open_gang(app, kinds)?
         } else {
             self.open_plain(app, kinds[0].clone())?
         };
-        self.jobs.push(Job { app, ask, is_gang, ticks, submitted_at: self.tick, ends_at: None });
+        self.jobs.push(Job {
+            app,
+            ask,
+            is_gang,
+            memory_mb,
+            ticks,
+            submitted_at: self.tick,
+            ends_at: None,
+        });
         Ok(())
     }
 
@@ -100,8 +114,11 @@ impl Host {
     }
 
     /// Of those that were submitted before the tick, and have not started.
-    pub(super) fn oldest_hopeful_gang(&self, tick: u64) -> Option<AskId> {
-        let mut waiting = self.jobs.iter().filter(|job| job.is_gang && job.ends_at.is_none());
+    pub(super) fn oldest_hopeful_gang(&self, tick: u64, most_mb: u64) -> Option<AskId> {
+        let mut waiting = self
+            .jobs
+            .iter()
+            .filter(|job| job.is_gang && job.memory_mb <= most_mb && job.ends_at.is_none());
         waiting.find(|job| job.submitted_at < tick && !self.is_hopeless(job)).map(|job| job.ask)
     }
 }

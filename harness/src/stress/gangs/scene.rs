@@ -18,6 +18,8 @@ const RACKS_PER_BLOCK: usize = 2;
 
 pub(super) struct Scene {
     pub(super) nodes: usize,
+    /// The same configuration with no preemption, while that is on.
+    pub(super) without_preemption: Option<Config>,
     gpu: ResourceType,
 }
 
@@ -28,8 +30,11 @@ impl Scene {
             true => Config::capacity(Calculator::Dominant),
             false => Config::new().default_policy(dice.of([Policy::Drf, Policy::Fair])),
         };
-        let scene = Self { nodes: dice.within(8..=24) as usize, gpu: config.gpus() };
+        let (nodes, gpu) = (dice.within(8..=24) as usize, config.gpus());
+        let mut scene = Self { nodes, without_preemption: None, gpu };
         let mut auditor = Auditor::new(&[]).with_gpus(scene.gpu);
+        // With no queue declared, it would keep no books.
+        auditor.limit_queue("root", &[]);
         for name in TEAMS {
             let mut team = match is_capacity {
                 true => {
@@ -50,8 +55,12 @@ impl Scene {
             Backfill::Easy,
             Backfill::Off,
         ]));
-        config = if dice.one_in(2) { config.preemption(Preemption::new()) } else { config };
+        let preempts = dice.one_in(2);
         config = if dice.one_in(3) { config.reservations(Reservations::new()) } else { config };
+        if preempts {
+            scene.without_preemption = Some(config.clone());
+            config = config.preemption(Preemption::new());
+        }
         (scene, config, auditor)
     }
 

@@ -15,6 +15,7 @@ use victims::Search;
 
 use super::lines::Lines;
 use super::map::Map;
+use super::patience::try_until;
 use super::quota::Wants;
 use super::want::{Scene, Want};
 use crate::core::{Action, AppShares, Core};
@@ -180,9 +181,16 @@ impl Preemption {
             .as_ref()
             .filter(|_| !victims.containers.is_empty())
             .map_or(Duration::ZERO, |it| it.kill_wait);
+        let since = booked.and_then(|it| it.displaced_since).unwrap_or(cx.now());
+        let displaced = booked.map(|it| it.displaced.as_ref().unwrap_or(&it.gang)).filter(|it| {
+            it.id() != want.gang.id() && !it.is_stand_in && try_until(it, since, cx.now()).is_some()
+        });
+        let displaced = displaced.cloned();
         let new = Booked {
             gang: want.gang.clone(),
             eviction: Some(Arc::new(Eviction::new(victims, cx.now() + wait))),
+            displaced_since: displaced.as_ref().map(|_| since),
+            displaced,
         };
         let is_made =
             !is_needless && shared.gang_board().rebook(want.partition(), booked, Some(&new));

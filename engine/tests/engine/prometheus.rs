@@ -97,7 +97,7 @@ fn no_series_comes_twice_and_each_family_is_documented() {
             let (series, _) = line.rsplit_once(' ').unwrap();
             assert!(seen.insert(series), "{series} comes twice");
             let Some(name) = series.strip_prefix("# TYPE allotter_") else { continue };
-            let name = name.trim_start_matches("opportunistic_");
+            let name = name.trim_start_matches("opportunistic_").trim_start_matches("gangs_");
             let name = name.trim_start_matches("queue_").trim_start_matches("user_");
             assert!(docs.contains(&format!("`{name}`")), "{name} is not in docs/metrics.md");
         }

@@ -198,3 +198,66 @@ fn a_maximum_is_kept_for_an_old_gang_although_another_queue_has_the_booking() {
         assert_eq!(cluster.start_of(wide), Some(second(10_000)));
     });
 }
+
+#[test]
+fn a_gang_waits_out_the_masters_in_its_way_and_lets_their_apps_finish() {
+    for backfill in [Backfill::Off, Backfill::SmallFirst] {
+        on_slots(4, Config::new().backfill(backfill), |cluster| {
+            let managed = || AppSpec::new().master(gb(1));
+            let first = cluster.app(managed());
+            cluster.settle();
+            let wide = cluster.launch_gang("default", gang(4));
+            assert_eq!(booked_start(cluster, wide), None);
+            let late = cluster.app(managed());
+            cluster.ask(first, &containers(1, gb(1)), cluster.now).unwrap();
+            cluster.ask_gang(first, &gang(2), cluster.now).unwrap();
+            cluster.settle();
+            assert_eq!([first, late].map(|it| cluster.count_of(it)), [4, 0]);
+            cluster.finish_at(first, 10);
+            assert_eq!(cluster.start_of(wide), Some(second(10)));
+        });
+    }
+}
+
+#[test]
+fn a_gang_whose_app_holds_a_master_keeps_its_booking() {
+    on_slots(5, Config::new(), |cluster| {
+        let first = cluster.launch_gang("default", lasting(2, 100));
+        let wide = cluster.launch_gang(AppSpec::new().master(gb(1)), lasting(4, 1000));
+        let late = cluster.launch_gang("default", lasting(2, 500));
+        assert_eq!(cluster.count_of(late), 0);
+        cluster.finish_at(first, 100);
+        assert_eq!(cluster.start_of(wide), Some(second(100)));
+    });
+}
+
+#[test]
+fn equal_and_very_long_estimates_still_give_a_booking_that_holds() {
+    const DECADE: u64 = 10 * 365 * 86_400;
+    on_slots(4, easy(), |cluster| {
+        cluster.launch_gang("default", lasting(2, DECADE));
+        let wide = cluster.launch_gang("default", lasting(4, DECADE));
+        cluster.run_until(second(86_400));
+        let late = cluster.launch_gang("default", lasting(1, DECADE));
+        assert_eq!(
+            (booked_start(cluster, wide), cluster.count_of(late)),
+            (Some(second(DECADE)), 0)
+        );
+    });
+}
+
+#[test]
+fn a_gang_books_in_its_own_partition_alone() {
+    let whole = |name| QueueConfig::new(name).label_capacity("gpu", Capacity::percent(100.0));
+    let config = Config::capacity(Calculator::Dominant).label("gpu").queue(whole("root"));
+    let mut cluster =
+        Cluster::with_nodes(config.queue(whole("a").capacity(Capacity::percent(100.0))), 2, gb(1));
+    cluster.nodes_with(2, gb(1), |node| node.label("gpu"));
+    let members = |count, label| containers(count, gb(1)).estimate(secs(100)).label(label);
+    let [_, wide] = [1, 2]
+        .map(|count| cluster.launch_gang("a", GangSpec::new().members(members(count, "gpu"))));
+    let plain = cluster.launch_gang("a", lasting(2, 5000));
+    assert_eq!([wide, plain].map(|it| cluster.count_of(it)), [0, 2]);
+    let both = lasting(1, 1).members(members(1, "gpu"));
+    assert!(matches!(cluster.ask_gang(plain, &both, cluster.now), Err(Error::BadGang(_))));
+}

@@ -189,3 +189,17 @@ fn a_gang_preempts_its_siblings_for_room_under_their_parents_maximum() {
         assert_eq!([jobs[0], jobs[1], taker].map(|it| cluster.count_of(it)), [5, 0, 3]);
     });
 }
+
+#[test]
+fn a_gang_that_breaks_gives_up_its_optional_kinds_too() {
+    on_slots(4, Config::new(), |cluster| {
+        let spec =
+            gang(2).elastic_members(containers(2, gb(1)), 0).on_loss(OnLoss::ReleaseAfter(secs(5)));
+        let app = cluster.launch_gang("default", spec);
+        let members = cluster.containers_of(app);
+        assert_eq!(members.len(), 4);
+        cluster.release_failed(members.iter().find(|it| it.is_essential()).unwrap().id()).unwrap();
+        cluster.run();
+        assert_eq!(cluster.metrics().live_containers(), 0);
+    });
+}

@@ -268,6 +268,9 @@ fn with_gang(row: &Record<'_>, mut tasks: Tasks) -> Result<Tasks, String> {
         () if total.is_some_and(|it| it > DEVICE && !it.is_multiple_of(DEVICE)) => {
             "total_gpus must be a share of one GPU, or whole ones"
         }
+        () if total.is_some() && tasks.max_per_rack.is_some() => {
+            "max_per_rack counts tasks, and total_gpus has none; give tasks and gpus"
+        }
         () if tasks.within.is_some() && !tasks.is_gang => "within is only for a gang",
         () if tasks.is_gang && tasks.at_once.is_some_and(|it| it < tasks.count()) => {
             "a gang's tasks all run at once; leave at_once empty"

@@ -1,6 +1,8 @@
 //! The Standard Workload Format of the Parallel Workloads Archive. A job is a gang of one-processor
 //! members, and the header gives the number of processors.
 
+use std::collections::HashSet;
+
 use super::problem::quoted;
 use super::text::Source;
 use super::trace::{Jobs, MAX_SECONDS};
@@ -20,6 +22,8 @@ struct Row<'a> {
     given: i64,
     asked: i64,
     estimate: i64,
+    /// Whether it is one run of a job that was checkpointed or swapped out.
+    is_part: bool,
     user: &'a str,
     group: &'a str,
 }
@@ -73,12 +77,21 @@ pub(super) fn read(
     let rows = rows.collect::<Result<Vec<_>, _>>()?;
     let has_estimates = rows.iter().any(|row| row.estimate > 0);
 
-    let mut left_out =
-        [("never ran", 0), ("had no estimate", 0), ("were wider than the cluster", 0)];
+    let has_parts = rows.iter().any(|row| row.is_part);
+    let wholes: HashSet<_> =
+        rows.iter().filter(|row| has_parts && !row.is_part).map(|row| row.name).collect();
+
+    let mut left_out = [
+        ("were parts of another row's job", 0),
+        ("never ran", 0),
+        ("had no estimate", 0),
+        ("were wider than the cluster", 0),
+    ];
     let mut cut = 0;
     for row in rows {
         let width = if row.asked > 0 { row.asked } else { row.given };
         let causes = [
+            row.is_part && wholes.contains(row.name),
             row.submit < 0 || row.run <= 0 || width <= 0,
             has_estimates && row.estimate <= 0,
             processors.is_some_and(|it| row.given.max(row.asked) > it as i64),
@@ -133,6 +146,7 @@ fn row(line: u64, text: &str) -> Result<Row<'_>, String> {
         given,
         asked,
         estimate,
+        is_part: matches!(fields[10], "2" | "3" | "4"),
         user: fields[11],
         group: fields[12],
     })

@@ -96,6 +96,19 @@ impl Job {
         Self { stages: stages.collect(), ..self.clone() }
     }
 
+    /// About how long it takes if it never waits.
+    pub(super) fn unhindered_ms(&self) -> u64 {
+        let of_group = |tasks: &Tasks| {
+            let longest = tasks.lengths.iter().map(|it| it.ms).max().unwrap_or(0);
+            let work = tasks.lengths.iter().map(|it| it.ms.saturating_mul(it.count));
+            let in_turn =
+                tasks.at_once.map_or(0, |it| work.fold(0, u64::saturating_add) / it.max(1));
+            longest.max(in_turn).saturating_add(tasks.delay_ms)
+        };
+        let stages = self.stages.iter().filter_map(|stage| stage.iter().map(of_group).max());
+        stages.fold(0, u64::saturating_add).max(self.least_ms)
+    }
+
     /// If none is killed, and with one for each total of GPUs. The master is included.
     pub fn containers(&self) -> u64 {
         self.tasks().map(Tasks::count).fold(self.master.is_some().into(), u64::saturating_add)

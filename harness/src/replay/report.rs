@@ -98,7 +98,7 @@ pub struct Figures {
     pub reasons: Vec<Waiting>,
 }
 
-/// A job's is its time to completion ÷ the time that it ran, or 10 s if that is more. It is at least 1.
+/// A job's is its time to completion ÷ the time that it takes if it never waits, or 10 s if that is more. It is at least 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Slowdown {
     pub mean: f64,

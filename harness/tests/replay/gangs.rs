@@ -61,6 +61,7 @@ fn columns_that_contradict_each_other_are_refused() {
     for (columns, cells, cause) in [
         ("total_gpus,tasks", "8,2", "in place of tasks"),
         ("total_gpus", "2.5", "a share of one GPU"),
+        ("total_gpus,max_per_rack", "12,1", "give tasks and gpus"),
         ("gang,within", "no,rack", "only for a gang"),
         ("within", "zone", "write node or rack"),
         ("gang,tasks,at_once", "yes,4,2", "all run at once"),
@@ -69,4 +70,13 @@ fn columns_that_contradict_each_other_are_refused() {
     ] {
         assert_refused(format!("submit,duration,{columns}\n0,1,{cells}\n"), Some(2), cause);
     }
+}
+
+#[test]
+fn a_master_that_waits_for_its_gang_counts_as_slowed_down() {
+    let report = replay(
+        "job,stage,submit,tasks,gpus,duration,gang\na,1,0,1,8,100,yes\nb,1,0,1,8,100,yes\n",
+        1,
+    );
+    assert_eq!(report["bounded_slowdown"]["max"], 2.0);
 }

@@ -38,6 +38,9 @@ fn its_options_and_the_way_it_was_saved_make_no_difference() {
         CLEAN.replace('\n', "|\n"),
         CLEAN.replace('|', "^|^"),
         CLEAN.replace('|', "\t"),
+        CLEAN.replace('\n', "|\n").replace('|', "\t"),
+        format!("Slurm export\n[ann@login ~]$ sacct -P\n{CLEAN}"),
+        format!("{}{CLEAN}", CLEAN.replace("00:30:00", "00:20:00")),
         CLEAN.replace('|', ";"),
         CLEAN.replace('\n', "\r\n"),
         format!("\u{feff}{CLEAN}\n\n"),
@@ -68,4 +71,12 @@ fn what_cannot_be_read_says_how_to_export_it() {
         "--parsable2",
     );
     assert_refused(CLEAN.replace("1-01:00:00|2", "a day|2"), Some(2), "elapsed");
+}
+
+#[test]
+fn a_name_that_looks_like_a_comment_is_a_name() {
+    let rest = "|2026-01-01T08:00:00|01:00|1\n";
+    let trace = read(format!("JobName|JobID|Submit|Elapsed|NCPUS\n#1|1{rest}$x|2{rest}")).unwrap();
+    assert_eq!(trace.jobs.len(), 2);
+    assert!(trace.notes.concat().contains("NNodes"));
 }

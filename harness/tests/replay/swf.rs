@@ -51,6 +51,12 @@ fn rows_that_cannot_count_are_counted_in_a_note() {
 }
 
 #[test]
+fn the_parts_of_a_job_that_was_swapped_out_do_not_count_again() {
+    let part = row(3, 2, 10, 2, 1, 30).replace(" 1 7 3 ", " 2 7 3 ");
+    assert_eq!(read(log() + &part).unwrap().jobs, read(log()).unwrap().jobs);
+}
+
+#[test]
 fn a_bad_row_or_header_is_named_by_its_line() {
     assert_refused(log() + "9 9 9\n", Some(8), "has 3 fields");
     assert_refused(log().replace(" 50 ", " soon "), Some(6), "field 4");

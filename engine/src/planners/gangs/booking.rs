@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use super::map::Map;
 use super::want::Scene;
 use crate::collections::Dense;
-use crate::model::{ByName, Member, NameKey, NodeId, NodeSlot, Resources, Time};
+use crate::model::{AppId, ByName, Member, NameKey, NodeId, NodeSlot, Resources, Time};
 use crate::rules::Room;
 use crate::rules::gang_fit::{Fit, Offer, Placed, by_domain};
-use crate::shared::{Gang, NodeState, Role};
+use crate::shared::{Gang, NodeState, Role, Tenant};
 use crate::sync::Arc;
 
 /// A booking that took a look at more nodes than this is made again only after so many of them have
@@ -48,13 +48,33 @@ pub(super) struct Booking {
 pub(super) type Scratch = Dense<NodeSlot, usize>;
 
 impl Booking {
-    /// None if the gang would not fit even once every worker has ended.
+    /// None if the gang would not fit even once every other app has ended. It waits for masters, which
+    /// last longest, only if it must.
     pub(super) fn make(scene: Scene<'_>, scratch: &mut Scratch) -> Option<Self> {
+        let gang = &scene.want.gang;
         let (placed, start, effort) = scene.with_fit(|fit| {
             let by_estimates = Forecast::new(scene, fit, scratch).earliest();
-            by_estimates.or_else(|| nearest(scene, fit))
+            by_estimates
+                .or_else(|| nearest(scene, fit, |it| it.role != Role::Master))
+                .or_else(|| nearest(scene, fit, |it| it.role != Role::Master || it.app != gang.app))
         })?;
-        Some(Self { effort, ..Self::of(scene.map, &scene.want.gang, placed, start) })
+        Some(Self { effort, ..Self::of(scene.map, gang, placed, start) })
+    }
+
+    /// The apps whose masters must end before the gang fits. They may use what is kept, or they could
+    /// not finish.
+    pub(super) fn awaited_apps(&self, map: &Map) -> Vec<AppId> {
+        let is_master = |it: &Tenant| it.role == Role::Master;
+        let spots = self.spots.iter().filter(|it| self.start.is_none() && it.gap > 0.0);
+        let blocked = spots.filter_map(|spot| {
+            let node = map.get(spot.node, self.gang.partition)?;
+            let fits = || spot.claim.fits_in(&node.room_without(|it| !is_master(it)).free);
+            (node.tenants.iter().any(is_master) && !fits()).then_some(&node.tenants)
+        });
+        let apps = blocked.flatten().filter(|it| is_master(it)).map(|it| it.app);
+        let mut apps: Vec<_> = apps.filter(|&it| it != self.gang.app).collect();
+        apps.sort_unstable();
+        apps
     }
 
     pub(super) fn of(
@@ -284,8 +304,8 @@ impl<'a> Forecast<'a> {
     }
 }
 
-/// Of the nodes that will have room once their workers have ended, those that are nearest to it.
-fn nearest(scene: Scene<'_>, fit: &Fit<'_>) -> Option<Found> {
+/// Of the nodes that will have room once some containers have ended, those that are nearest to it.
+fn nearest(scene: Scene<'_>, fit: &Fit<'_>, ends: impl Fn(&Tenant) -> bool) -> Option<Found> {
     let Scene { map, want, .. } = scene;
     let largest = fit
         .kinds()
@@ -294,7 +314,7 @@ fn nearest(scene: Scene<'_>, fit: &Fit<'_>) -> Option<Found> {
     let rank_of = |node: &NodeState| (gap(&largest.size, &node.room) * 1e6) as u64;
     let offers = map.all(want.partition()).filter(scene.allows()).map(|node| {
         let mut offer = Offer::new(&node.site, node.room.clone(), rank_of(node));
-        offer.last_resort = Some(Box::new(node.room_without(|it| it.role != Role::Master)));
+        offer.last_resort = Some(Box::new(node.room_without(&ends)));
         offer
     });
     let mut offers: Vec<_> = offers.collect();

@@ -11,6 +11,8 @@ use crate::model::{AppIndex, AskId, QueueIndex};
 /// The fields compare in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Turn {
+    /// An old gang goes first whatever its app holds, which may be a master for as long as it waits.
+    is_young: bool,
     app_key: u128,
     /// By how much its priority is less urgent than the first of its app's gangs.
     lag: u32,
@@ -51,6 +53,7 @@ impl Lines {
         for want in wants {
             let (app_key, arrival) = core.order().rank_of(want.app);
             let turn = Turn {
+                is_young: !want.is_old(core.cx().now()),
                 app_key,
                 lag: most_urgent
                     .get(&want.app)

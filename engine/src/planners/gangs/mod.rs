@@ -90,12 +90,14 @@ impl GangPlanner {
     /// Whether it has anything to plan, or to undo.
     #[inline]
     pub(crate) fn is_watching(&self) -> bool {
-        !self.desks.is_empty()
-            && !(self.wants.is_empty()
+        let is_idle = || {
+            self.wants.is_empty()
                 && self.losses.is_empty()
                 && self.quotas.is_empty()
                 && self.preemption.is_idle()
-                && self.desks.iter().all(Desk::is_idle))
+                && self.desks.iter().all(Desk::is_idle)
+        };
+        !(self.desks.is_empty() || is_idle())
     }
 
     #[inline]

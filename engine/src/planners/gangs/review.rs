@@ -239,6 +239,7 @@ impl GangPlanner {
         };
         let made_for = self.desks[..][partition].made_for.as_ref();
         let is_closed = made_for.is_some_and(|it| it.0.interrupts());
+        let awaited = booking.awaited_apps(&self.map);
         let may_start = |want: &&Want| {
             let (scene, bounds) = (Scene { core, map: &self.map, want }, &mut self.review.bounds);
             if Arc::ptr_eq(&want.gang, &booking.gang) {
@@ -247,6 +248,8 @@ impl GangPlanner {
                 return true;
             } else if !bounds.may_fit(scene, Way::Open) {
                 return false;
+            } else if awaited.binary_search(&want.gang.app).is_ok() {
+                return true;
             }
             want.gang.notes.set_behind(booking.gang.app);
             let may_pass = core.cx().config().backfill != Backfill::Off
@@ -396,7 +399,8 @@ impl GangPlanner {
         let (want, booking) =
             (&self.wants[&id], self.desks[..][self.review.partition].booking.as_ref());
         let Some(booking) = booking.filter(|_| self.may_try(id)) else { return Stage::Turn };
-        let way = if want.ends_by(core.cx().now(), booking.start) {
+        let is_awaited = || booking.awaited_apps(&self.map).contains(&want.gang.app);
+        let way = if want.ends_by(core.cx().now(), booking.start) || is_awaited() {
             Way::Before(booking)
         } else {
             Way::Beside(booking)
@@ -446,9 +450,8 @@ impl GangPlanner {
     }
 
     fn lend(&mut self, core: &Core) -> Stage {
-        let may_lend =
-            core.cx().config().backfill != Backfill::Off && core.requests().has_contenders();
-        match self.booking().filter(|_| may_lend).and_then(|it| next_loan(core, &self.map, it)) {
+        let booking = self.booking().filter(|_| core.requests().has_contenders());
+        match booking.and_then(|it| next_loan(core, &self.map, it, &it.awaited_apps(&self.map))) {
             Some((ask, node)) => self.serve(core, Action::Lend(ask, node), Stage::Lend),
             None => Stage::Close,
         }

@@ -13,7 +13,7 @@ use crate::rules::gang_fit::Fit;
 use crate::shared::{Gang, NodeState, Phase};
 use crate::sync::Arc;
 
-/// Once a gang has waited this long, it goes before all that have not. It and the next two were chosen
+/// Once a gang has waited this long, it goes before all of its leaf that have not. It and the next two were chosen
 /// on logs of the Parallel Workloads Archive.
 const OLD: Duration = Duration::from_secs(200_000);
 /// A gang with less work can take over a booking until its holder has waited this long, and so many
@@ -126,6 +126,10 @@ impl Want {
         self.estimate.zip(time).is_some_and(|(estimate, time)| now + estimate <= time)
     }
 
+    pub(super) fn is_old(&self, now: Time) -> bool {
+        now.since(self.since) >= OLD
+    }
+
     pub(super) fn has_waited_long(&self, now: Time) -> bool {
         now.since(self.since) >= LEAST_YIELD
     }
@@ -153,7 +157,7 @@ impl Want {
                 && patience.is_some_and(|it| cx.now().since(self.since) < it)
                 && cx.leaf_of(self.app) == cx.leaf_of(new.app)
                 && new.work.is_some_and(|it| Some(it) < self.work)
-                && order.rank_of(new.app).0 <= order.rank_of(self.app).0
+                && order.rank_of(new.app).0 == order.rank_of(self.app).0
         };
         !self.is_repair && new.partition() == self.partition() && (new.is_repair || is_smaller())
     }

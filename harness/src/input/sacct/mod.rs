@@ -3,6 +3,8 @@
 mod job;
 mod values;
 
+use std::collections::HashMap;
+
 use super::Problem;
 use super::text::Source;
 use super::trace::{Jobs, note_of_rows_left_out};
@@ -16,6 +18,7 @@ const FREE_TEXT: &str = "jobname comment admincomment systemcomment submitline w
     container stdin stdout stderr reason wckey";
 /// How many ways to read one row are tried.
 const MOST_READINGS: usize = 10_000;
+const MOST_TITLES: usize = 5;
 const ADVICE: &str =
     "run sacct again with a --delimiter that no cell has, such as --delimiter='^|^'";
 
@@ -28,14 +31,20 @@ struct Layout<'a> {
     has_trailer: bool,
 }
 
+/// Without a title or a shell's prompt above the heading.
 fn lines<'a>(source: &'a Source<'_>) -> impl Iterator<Item = (u64, &'a str)> {
-    (1..)
-        .zip(source.text.lines())
-        .filter(|it| !it.1.trim().is_empty() && !it.1.starts_with(['#', '$']))
+    let all = || (1..).zip(source.text.lines()).filter(|it| !it.1.trim().is_empty());
+    let is_heading = |line: &str| layout_of(line).is_some_and(|it| it.heading.is_some());
+    let heading = all().take(1 + MOST_TITLES).position(|it| is_heading(it.1));
+    all().skip(heading.unwrap_or(0))
 }
 
 fn layout<'a>(source: &'a Source<'_>) -> Option<Layout<'a>> {
-    let first = lines(source).next()?.1.trim();
+    layout_of(lines(source).next()?.1)
+}
+
+fn layout_of(first: &str) -> Option<Layout<'_>> {
+    let first = first.trim_matches(' ');
     let rest = first.trim_start_matches(|it: char| it.is_alphanumeric() || "_[]-+.".contains(it));
     let delimiter = &rest[..rest.find(char::is_alphanumeric).unwrap_or(rest.len())];
     let cells: Vec<_> =
@@ -47,7 +56,10 @@ fn layout<'a>(source: &'a Source<'_>) -> Option<Layout<'a>> {
         .collect();
     let has = |name: &str| columns.iter().any(|it| it == name);
     // A table of jobs may have a column of ids too.
-    if (has("jobid") || has("jobidraw")) && !columns.iter().any(|it| it.starts_with("duration")) {
+    if (has("jobid") || has("jobidraw"))
+        && !first.starts_with(['#', '$'])
+        && !columns.iter().any(|it| it.starts_with("duration"))
+    {
         return Some(Layout { delimiter, columns, heading: Some(first), has_trailer });
     }
     let is_xdmod = delimiter == "|"
@@ -89,20 +101,31 @@ pub(super) fn read(
     }
     .map_err(on_top)?;
 
-    let mut left_out = [("were steps of a job", 0), ("never ran", 0)];
-    let mut unfinished = 0;
-    // Exports that are joined repeat the heading.
-    for (line, text) in lines(source).filter(|it| Some(it.1.trim()) != layout.heading) {
-        let mut take = |entry| match entry {
+    let mut left_out = [("were steps of a job", 0), ("never ran", 0), ("were listed again", 0)];
+    let (mut found, mut positions) = (Vec::new(), HashMap::new());
+    // Exports that are joined repeat the heading, and the jobs that ran across both.
+    for (line, text) in lines(source).filter(|it| Some(it.1.trim_matches(' ')) != layout.heading) {
+        match layout.entry(text).map_err(|cause| source.on_line(line, cause))? {
+            Entry::Step => left_out[0].1 += 1,
+            Entry::NeverRan => left_out[1].1 += 1,
             Entry::Job { job, is_unfinished } => {
-                jobs.push(*job).map(|()| unfinished += u64::from(is_unfinished))
+                let at = *positions.entry((job.name.clone(), job.submit_ms)).or_insert(found.len());
+                found.push((line, job, is_unfinished));
+                if at + 1 < found.len() {
+                    found.swap_remove(at);
+                    left_out[2].1 += 1;
+                }
             }
-            Entry::Step | Entry::NeverRan => {
-                left_out[usize::from(entry == Entry::NeverRan)].1 += 1;
-                Ok(())
-            }
-        };
-        layout.entry(text).and_then(&mut take).map_err(|cause| source.on_line(line, cause))?;
+        }
+    }
+    let unfinished = found.iter().filter(|it| it.2).count();
+    for (line, job, _) in found {
+        jobs.push(*job).map_err(|cause| source.on_line(line, cause))?;
+    }
+    let tells_nodes = ["nnodes", "allocnodes", "alloctres", "reqtres"];
+    if !layout.columns.iter().any(|it| tells_nodes.contains(&it.as_str())) {
+        notes
+            .push("Each job is taken to have had one node; add NNodes to sacct's --format.".into());
     }
     notes.extend(note_of_rows_left_out(&left_out));
     notes.extend(

@@ -168,7 +168,7 @@ impl<'a> Simulation<'a> {
         }
         let (owner, completion_ms) = (self.end(job)?, self.now_ms - spec.submit_ms);
         self.outcomes[job].completion_ms = Some(completion_ms);
-        let run_ms = completion_ms - self.outcomes[job].wait_ms.unwrap_or(0);
+        let run_ms = spec.unhindered_ms();
         self.ledger.book(owner, |account| account.complete(completion_ms, run_ms));
         self.done += u64::from(spec.master.is_some());
         Ok(())

@@ -62,6 +62,9 @@ pub fn run(
     simulation.into_replay(scenario, start)
 }
 
+/// What decides which nodes could hold a container.
+type ContainerKind<'a> = (usize, Option<&'a str>, Vec<Fit<'a>>);
+
 /// A job goes by its index in the trace.
 struct Simulation<'a> {
     jobs: &'a [Job],
@@ -74,7 +77,7 @@ struct Simulation<'a> {
     live: Vec<Option<Box<Live<'a>>>>,
     by_app: FxHashMap<AppId, usize>,
     /// Why no node could hold a kind of container, if none could.
-    fits: HashMap<(usize, Option<&'a str>, Vec<Fit<'a>>), Option<Failure>>,
+    fits: HashMap<ContainerKind<'a>, Option<Failure>>,
     /// The events of one pass, kept for its allocation.
     events: Vec<Event>,
     /// Whether the engine has been given a command since its last pass.

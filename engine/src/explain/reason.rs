@@ -247,7 +247,7 @@ impl fmt::Display for Reason {
             Self::NoNodeAllowed => {
                 write!(
                     f,
-                    "its GPU models, attributes, blacklist or preferences rule out every node"
+                    "its blacklist, GPU models, attributes or preferences rule out every node"
                 )
             }
             Self::Preempting { containers } => {

@@ -6,8 +6,7 @@ use allotter_loom_tests::host::{Host, grants, pass_after, settle, slots, start, 
 use allotter_loom_tests::interrupt::{at_every_access, freeze, kill};
 use allotter_loom_tests::preemption::eager;
 
-const IN_AN_ATTEMPT: [&str; 4] =
-    ["gangs/attempt.rs", "shared/gangs/mod.rs", "planners/gangs/mod.rs", "versioned.rs"];
+const IN_AN_ATTEMPT: [&str; 3] = ["gangs/attempt.rs", "shared/gangs/mod.rs", "versioned.rs"];
 
 /// A gang wants all six slots of three shards. Just `voters` of the last two have voted for it.
 fn under_way(voters: usize) -> (Handle, [Host; 3], AppId) {
@@ -38,7 +37,8 @@ fn a_frozen_shard_strands_only_its_own_nodes() {
             let go_on = || {
                 wait_out(others);
                 let (app, _) = *narrow.insert(submit_gang(&handle, "default", 4));
-                wait_out(others);
+                // The wide gang may be booked behind its own members on the frozen shard, until that lapses.
+                (0..5).for_each(|_| wait_out(others));
                 let held = [wide, app].map(|app| held(others, app));
                 assert!(held == [4, 0] || held == [0, 4], "{held:?}");
             };

@@ -55,13 +55,14 @@ pub use config::{
     Access, Acl, AppOrder, Backfill, Borrowing, Calculator, Capacity, Config, ConfigError,
     ConfigWarning, Fallback, HeartbeatScaling, Limit, LocalityDelay, Opportunistic, Placement,
     PlacementRule, Policy, Preemption, QueueConfig, QueueMapping, QueueOrder, Reservations,
+    WithinQueueOrder,
 };
 pub use explain::{Reason, Shortfall};
 pub use handle::{AppStatus, Handle, QueueStatus, Retired, start};
 pub use histogram::{Latency, LatencyReader, LatencyRecorder};
 pub use metrics::{
-    AppCounts, GangMetrics, Metrics, OpportunisticMetrics, QueueMetrics, QueueUserMetrics,
-    UserMetrics,
+    AppCounts, GangMetrics, GpuQuotaMetrics, Metrics, OpportunisticMetrics, QueueMetrics,
+    QueueUserMetrics, UserMetrics,
 };
 pub use model::{
     AppId, AppSpec, AskId, AskSpec, Blacklist, Clock, Command, Constraint, Container, ContainerId,
@@ -70,6 +71,7 @@ pub use model::{
 };
 #[cfg(feature = "monitor")]
 pub use monitor::Monitor;
+pub use registry::RecentUsage;
 pub use runtime::{Events, Runtime, RuntimeBuilder, StartError};
 pub use shard::{Pass, Shard};
 #[cfg(feature = "protobuf")]

@@ -38,14 +38,19 @@ impl Cluster {
         self.nodes.iter().map(|node| node.label.as_str()).filter(|it| !it.is_empty()).collect()
     }
 
-    /// `config` with the nodes' custom types. Under capacity queues each of their labels is a
-    /// partition too, as in YARN, whether or not a queue has a part of it.
+    /// `config` with the nodes' custom types. If it [heeds labels](heeds_labels), each of theirs is a partition
+    /// too, as in YARN, whether or not a queue has a part of it.
     pub fn declare(&self, mut config: Config) -> Config {
         self.nodes.iter().for_each(|node| drop(node.size.declare(&mut config)));
-        match config.capacity_calculator() {
-            Some(_) => self.labels().into_iter().fold(config, Config::label),
-            None => config,
+        if !heeds_labels(&config) {
+            return config;
         }
+        let mut new = self.labels();
+        config.declared_labels().for_each(|it| _ = new.remove(it));
+        let lent: BTreeSet<_> =
+            self.nodes.iter().filter(|it| it.is_lent).map(|it| &it.label).collect();
+        lent.into_iter()
+            .fold(new.into_iter().fold(config, Config::label), Config::non_exclusive_label)
     }
 }
 
@@ -62,13 +67,15 @@ pub struct Node {
     pub size: Size,
     /// Empty for none.
     pub label: String,
+    /// Whether its label is non-exclusive.
+    pub is_lent: bool,
     /// Empty for none.
     pub gpu_model: String,
 }
 
 impl Node {
     pub fn new(host: Host, size: Size) -> Self {
-        Self { host, size, label: String::new(), gpu_model: String::new() }
+        Self { host, size, label: String::new(), is_lent: false, gpu_model: String::new() }
     }
 
     pub fn numbered(index: usize, size: Size) -> Self {
@@ -76,10 +83,15 @@ impl Node {
         Self::new(Host { name, rack }, size)
     }
 
-    /// `config` comes from [`Cluster::declare`]. Fair queues know no labels.
+    /// `config` comes from [`Cluster::declare`].
     pub fn spec(&self, config: &mut Config) -> NodeSpec {
-        let label = if config.capacity_calculator().is_some() { &self.label } else { "" };
+        let label = if heeds_labels(config) { &self.label } else { "" };
         let spec = NodeSpec::new(self.size.declare(config)).rack(&self.host.rack).label(label);
         if self.gpu_model.is_empty() { spec } else { spec.gpu_model(&self.gpu_model) }
     }
+}
+
+/// Fair queues do only where the configuration declares a label, which YARN's fair file cannot.
+pub fn heeds_labels(config: &Config) -> bool {
+    config.capacity_calculator().is_some() || config.declared_labels().next().is_some()
 }

@@ -5,7 +5,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use allotter::internals::{Demand, Mailbox, OnceBox, Segmented, Spares, Undelivered};
+use allotter::internals::{Demand, Growing, Mailbox, OnceBox, Segmented, Spares, Undelivered};
 use allotter::{Config, Event, NodeSpec, Policy, Runtime, Time};
 use allotter_loom_tests::host::{settle, slots, start, submit};
 
@@ -52,14 +52,16 @@ fn letters_arrive_or_come_back_once_while_the_mailbox_fills_and_closes() {
 #[test]
 fn threads_that_fill_one_box_or_one_segment_share_one_value() {
     let (cell, both_are_making) = (OnceBox::default(), Barrier::new(2));
-    let array = Segmented::<OnceBox<String>>::with_width(2);
+    let array = Segmented::<OnceBox<String>>::default();
+    let growing = Growing::new(1, OnceBox::default);
     let seen = on_two_threads(|filler| {
         let first = cell.get_or_init(|| {
             both_are_making.wait();
             filler.to_string()
         });
-        let fill = |at| array.row(8 * at as usize)[1].get_or_init(|| filler.to_string());
-        (first, (0..ROUNDS).map(fill).collect::<Vec<_>>())
+        let fill = |at| array.at(8 * at as usize).get_or_init(|| filler.to_string());
+        let grow = |at| growing.at(at, OnceBox::default).get_or_init(|| filler.to_string());
+        (first, (0..ROUNDS).map(fill).chain((0..64).map(grow)).collect::<Vec<_>>())
     });
     assert_eq!(seen[0], seen[1]);
 }

@@ -1,8 +1,8 @@
 //! The part of an app that the shards write.
 
-use super::{HoldCounts, InFlight, SharedTally, Tally};
+use super::{ByPartition, HoldCounts, InFlight, SharedTally, Tally};
 use crate::config::Config;
-use crate::model::Time;
+use crate::model::{Resources, Time};
 use crate::sync::{AtomicU64, Relaxed};
 
 /// The part of an app that goes with its record. It guards no other memory, and a dirty set
@@ -15,7 +15,7 @@ pub(crate) struct AppState {
     master_started: AtomicU64,
     /// What the shards have published of its usage, by partition. It is not kept by the app's index,
     /// which the next app may take while a shard still counts this one.
-    pub(crate) usage: Box<[SharedTally]>,
+    pub(crate) usage: ByPartition<SharedTally>,
     /// What its running master holds, in a fair queue. For a moment two attempts may have one.
     pub(crate) masters: Tally,
     /// The second until which it reserves no quota, above a byte for its tries that were in vain.
@@ -26,17 +26,21 @@ pub(crate) struct AppState {
 
 impl AppState {
     pub(crate) fn new(has_master_started: bool, config: &Config) -> Self {
-        let types = config.types.len();
         Self {
             asks_made: AtomicU64::new(0),
             ask_stripes: AtomicU64::new(0),
             master_started: AtomicU64::new(has_master_started.into()),
-            usage: config.labels().map(|_| SharedTally::shared(types)).collect(),
-            masters: Tally::new(types),
+            usage: ByPartition::new(config),
+            masters: Tally::default(),
             quota_rest: AtomicU64::new(0),
             in_flight: InFlight::default(),
             holds: HoldCounts::default(),
         }
+    }
+
+    /// What it holds in all partitions.
+    pub(crate) fn used(&self) -> Resources {
+        Tally::sum(self.usage.iter().map(|it| &**it))
     }
 
     pub(crate) fn next_ask_arrival(&self) -> u64 {

@@ -27,9 +27,8 @@ pub(crate) enum Flow {
 pub(crate) struct InFlight(OnceBox<[Arc<Quota>; 4]>);
 
 impl InFlight {
-    pub(crate) fn quota(&self, flow: Flow, types: usize) -> Arc<Quota> {
-        self.0.get_or_init(|| std::array::from_fn(|_| Arc::new(Quota::new(types))))[flow as usize]
-            .clone()
+    pub(crate) fn quota(&self, flow: Flow) -> Arc<Quota> {
+        self.0.get_or_init(Default::default)[flow as usize].clone()
     }
 
     pub(crate) fn amount(&self, flow: Flow) -> Resources {
@@ -46,7 +45,7 @@ impl HoldCounts {
     pub(crate) const ONE: Resources = Resources::new(1, 0);
 
     pub(crate) fn quota(&self, flow: Flow) -> Arc<Quota> {
-        self.0.quota(flow, 1)
+        self.0.quota(flow)
     }
 
     pub(crate) fn count(&self, flow: Flow) -> u64 {

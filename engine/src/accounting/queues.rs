@@ -6,6 +6,7 @@ use super::{InFlight, Quota, SharedTally, Tally};
 use crate::collections::bits;
 use crate::config::Config;
 use crate::histogram::Timings;
+use crate::lockfree::Growing;
 use crate::model::{Partition, Resources, ShardId};
 use crate::sync::{Arc, AtomicU64, Relaxed};
 
@@ -27,18 +28,30 @@ pub(crate) struct PartitionState {
 }
 
 pub(crate) struct QueueState {
-    pub(crate) partitions: Box<[PartitionState]>,
+    partitions: Growing<PartitionState>,
+    shards: usize,
     pub(crate) timings: Timings,
 }
 
 impl PartitionState {
+    fn new(shards: usize) -> Self {
+        Self {
+            reports: (0..shards).map(|_| Report::default()).collect(),
+            quota: Arc::default(),
+            masters: Arc::default(),
+            in_flight: InFlight::default(),
+            preempted: AtomicU64::new(0),
+            seconds_lost: Tally::default(),
+        }
+    }
+
     pub(crate) fn report(&self, shard: ShardId) -> Report {
         self.reports[shard.index()].clone()
     }
 
     /// What the shards with a bit in `shards` have reported.
     pub(crate) fn reported_by(&self, shards: u64) -> Resources {
-        Tally::sum(bits(shards).map(|shard| &self.reports[shard]))
+        Tally::sum(bits(shards).map(|shard| &*self.reports[shard]))
     }
 
     /// Counts a container of `size` that is preempted after it `ran` for so long.
@@ -53,24 +66,18 @@ impl PartitionState {
 
 impl QueueState {
     pub(crate) fn new(config: &Config) -> Self {
-        let types = config.types.len();
-        let report = |_| Report::shared(types);
-        let partition = |_| PartitionState {
-            reports: (0..config.shards).map(report).collect(),
-            quota: Arc::new(Quota::new(types)),
-            masters: Arc::new(Quota::new(types)),
-            in_flight: InFlight::default(),
-            preempted: AtomicU64::new(0),
-            seconds_lost: Tally::new(types),
-        };
-        Self {
-            partitions: config.labels().map(partition).collect(),
-            timings: Timings::new(config.shards),
-        }
+        let shards = config.shards;
+        let partitions = Growing::new(config.partitions().len(), || PartitionState::new(shards));
+        Self { partitions, shards, timings: Timings::new(shards) }
+    }
+
+    #[inline]
+    pub(crate) fn of(&self, partition: Partition) -> &PartitionState {
+        self.partitions.at(partition.0.into(), || PartitionState::new(self.shards))
     }
 
     /// What the shards have reported.
     pub(crate) fn usage(&self, partition: Partition) -> Resources {
-        Tally::sum(self.partitions[partition].reports.iter())
+        Tally::sum(self.of(partition).reports.iter().map(|it| &**it))
     }
 }

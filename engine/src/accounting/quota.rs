@@ -5,6 +5,7 @@
 //! refuse another shard, so a refused shard signs up as a waiter and then looks again, and
 //! whoever gives back wakes the waiters.
 
+use super::counters::Counters;
 use crate::model::Resources;
 use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release};
 
@@ -12,9 +13,10 @@ use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release};
 ///
 /// Each method that changes it also updates `held`, the caller's own part, step by step. That is
 /// the ledger from which a dead shard's part is returned.
+#[derive(Default)]
 pub struct Quota {
     /// Relaxed but for `take`: each counter bounds itself, and `waiters` orders the wake-ups.
-    used: Box<[AtomicU64]>,
+    used: Counters,
     /// A bit for each shard that was refused.
     waiters: AtomicU64,
     /// A bit for each shard that may hold more than it uses. Relaxed: `waiters` orders it.
@@ -22,22 +24,14 @@ pub struct Quota {
 }
 
 impl Quota {
-    pub fn new(types: usize) -> Self {
-        Self {
-            used: (0..types).map(|_| AtomicU64::new(0)).collect(),
-            waiters: AtomicU64::new(0),
-            lessees: AtomicU64::new(0),
-        }
-    }
-
     pub fn used(&self) -> Resources {
-        Resources::from_fn(self.used.len(), |kind| self.used[kind.index()].load(Relaxed))
+        self.used.read(Relaxed)
     }
 
     /// As `used`, and shows what each shard published before it gave its part back.
     pub fn used_in_order(&self) -> Resources {
         // Acquire pairs with `give_back`.
-        Resources::from_fn(self.used.len(), |kind| self.used[kind.index()].load(Acquire))
+        self.used.read(Acquire)
     }
 
     /// Takes `size` if it fits under `max`. If not, gives the part that it took before it was
@@ -50,7 +44,7 @@ impl Quota {
         held: &mut Resources,
     ) -> Result<(), Resources> {
         for (kind, amount) in size.amounts() {
-            let cell = &self.used[kind.index()];
+            let cell = self.used.of(kind);
             let mut used = cell.load(Relaxed);
             loop {
                 if used + amount > max.get(kind) {
@@ -68,18 +62,23 @@ impl Quota {
 
     /// Takes `size` whatever the limit, and gives what was held before, for the caller to judge.
     pub fn take(&self, size: &Resources, held: &mut Resources) -> Resources {
-        Resources::from_fn(self.used.len(), |kind| {
+        let mut before = Resources::ZERO;
+        self.used.each(size.width(), |kind, cell| {
             // Acquire pairs with `give_back`, and shows what that shard published before.
-            let before = self.used[kind.index()].fetch_add(size.get(kind), Acquire);
-            held.set(kind, held.get(kind) + size.get(kind));
-            before
-        })
+            let amount = size.get(kind);
+            before.set(
+                kind,
+                if amount == 0 { cell.load(Acquire) } else { cell.fetch_add(amount, Acquire) },
+            );
+            held.set(kind, held.get(kind) + amount);
+        });
+        before
     }
 
     /// Counts `size` whatever the limit, for containers that already run.
     pub fn impose(&self, size: &Resources, held: &mut Resources) {
         for (kind, amount) in size.amounts() {
-            self.used[kind.index()].fetch_add(amount, Relaxed);
+            self.used.of(kind).fetch_add(amount, Relaxed);
             held.set(kind, held.get(kind) + amount);
         }
     }
@@ -89,7 +88,7 @@ impl Quota {
     #[must_use]
     pub fn give_back(&self, size: &Resources, held: &mut Resources) -> u64 {
         for (kind, amount) in size.amounts() {
-            self.used[kind.index()].fetch_sub(amount, Release);
+            self.used.of(kind).fetch_sub(amount, Release);
             held.set(kind, held.get(kind) - amount);
         }
         // A write that changes nothing, to pair with `wait`: of the two, the later acquires the

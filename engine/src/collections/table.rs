@@ -74,6 +74,16 @@ impl<I: Index, T> Dense<I, T> {
     pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.0.iter_mut()
     }
+
+    /// Moves each value to a new index.
+    pub(crate) fn reindex(&mut self, new: impl Fn(I) -> I)
+    where
+        T: Default,
+    {
+        for (at, value) in std::mem::take(&mut self.0).into_iter().enumerate() {
+            *self.at(new(I::new(at))) = value;
+        }
+    }
 }
 
 impl<I: Index, T> ops::Index<I> for Dense<I, T> {
@@ -123,6 +133,15 @@ impl<I: Index, T> Table<I, T> {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (I, &T)> {
         self.0.entries().filter_map(|(index, value)| Some((index, value.as_ref()?)))
+    }
+
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.values_mut().flatten()
+    }
+
+    /// Moves each value to a new index.
+    pub(crate) fn reindex(&mut self, new: impl Fn(I) -> I) {
+        self.0.reindex(new);
     }
 
     pub(crate) fn insert(&mut self, index: I, value: T) {

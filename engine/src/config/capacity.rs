@@ -1,8 +1,8 @@
 //! The settings of capacity queues.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::config::{Capacity, Config, Limit, LocalityDelay, QueueConfig, QueueMapping};
+use crate::config::{Capacity, Config, LocalityDelay, QueueConfig, QueueMapping};
 use crate::model::Resources;
 
 /// Which resource types a capacity configuration enforces and compares.
@@ -43,75 +43,41 @@ pub enum AppOrder {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct CapacityConfig {
-    /// Each label, and whether it is exclusive.
-    pub(crate) labels: BTreeMap<String, bool>,
     pub(crate) mappings: Vec<QueueMapping>,
     pub(crate) mappings_override: bool,
     pub(crate) allows_mixed: bool,
     pub(crate) max_apps: Option<u32>,
     pub(crate) max_apps_per_queue: Option<u32>,
     pub(crate) max_apps_in_all: Option<u32>,
-    pub(crate) max_app_priority: Option<i32>,
-    /// Empty if masters take their app's label.
-    pub(crate) master_label: String,
+    pub(crate) lends_to_masters: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct CapacityQueue {
     /// By label; the default partition's is empty.
     pub(crate) capacities: BTreeMap<String, Capacity>,
-    pub(crate) label_maxima: BTreeMap<String, Limit>,
-    pub(crate) accessible_labels: Option<BTreeSet<String>>,
-    pub(crate) default_label: Option<String>,
+
     pub(crate) priority: i32,
     pub(crate) queue_order: Option<QueueOrder>,
     pub(crate) app_order: AppOrder,
-    pub(crate) default_app_priority: Option<i32>,
+
     pub(crate) min_user_limit_percent: Option<f64>,
     pub(crate) user_limit_factor: Option<Option<f64>>,
     pub(crate) user_weights: BTreeMap<String, f64>,
     pub(crate) max_apps: Option<u32>,
     pub(crate) is_stopped: bool,
-    pub(crate) template: Option<Box<QueueConfig>>,
-    pub(crate) creation: Creation,
-}
-
-/// The bounds on the queues that are created beneath a parent with a template.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Creation {
-    pub(crate) depth: u32,
-    /// For the parent itself, with those that are declared.
-    pub(crate) max_children: Option<u32>,
-    /// For each parent that is created.
-    pub(crate) max_children_below: Option<u32>,
-    /// As under YARN's `auto-create-child-queue`: only a mapping leads to a leaf, and a leaf has
-    /// no limit on its apps.
-    pub(crate) is_managed: bool,
-}
-
-impl Default for Creation {
-    fn default() -> Self {
-        Self { depth: 2, max_children: None, max_children_below: None, is_managed: false }
-    }
 }
 
 impl CapacityQueue {
     pub(super) fn inherit(&mut self, parent: &Self) {
-        self.accessible_labels = self.accessible_labels.take().or(parent.accessible_labels.clone());
-        self.default_label = self.default_label.take().or(parent.default_label.clone());
         self.queue_order = self.queue_order.or(parent.queue_order);
-        self.default_app_priority = self.default_app_priority.or(parent.default_app_priority);
+
         self.min_user_limit_percent = self.min_user_limit_percent.or(parent.min_user_limit_percent);
         self.user_limit_factor = self.user_limit_factor.or(parent.user_limit_factor);
         self.is_stopped |= parent.is_stopped;
         for (user, &weight) in &parent.user_weights {
             self.user_weights.entry(user.clone()).or_insert(weight);
         }
-    }
-
-    pub(crate) fn can_access(&self, label: &str) -> bool {
-        let is_listed = |labels: &BTreeSet<String>| labels.contains(label) || labels.contains("*");
-        label.is_empty() || self.accessible_labels.as_ref().is_none_or(is_listed)
     }
 
     pub(crate) fn min_user_fraction(&self) -> f64 {
@@ -150,24 +116,10 @@ impl Config {
         }
     }
 
-    /// Declares a node label, of which there can be 63. Its nodes are a partition with capacities
-    /// and limits of its own, and serve only the asks that name it.
-    pub fn label(mut self, name: impl Into<String>) -> Self {
-        self.capacity.labels.insert(name.into(), true);
-        self
-    }
-
-    /// Declares a label whose idle nodes YARN would lend to other asks. It is treated as
-    /// exclusive, with a [warning](Self::warnings).
-    pub fn non_exclusive_label(mut self, name: impl Into<String>) -> Self {
-        self.capacity.labels.insert(name.into(), false);
-        self
-    }
-
-    /// Runs every managed master on nodes with this label, whatever its app's. The app's asks do
-    /// not inherit it. The default is empty, which leaves a master its app's label.
-    pub fn master_label(mut self, name: impl Into<String>) -> Self {
-        self.capacity.master_label = name.into();
+    /// Whether masters too borrow the nodes of a [non-exclusive label](Self::non_exclusive_label). The
+    /// default is false, since an app is lost with its master.
+    pub fn lend_to_masters(mut self, is_on: bool) -> Self {
+        self.capacity.lends_to_masters = is_on;
         self
     }
 
@@ -207,12 +159,6 @@ impl Config {
         self.capacity.max_apps_in_all = Some(apps);
         self
     }
-
-    /// A higher app priority is lowered to this. The default is no cap.
-    pub fn max_app_priority(mut self, priority: i32) -> Self {
-        self.capacity.max_app_priority = Some(priority);
-        self
-    }
 }
 
 /// For capacity queues alone.
@@ -225,24 +171,6 @@ impl QueueConfig {
     /// Its part of its parent in a label's partition. The default is 0.
     pub fn label_capacity(mut self, label: impl Into<String>, capacity: Capacity) -> Self {
         self.capacity.capacities.insert(label.into(), capacity);
-        self
-    }
-
-    /// Its maximum in a label's partition. The default is its parent's.
-    pub fn label_max(mut self, label: impl Into<String>, max: impl Into<Limit>) -> Self {
-        self.capacity.label_maxima.insert(label.into(), max.into());
-        self
-    }
-
-    /// The labels that its apps may ask for; `*` is all. It is inherited, and the root has all.
-    pub fn accessible_labels(mut self, labels: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.capacity.accessible_labels = Some(labels.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// The label of its apps that name none. It is inherited.
-    pub fn default_label(mut self, label: impl Into<String>) -> Self {
-        self.capacity.default_label = Some(label.into());
         self
     }
 
@@ -261,12 +189,6 @@ impl QueueConfig {
     /// The order of a leaf's apps.
     pub fn app_order(mut self, order: AppOrder) -> Self {
         self.capacity.app_order = order;
-        self
-    }
-
-    /// The priority of its apps that set none. It is inherited, and the root's is 0.
-    pub fn default_app_priority(mut self, priority: i32) -> Self {
-        self.capacity.default_app_priority = Some(priority);
         self
     }
 
@@ -299,21 +221,6 @@ impl QueueConfig {
     /// Makes it and the queues beneath it refuse new apps. Those that it has go on.
     pub fn stopped(mut self) -> Self {
         self.capacity.is_stopped = true;
-        self
-    }
-
-    /// Makes it a parent under which missing queues are created, up to two levels deep. Each
-    /// leaf has the settings of `template`, whose path is ignored.
-    pub fn auto_create(mut self, template: QueueConfig) -> Self {
-        self.capacity.template = Some(Box::new(template));
-        self.parent()
-    }
-
-    /// No queue is [created](Self::auto_create) under it once it has this many children, nor under
-    /// a parent that was created beneath it. The default is no limit.
-    pub fn max_children(mut self, queues: u32) -> Self {
-        let creation = &mut self.capacity.creation;
-        (creation.max_children, creation.max_children_below) = (Some(queues), Some(queues));
         self
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::VARIABLES;
 use super::{
@@ -57,15 +58,19 @@ impl ConfigWarning {
     }
 }
 
-type Check = Result<(), String>;
+pub(super) type Check = Result<(), String>;
 
-fn ensure(holds: bool, cause: impl Into<String>) -> Check {
+pub(super) fn ensure(holds: bool, cause: impl Into<String>) -> Check {
     if holds { Ok(()) } else { Err(cause.into()) }
 }
 
 fn within(what: &str, value: f64, range: RangeInclusive<f64>) -> Check {
     let (least, most) = (range.start(), range.end());
     ensure(range.contains(&value), format!("{what} {value} is not from {least} to {most}"))
+}
+
+fn check_half_life(half_life: Option<Duration>) -> Check {
+    ensure(half_life.is_none_or(|it| it.as_secs() > 0), "a half-life is at least a second")
 }
 
 fn check_weight(weight: f64) -> Check {
@@ -76,15 +81,8 @@ fn check_weight(weight: f64) -> Check {
 impl Config {
     /// The settings that are accepted, but do not do all that they say.
     pub fn warnings(&self) -> Vec<ConfigWarning> {
-        let shared = self.capacity.labels.iter().filter(|(_, is_exclusive)| !**is_exclusive);
-        let cause = "it is treated as exclusive: its idle nodes are not lent to other asks";
-        let warnings = shared.map(|(label, _)| ConfigError::new(format!("label {label:?}"), cause));
         let raised = self.queues.iter().filter_map(|queue| self.raised_maximum(queue));
-        let cause = "preemption within a queue is not supported: only queues preempt each other";
-        let within_queues = self.preemption.iter().filter(|it| it.is_within_queues);
-        let within_queues = within_queues.map(|_| ConfigError::new("preemption", cause));
-        let warnings = warnings.chain(raised).chain(within_queues);
-        warnings.chain(self.heartbeat_warning()).map(ConfigWarning).collect()
+        raised.chain(self.heartbeat_warning()).map(ConfigWarning).collect()
     }
 
     fn raised_maximum(&self, queue: &QueueConfig) -> Option<ConfigError> {
@@ -111,11 +109,11 @@ impl Config {
         at("inbox_capacity", ensure(self.inbox_capacity > 0, "must be at least 1"))?;
         at("event_capacity", ensure(self.event_capacity > 0, "must be at least 1"))?;
         for name in self.types.names() {
-            let form = "a name is a letter and then letters, digits, '.', '_' or '-', \
+            let form = "a name is a letter and then letters, digits, dots, underscores or hyphens, \
                 after an optional 'domain/'";
             at(&format!("resource type {name:?}"), ensure(is_type_name(name), form))?;
         }
-        for label in self.capacity.labels.keys() {
+        for label in self.labels().skip(1) {
             let is_name = !label.is_empty() && label != "*";
             at(&format!("label {label:?}"), ensure(is_name, "a label is neither empty nor '*'"))?;
         }
@@ -126,8 +124,8 @@ impl Config {
         at("increment", self.increment.iter().try_for_each(|step| self.check_amounts(step)))?;
         at("default_max", self.fair.default_max.iter().try_for_each(|it| self.check_limit(it)))?;
         at("default_max_am_share", self.check_am_share(self.default_max_am_share))?;
-        at("configuration", self.check_kind(&self.fair, &self.capacity))?;
-        let master_partition = self.partition_of(&self.capacity.master_label);
+        at("configuration", self.check_own_kind())?;
+        let master_partition = self.partition_of(&self.labels.of_masters);
         at("master_label", master_partition.map(drop).map_err(|error| error.to_string()))?;
         at("preemption", self.preemption.iter().try_for_each(|it| self.check_preemption(it)))?;
         at(
@@ -148,17 +146,19 @@ impl Config {
         }
         self.check_reporting()?;
         self.check_opportunistic()?;
+        at("usage_half_life", check_half_life(self.usage_half_life))?;
         self.check_rules()?;
-        self.check_queues()
+        self.check_queues()?;
+        self.check_effects()
     }
 
     /// Checks that `self` may replace `running`.
     pub(crate) fn check_reload(&self, running: &Self) -> Result<(), ConfigError> {
+        self.check_added_types(running)
+            .map_err(|cause| ConfigError::new("resource types", cause))?;
         let fixed = [
             ("shards", self.shards == running.shards),
-            ("resource types", self.types == running.types && self.gpu_type == running.gpu_type),
             ("the kind of queues", self.calculator == running.calculator),
-            ("labels", self.labels().eq(running.labels())),
             ("placement", self.placement == running.placement),
             (
                 "whether opportunistic containers are on",
@@ -172,6 +172,19 @@ impl Config {
             Some((place, _)) => Err(ConfigError::new(place, "cannot change while the engine runs")),
             None => Ok(()),
         }
+    }
+
+    /// A size knows its types by their positions.
+    fn check_added_types(&self, running: &Self) -> Check {
+        let mut own = self.types.names();
+        if let Some(name) = running.types.names().find(|&it| own.next() != Some(it)) {
+            return Err(format!(
+                "{name} must keep its place while the engine runs; declare new types after it"
+            ));
+        }
+        let is_new = |kind: ResourceType| kind.index() >= running.types.len();
+        let cause = "gpu-milli cannot begin or cease to be devices while the engine runs";
+        ensure(self.gpu_type.filter(|&it| !is_new(it)) == running.gpu_type, cause)
     }
 
     fn check_queues(&self) -> Result<(), ConfigError> {
@@ -200,17 +213,17 @@ impl Config {
     fn check_queue(&self, queue: &QueueConfig) -> Check {
         let cause = "a name in its path is empty, or starts or ends with a space";
         ensure(is_well_formed(&queue.path), cause)?;
-        self.check_kind(&queue.fair, &queue.capacity)?;
-        self.check_kind(&queue.preemption.starvation, &())?;
+        self.check_kind_of_queue(queue)?;
         within("fair_share_threshold", queue.preemption.starvation.threshold(), 0.0..=1.0)?;
         check_weight(queue.fair.weight())?;
+        queue.fair.label_weights.values().try_for_each(|&weight| check_weight(weight))?;
+        check_half_life(queue.usage_half_life)?;
         self.check_am_share(queue.max_am_share.flatten())?;
-        self.check_types(queue.fair.min.amounts().map(|(kind, _)| kind))?;
+        let minima = queue.fair.label_minima.values().chain([&queue.fair.min]);
+        self.check_types(minima.flat_map(Resources::amounts).map(|(kind, _)| kind))?;
         queue.max_container.iter().try_for_each(|limit| self.check_max_container(limit))?;
         let maxima = queue.max.iter().chain(&queue.fair.max_child);
-        maxima
-            .chain(queue.capacity.label_maxima.values())
-            .try_for_each(|it| self.check_limit(it))?;
+        maxima.chain(queue.labels.maxima.values()).try_for_each(|it| self.check_limit(it))?;
 
         let settings = &queue.capacity;
         for capacity in settings.capacities.values() {
@@ -221,41 +234,34 @@ impl Config {
                 Portion::Amount(_) => Ok(()),
             })?;
         }
-        let accessible = settings.accessible_labels.iter().flatten().filter(|it| *it != "*");
-        let labels = settings.capacities.keys().chain(settings.label_maxima.keys());
-        for label in labels.chain(accessible).chain(&settings.default_label) {
+        let accessible = queue.labels.accessible.iter().flatten().filter(|it| *it != "*");
+        let labels = settings.capacities.keys().chain(queue.labels.maxima.keys());
+        let labels =
+            labels.chain(queue.fair.label_weights.keys()).chain(queue.fair.label_minima.keys());
+        for label in labels.chain(accessible).chain(&queue.labels.default) {
             self.partition_of(label).map_err(|error| error.to_string())?;
         }
         within("min_user_limit_percent", settings.min_user_fraction() * 100.0, 0.0..=100.0)?;
         within("user_limit_factor", settings.user_limit_factor().unwrap_or(0.0), 0.0..=1e12)?;
         settings.user_weights.values().try_for_each(|&weight| check_weight(weight))?;
-        settings
-            .template
-            .iter()
+
+        let templates = queue.creation.templates.iter().map(|it| &it.settings);
+        templates
+            .chain(queue.creation.leaf.as_deref())
             .try_for_each(|it| self.check_queue(it).map_err(|it| format!("its template: {it}")))
     }
 
     fn check_preemption(&self, preemption: &Preemption) -> Check {
         let (fair, capacity) = (&preemption.fair, &preemption.capacity);
-        self.check_kind(fair, capacity)?;
+        self.check_kind_of_preemption(preemption)?;
         ensure(!self.preemption_interval().is_zero(), "the interval must be above 0")?;
         within("utilization_threshold", fair.utilization_threshold, 0.0..=1.0)?;
         within("ignored_over_capacity", capacity.ignored_over_capacity, 0.0..=1e12)?;
+        within("within_threshold", preemption.within.threshold, 0.0..=1e12)?;
+        within("most_within", preemption.within.most_at_once.unwrap_or(0.0), 0.0..=1e12)?;
+
         within("most_per_round", capacity.most_per_round, 0.0..=1.0)?;
         within("natural_termination", capacity.natural_termination, 0.0..=1.0)
-    }
-
-    /// A configuration is wholly fair or wholly capacity.
-    fn check_kind<F, C>(&self, fair: &F, capacity: &C) -> Check
-    where
-        F: Default + PartialEq,
-        C: Default + PartialEq,
-    {
-        if self.is_capacity() {
-            ensure(*fair == F::default(), "has a setting of fair queues, among capacity queues")
-        } else {
-            ensure(*capacity == C::default(), "has a setting of capacity queues, among fair queues")
-        }
     }
 
     fn check_rules(&self) -> Result<(), ConfigError> {

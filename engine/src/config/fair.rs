@@ -29,6 +29,7 @@ pub(crate) struct FairConfig {
     pub(crate) default_policy: Policy,
     pub(crate) default_max: Option<Limit>,
     pub(crate) weighs_by_size: bool,
+    pub(crate) ignores_priorities: bool,
     pub(crate) placement_rules: Vec<PlacementRule>,
     /// Whether a leaf's masters are never preempted, by its path. It need not be declared.
     pub(crate) spares_masters: BTreeMap<String, bool>,
@@ -38,6 +39,8 @@ pub(crate) struct FairConfig {
 pub(crate) struct FairQueue {
     pub(crate) weight: Option<f64>,
     pub(crate) min: Resources,
+    pub(crate) label_weights: BTreeMap<String, f64>,
+    pub(crate) label_minima: BTreeMap<String, Resources>,
     pub(crate) policy: Option<Policy>,
     pub(crate) max_child: Option<Limit>,
 }
@@ -45,6 +48,15 @@ pub(crate) struct FairQueue {
 impl FairQueue {
     pub(crate) fn weight(&self) -> f64 {
         self.weight.unwrap_or(1.0)
+    }
+
+    pub(crate) fn weight_in(&self, label: &str) -> f64 {
+        self.label_weights.get(label).copied().unwrap_or(self.weight())
+    }
+
+    pub(crate) fn min_in(&self, label: &str) -> &Resources {
+        static NONE: Resources = Resources::ZERO;
+        if label.is_empty() { &self.min } else { self.label_minima.get(label).unwrap_or(&NONE) }
     }
 
     pub(crate) fn policy(&self) -> Policy {
@@ -72,6 +84,13 @@ impl Config {
         self
     }
 
+    /// Whether a leaf serves the app of higher [priority](crate::AppSpec::priority) first, whatever its
+    /// policy. The default is true. YARN's fair file turns it off, as the FairScheduler has no priorities.
+    pub fn app_priorities(mut self, are_on: bool) -> Self {
+        self.fair.ignores_priorities = !are_on;
+        self
+    }
+
     /// The rules that choose an app's queue, in order. The last must always decide, and no
     /// other may. With none, an app goes to the declared queue that it names.
     pub fn placement_rules(mut self, rules: impl IntoIterator<Item = PlacementRule>) -> Self {
@@ -91,6 +110,18 @@ impl QueueConfig {
     /// While it holds less than this, it is served before siblings that have their minimum.
     pub fn min(mut self, min: Resources) -> Self {
         self.fair.min = min;
+        self
+    }
+
+    /// Its weight in a label's partition. The default is its [`weight`](Self::weight).
+    pub fn label_weight(mut self, label: impl Into<String>, weight: f64) -> Self {
+        self.fair.label_weights.insert(label.into(), weight);
+        self
+    }
+
+    /// Its [`min`](Self::min) in a label's partition. The default is 0.
+    pub fn label_min(mut self, label: impl Into<String>, min: Resources) -> Self {
+        self.fair.label_minima.insert(label.into(), min);
         self
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::Config;
+use crate::config::{Config, QueueConfig};
 use crate::model::{
     Error, MAX_DEVICES, NodeSpec, ResourceType, Resources, RunningContainer, WHOLE, find_gpu,
 };
@@ -65,5 +65,14 @@ impl Config {
             let cause = "a running container must name as many of its node's devices as it holds";
             is_sound.then_some(()).ok_or(Error::BadGpus { amount, cause })
         })
+    }
+}
+
+impl QueueConfig {
+    /// The most that its containers hold of the GPUs of one [model](NodeSpec::gpu_model), in thousandths
+    /// of a device and in all partitions together. Its asks then go to the other models that they accept.
+    pub fn gpu_quota(mut self, model: impl Into<String>, gpu_milli: u64) -> Self {
+        self.gpu_quotas.insert(model.into(), gpu_milli);
+        self
     }
 }

@@ -5,8 +5,14 @@ mod backfill;
 mod capacity;
 mod check;
 mod check_capacities;
+mod check_effects;
+mod check_kind;
+mod creation;
 mod fair;
 mod gpus;
+mod history;
+mod labels;
+mod lifetimes;
 mod limit;
 mod locality;
 mod mapping;
@@ -14,6 +20,7 @@ mod opportunistic;
 mod placement_rule;
 mod portion;
 mod preemption;
+mod priorities;
 mod queue;
 mod reporting;
 mod reservations;
@@ -37,7 +44,7 @@ pub use placement_rule::PlacementRule;
 pub(crate) use placement_rule::Source;
 pub use portion::Capacity;
 pub(crate) use portion::Portion;
-pub use preemption::Preemption;
+pub use preemption::{Preemption, WithinQueueOrder};
 pub use queue::QueueConfig;
 pub(crate) use queue::{DEFAULT_QUEUE, ROOT, ancestors, full_path, is_well_formed, parent_path};
 pub use reporting::HeartbeatScaling;
@@ -45,7 +52,7 @@ pub(crate) use reporting::Reporting;
 pub use reservations::Reservations;
 pub(crate) use types::TypeNames;
 
-use crate::model::{Error, Partition, ResourceType, Resources};
+use crate::model::{ResourceType, Resources};
 
 /// Which node gets a container, of those on a shard where it fits. Ties go to the node that
 /// joined first.
@@ -90,6 +97,9 @@ pub struct Config {
     pub(crate) types: TypeNames,
     pub(crate) gpu_type: Option<ResourceType>,
     pub(crate) queues: Vec<QueueConfig>,
+    pub(crate) labels: labels::Labels,
+    pub(crate) max_app_priority: Option<i32>,
+    pub(crate) usage_half_life: Option<Duration>,
     pub(crate) placement: Placement,
     pub(crate) max_container: Limit,
     pub(crate) inbox_capacity: usize,
@@ -121,6 +131,9 @@ impl Default for Config {
             types: TypeNames::default(),
             gpu_type: None,
             queues: Vec::new(),
+            labels: labels::Labels::default(),
+            max_app_priority: None,
+            usage_half_life: None,
             placement: Placement::default(),
             max_container: Limit::unlimited(),
             inbox_capacity: 65_536,
@@ -257,28 +270,16 @@ impl Config {
         if self.calculator == Some(Calculator::Memory) { 1 } else { self.types.len() }
     }
 
-    /// The partitions' labels, by index. The default partition's is empty.
-    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
-        [""].into_iter().chain(self.capacity.labels.keys().map(String::as_str))
-    }
-
-    pub(crate) fn label_of(&self, partition: Partition) -> &str {
-        self.labels().nth(partition.0.into()).unwrap_or_default()
-    }
-
-    pub(crate) fn partition_of(&self, label: &str) -> Result<Partition, Error> {
-        let partition = self.labels().position(|known| known == label);
-        partition.map(|it| Partition(it as u8)).ok_or_else(|| Error::UnknownLabel(label.into()))
-    }
-
     pub(crate) fn max_running_apps_of(&self, user: &str) -> Option<u32> {
         self.user_max_running_apps.get(user).copied().or(self.default_user_max_running_apps)
     }
 
     /// Whether some queue's guarantee or maximum depends on the cluster's size.
     pub(crate) fn follows_cluster(&self) -> bool {
-        let own = self.queues.iter().flat_map(|queue| [&queue.max, &queue.fair.max_child]);
-        let mut maxima = own.chain([&self.fair.default_max]).flatten();
+        let own = self.queues_and_templates().flat_map(|queue| {
+            queue.max.iter().chain(&queue.fair.max_child).chain(queue.labels.maxima.values())
+        });
+        let mut maxima = own.chain(&self.fair.default_max);
         self.is_capacity() || maxima.any(|max| max.percentages().next().is_some())
     }
 
@@ -288,7 +289,7 @@ impl Config {
         let declared = self.queues.iter().map(|it| (it.path.as_str(), (Some(it), !it.is_parent)));
         let mut outline: BTreeMap<_, _> = declared.collect();
         let has_no_way_in = self.fair.placement_rules.is_empty()
-            && self.queues.iter().all(|it| it.path == ROOT && it.capacity.template.is_none());
+            && self.queues.iter().all(|it| it.path == ROOT && it.creation.leaf.is_none());
         if has_no_way_in {
             outline.insert(DEFAULT_QUEUE, (None, true));
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::config::{Config, QueueConfig};
 
-/// Turns preemption on, through [`Config::preemption`]. The defaults are YARN's.
+/// Turns preemption on, through [`Config::preemption`]. Between queues, the defaults are YARN's.
 ///
 /// A fair queue also needs a [`min_share_timeout`](QueueConfig::min_share_timeout) or a
 /// [`fair_share_timeout`](QueueConfig::fair_share_timeout) before it takes anything back.
@@ -25,8 +25,29 @@ pub struct Preemption {
     pub(crate) kill_wait: Duration,
     pub(crate) observes_only: bool,
     pub(crate) is_within_queues: bool,
+    pub(crate) within: WithinQueues,
     pub(crate) fair: FairPreemption,
     pub(crate) capacity: CapacityPreemption,
+}
+
+/// Which counts for more in a capacity leaf, where the two disagree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WithinQueueOrder {
+    /// An app takes from any of lower priority. A user who is under their limit takes from one who is
+    /// above it, but from no app of higher priority.
+    #[default]
+    PriorityFirst,
+    /// Priority counts only among one user's apps. A user who is under their limit takes from any app of
+    /// one who is above it. It is the default of YARN's files.
+    UserLimitFirst,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct WithinQueues {
+    pub(crate) order: WithinQueueOrder,
+    pub(crate) threshold: f64,
+    pub(crate) most_at_once: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +89,7 @@ impl Default for Preemption {
             kill_wait: Duration::from_secs(15),
             observes_only: false,
             is_within_queues: false,
+            within: WithinQueues::default(),
             fair: FairPreemption::default(),
             capacity: CapacityPreemption::default(),
         }
@@ -99,10 +121,30 @@ impl Preemption {
         self
     }
 
-    /// Asks for preemption between the users and priorities of one capacity leaf. That is not
-    /// supported, and draws a [warning](Config::warnings).
+    /// Whether an app also takes from the others of its leaf: from those of lower priority and, in a
+    /// capacity leaf, from users who are above their limit. Masters are left alone. The default is false.
     pub fn within_queues(mut self, is_on: bool) -> Self {
         self.is_within_queues = is_on;
+        self
+    }
+
+    /// For capacity queues: whether priorities or user limits count for more within a leaf.
+    pub fn within_order(mut self, order: WithinQueueOrder) -> Self {
+        self.within.order = order;
+        self
+    }
+
+    /// Nothing is preempted within a leaf that holds less than this fraction of its guarantee or its fair
+    /// share. The default is 0, and that of YARN's files 0.5.
+    pub fn within_threshold(mut self, fraction: f64) -> Self {
+        self.within.threshold = fraction;
+        self
+    }
+
+    /// No more is preempted within a leaf while this fraction of its guarantee or its fair share is under
+    /// warning. The default is no limit, and that of YARN's files 0.2.
+    pub fn most_within(mut self, fraction: f64) -> Self {
+        self.within.most_at_once = Some(fraction);
         self
     }
 
@@ -154,6 +196,7 @@ impl Preemption {
 pub(crate) struct QueuePreemption {
     pub(crate) starvation: Starvation,
     is_preemptable: Option<bool>,
+    pub(super) is_preemptable_within: Option<bool>,
     spares_masters: Option<bool>,
     pub(crate) min_runtime: Option<Duration>,
 }
@@ -163,7 +206,7 @@ pub(crate) struct QueuePreemption {
 pub(crate) struct Starvation {
     pub(crate) min_share_timeout: Option<Duration>,
     pub(crate) fair_share_timeout: Option<Duration>,
-    fair_share_threshold: Option<f64>,
+    pub(super) fair_share_threshold: Option<f64>,
 }
 
 impl Starvation {
@@ -180,6 +223,7 @@ impl QueuePreemption {
         own.fair_share_threshold = own.fair_share_threshold.or(above.fair_share_threshold);
         self.spares_masters = self.spares_masters.or(parent.spares_masters);
         self.min_runtime = self.min_runtime.or(parent.min_runtime);
+        self.is_preemptable_within = self.is_preemptable_within.or(parent.is_preemptable_within);
         let is_overruled = !config.is_capacity() && !parent.is_preemptable();
         self.is_preemptable =
             self.is_preemptable.filter(|_| !is_overruled).or(parent.is_preemptable);
@@ -187,6 +231,10 @@ impl QueuePreemption {
 
     pub(crate) fn is_preemptable(&self) -> bool {
         self.is_preemptable.unwrap_or(true)
+    }
+
+    pub(crate) fn is_preemptable_within(&self) -> bool {
+        self.is_preemptable() && self.is_preemptable_within.unwrap_or(true)
     }
 
     pub(crate) fn spares_masters(&self) -> bool {
@@ -206,6 +254,11 @@ impl Config {
         self.preemption.as_ref().is_some_and(|it| !it.observes_only)
     }
 
+    /// None unless apps preempt others of their leaf.
+    pub(crate) fn within_queues(&self) -> Option<&WithinQueues> {
+        self.preemption.as_ref().filter(|it| it.is_within_queues).map(|it| &it.within)
+    }
+
     pub(crate) fn preemption_interval(&self) -> Duration {
         let default = Duration::from_millis(if self.is_capacity() { 3000 } else { 500 });
         self.preemption.as_ref().and_then(|it| it.interval).unwrap_or(default)
@@ -218,6 +271,13 @@ impl QueueConfig {
     /// fair queue that says no, no queue can say yes.
     pub fn preemptable(mut self, is_preemptable: bool) -> Self {
         self.preemption.is_preemptable = Some(is_preemptable);
+        self
+    }
+
+    /// Whether its apps may [preempt each other](Preemption::within_queues). The default is true, for a
+    /// queue that is preemptable.
+    pub fn preemptable_within(mut self, is_preemptable: bool) -> Self {
+        self.preemption.is_preemptable_within = Some(is_preemptable);
         self
     }
 

@@ -1,8 +1,15 @@
 //! The settings that every queue has, and queue paths.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use super::capacity::CapacityQueue;
+use super::creation::Creation;
 use super::fair::FairQueue;
+use super::labels::QueueLabels;
+use super::lifetimes::Lifetimes;
 use super::preemption::QueuePreemption;
+use super::priorities::QueuePriorities;
 use crate::config::{Acl, Config, Limit};
 
 pub(crate) const ROOT: &str = "root";
@@ -22,6 +29,13 @@ pub struct QueueConfig {
     pub(crate) acl_submit: Option<Acl>,
     pub(crate) acl_administer: Option<Acl>,
     pub(crate) preemption: QueuePreemption,
+    pub(crate) labels: QueueLabels,
+    pub(crate) priorities: QueuePriorities,
+    pub(crate) lifetimes: Lifetimes,
+    pub(crate) creation: Creation,
+    pub(crate) usage_half_life: Option<Duration>,
+    /// In thousandths of a device, by model.
+    pub(crate) gpu_quotas: BTreeMap<String, u64>,
     pub(crate) fair: FairQueue,
     pub(crate) capacity: CapacityQueue,
 }
@@ -39,6 +53,12 @@ impl QueueConfig {
             acl_submit: None,
             acl_administer: None,
             preemption: QueuePreemption::default(),
+            labels: QueueLabels::default(),
+            priorities: QueuePriorities::default(),
+            lifetimes: Lifetimes::default(),
+            creation: Creation::default(),
+            usage_half_life: None,
+            gpu_quotas: BTreeMap::new(),
             fair: FairQueue::default(),
             capacity: CapacityQueue::default(),
         }
@@ -102,16 +122,16 @@ impl QueueConfig {
             self.acl_administer.get_or_insert_with(Acl::everyone);
         }
         self.fair.policy.get_or_insert(config.fair.default_policy);
+        let above = parent.map_or(config.usage_half_life, |it| it.usage_half_life);
+        self.usage_half_life = self.usage_half_life.or(above);
         if let Some(parent) = parent {
+            self.labels.inherit(&parent.labels);
+            self.priorities.inherit(&parent.priorities);
+            self.lifetimes.inherit(&parent.lifetimes);
             self.capacity.inherit(&parent.capacity);
             self.preemption.inherit(&parent.preemption, config);
         }
         self
-    }
-
-    /// The maximum in one partition.
-    pub(crate) fn max_in(&self, label: &str) -> Option<&Limit> {
-        if label.is_empty() { self.max.as_ref() } else { self.capacity.label_maxima.get(label) }
     }
 }
 

@@ -5,8 +5,9 @@
 
 use std::sync::OnceLock;
 
+use super::indices::{Reindex, widen};
 use crate::accounting::{Flow, PartitionState};
-use crate::collections::{Dense, Table, Vectors};
+use crate::collections::{Dense, Table, Vectors, bits};
 use crate::config::{Config, Policy};
 use crate::model::{
     AppId, AppIndex, Partition, Partitions, QueueIndex, QueueSlot, ResourceType, Resources,
@@ -47,8 +48,10 @@ pub(crate) struct Context {
     queues: Table<QueueIndex, LocalQueue>,
     apps: Table<AppIndex, Record<App>>,
     homes: Dense<AppIndex, QueueIndex>,
-    /// Made when first read, and dropped when anything that they rest on changes.
-    shares: OnceLock<Shares>,
+    /// By partition. Made when first read, and dropped when anything that they rest on changes.
+    shares: Box<[OnceLock<Shares>]>,
+    /// A bit for each partition whose idle nodes are lent.
+    lent: u64,
 }
 
 impl Context {
@@ -57,7 +60,9 @@ impl Context {
         Self {
             id,
             others: shared.all_shards() & !id.bit(),
-            partitions: shared.partitions,
+            partitions: config.partitions(),
+            shares: config.labels().map(|_| OnceLock::new()).collect(),
+            lent: 0,
             now: Time::ZERO,
             vectors: Vectors::detect(),
             signals: signal::REGISTRY,
@@ -68,7 +73,6 @@ impl Context {
             queues: Table::default(),
             apps: Table::default(),
             homes: Dense::default(),
-            shares: OnceLock::new(),
         }
     }
 
@@ -86,6 +90,39 @@ impl Context {
     #[inline]
     pub(crate) fn partitions(&self) -> Partitions {
         self.partitions
+    }
+
+    /// How many resource types there are.
+    #[inline]
+    pub(crate) fn types(&self) -> usize {
+        self.config().types.len()
+    }
+
+    #[inline]
+    pub(crate) fn lent(&self) -> impl Iterator<Item = Partition> + use<> {
+        bits(self.lent).map(|it| Partition(it as u8))
+    }
+
+    /// The queue's index as other shards know it.
+    #[inline]
+    pub(crate) fn shared_index(&self, queue: QueueIndex) -> QueueIndex {
+        self.partitions.queue_among(Partitions::WIDEST, queue)
+    }
+
+    /// Its priority, if that counts, and what its user's recent usage multiplies its weight by.
+    pub(crate) fn terms_of(&self, app: AppIndex) -> (i32, f64) {
+        let (record, partition) = (self.app(app), self.partitions.of_app(app));
+        let leaf = &self.queue(self.home_of(app)).path;
+        let priority = if self.config().fair.ignores_priorities { 0 } else { record.priority };
+        (priority, self.registry.history.factor_of_user(partition, leaf, &record.user))
+    }
+
+    pub(crate) fn queues(&self) -> impl Iterator<Item = QueueIndex> {
+        self.queues.iter().map(|(queue, _)| queue)
+    }
+
+    pub(crate) fn apps(&self) -> impl Iterator<Item = AppIndex> {
+        self.apps.iter().map(|(app, _)| app)
     }
 
     #[inline]
@@ -181,7 +218,7 @@ impl Context {
 
     /// What all shards have counted for the queue.
     pub(crate) fn state_of(&self, queue: QueueIndex) -> &PartitionState {
-        &self.queue(queue).state.partitions[self.partitions.of_queue(queue)]
+        self.queue(queue).state.of(self.partitions.of_queue(queue))
     }
 
     pub(crate) fn in_flight(&self, queue: QueueIndex, flow: Flow) -> Resources {
@@ -194,8 +231,10 @@ impl Context {
     }
 
     pub(crate) fn fair_share_of(&self, queue: QueueIndex) -> &Resources {
-        let cluster = || self.shared.size_of(Partition::DEFAULT);
-        let shares = self.shares.get_or_init(|| Shares::instantaneous(&self.registry, cluster()));
+        let partition = self.partitions.of_queue(queue);
+        let shares = self.shares[partition].get_or_init(|| {
+            Shares::instantaneous(&self.registry, partition, self.shared.size_of(partition))
+        });
         shares.of(&self.registry, self.queue(queue).slot)
     }
 
@@ -209,17 +248,19 @@ impl Context {
     }
 
     fn least_share(&self, queue: QueueIndex) -> Option<Resources> {
+        let partition = self.partitions.of_queue(queue);
         let Some(above) = self.queues.get(self.parent_of(queue)) else {
-            return Some(self.shared.size_of(Partition::DEFAULT));
+            return Some(self.shared.size_of(partition));
         };
         let is_drf = above.record.settings.fair.policy() == Policy::Drf;
         let (whole, own) = (self.least_share(self.parent_of(queue))?, self.queue(queue));
-        let types = if is_drf { self.shared.types } else { 1 };
-        let mut least = above.family.least_share(&whole, own.settings.fair.weight(), types);
-        least.combine(&own.own_allotments[0].max, u64::min);
+        let types = if is_drf { self.types() } else { 1 };
+        let mut least =
+            above.family.least_share(&whole, self.registry.weight_of(own, partition), types);
+        least.combine(&self.allotment(queue).max, u64::min);
         // A share of 0 means something else to the limit on masters.
         ResourceType::first(types)
-            .all(|it| least.get(it) > 0 || whole.get(it) | own.own_allotments[0].min.get(it) == 0)
+            .all(|it| least.get(it) > 0 || whole.get(it) | self.allotment(queue).min.get(it) == 0)
             .then_some(least)
     }
 
@@ -261,15 +302,30 @@ impl Context {
     }
 
     /// Gives the version that it replaces.
-    pub(super) fn load_registry(&mut self) -> Arc<Registry> {
-        let new = self.shared.registry.load();
+    pub(super) fn set_registry(&mut self, new: Arc<Registry>) -> Arc<Registry> {
+        self.lent = new.config.lent().fold(0, |all, it| all | 1 << it.0);
         self.tracks_containers =
             self.has_gangs || new.config.preemption.is_some() || new.config.opportunistic.is_some();
         std::mem::replace(&mut self.registry, new)
     }
 
     pub(super) fn forget_shares(&mut self) {
-        self.shares.take();
+        self.shares.iter_mut().for_each(|it| drop(it.take()));
+    }
+
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        self.queues.reindex(|it| change.queue(it));
+        self.queues.values_mut().for_each(|it| it.parent = change.queue(it.parent));
+        self.apps.reindex(|it| change.app(it));
+        self.homes.reindex(|it| change.app(it));
+        self.homes.values_mut().for_each(|it| *it = change.queue(*it));
+        self.partitions = change.old.spaced_as(change.new);
+    }
+
+    /// The queues and apps are yet to be set in the new partitions.
+    pub(super) fn widen(&mut self) {
+        self.partitions = self.config().partitions();
+        widen(&mut self.shares, self.partitions, |_| OnceLock::new());
     }
 
     /// Its parent must be set already. Tells whether the queue is new.
@@ -286,13 +342,14 @@ impl Context {
         let is_new = old.is_none();
         let family = old.map(|it| it.family).unwrap_or_default();
         let allotment = self.registry.allotments(record)[partition].clone();
+        if let Some(above) = self.queues.get_mut(parent) {
+            above.family.add(allotment.weight, &allotment.min);
+        }
         self.queues.insert(
             queue,
             LocalQueue { record: record.clone(), parent, allotment, needs_exact_demand, family },
         );
-        if let Some(above) = self.queues.get_mut(parent) {
-            above.family.add(record.settings.fair.weight(), &record.settings.fair.min);
-        }
+
         if is_new {
             self.forget_shares();
         }
@@ -306,9 +363,7 @@ impl Context {
     fn take_queue(&mut self, queue: QueueIndex) -> Option<LocalQueue> {
         let entry = self.queues.remove(queue)?;
         if let Some(above) = self.queues.get_mut(entry.parent) {
-            above
-                .family
-                .remove(entry.record.settings.fair.weight(), &entry.record.settings.fair.min);
+            above.family.remove(entry.allotment.weight, &entry.allotment.min);
         }
         Some(entry)
     }

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::indices::{AskIndex, NodeIndex};
+use super::indices::{AskIndex, NodeIndex, widen};
 use crate::collections::Marks;
 use crate::model::{AskId, Container, ContainerId, Partition, Partitions, Resources, Time};
 use crate::shared::{Attempt, Gang};
@@ -52,8 +52,9 @@ impl Gangs {
         !self.changed_nodes.is_empty()
     }
 
+    /// Also after a reload has added labels.
     pub(super) fn turn_on(&mut self, partitions: Partitions) {
-        self.changed_nodes = partitions.all().map(|_| Marks::default()).collect();
+        widen(&mut self.changed_nodes, partitions, |_| Marks::default());
     }
 
     /// Whether any gang is open or has members here.

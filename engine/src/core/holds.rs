@@ -216,7 +216,7 @@ impl Holds {
     ) -> Vec<CountIndex> {
         let queues = cx.lineage(cx.home_of(app)).map(|it| &cx.state_of(it).in_flight);
         let all = queues.chain([&cx.app(app).state.in_flight]);
-        all.map(|it| self.count(it.quota(flow, cx.shared().types), size)).collect()
+        all.map(|it| self.count(it.quota(flow), size)).collect()
     }
 
     fn count(&mut self, quota: Arc<Quota>, amount: &Resources) -> CountIndex {

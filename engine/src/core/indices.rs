@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use crate::collections::{Dense, bits};
-use crate::model::{Partition, Partitions};
+use crate::model::{AppIndex, Partition, Partitions, QueueIndex};
 
 const NODE_BITS: u32 = 24;
 
@@ -51,12 +51,57 @@ impl Class {
     }
 }
 
+/// Adds a value for each partition that has none yet.
+pub(crate) fn widen<T>(
+    values: &mut Box<[T]>,
+    partitions: Partitions,
+    make: impl Fn(Partition) -> T,
+) {
+    let old = std::mem::take(values).into_vec();
+    let new = partitions.all().skip(old.len()).map(make);
+    *values = old.into_iter().chain(new).collect();
+}
+
+/// How the indices of apps and queues change when a reload adds labels.
+#[derive(Clone, Copy)]
+pub(crate) struct Reindex {
+    pub(crate) old: Partitions,
+    pub(crate) new: Partitions,
+}
+
+impl Reindex {
+    pub(crate) fn app(self, app: AppIndex) -> AppIndex {
+        self.old.app_among(self.new, app)
+    }
+
+    pub(crate) fn queue(self, queue: QueueIndex) -> QueueIndex {
+        self.old.queue_among(self.new, queue)
+    }
+
+    pub(crate) fn limit(self, limit: LimitIndex) -> LimitIndex {
+        match limit {
+            LimitIndex::NONE => limit,
+            LimitIndex(at) => LimitIndex(2 * self.queue(QueueIndex(at / 2)).0 + at % 2),
+        }
+    }
+}
+
 /// A value for each node of any partition.
 pub(crate) struct ByNode<T>(Box<[Dense<NodeIndex, T>]>);
 
 impl<T: Default> ByNode<T> {
     pub(crate) fn new(partitions: Partitions) -> Self {
         Self(partitions.all().map(|_| Dense::default()).collect())
+    }
+
+    /// After a reload has added labels.
+    pub(crate) fn widen(&mut self, partitions: Partitions) {
+        widen(&mut self.0, partitions, |_| Dense::default());
+    }
+
+    /// For a node that has a new label.
+    pub(crate) fn relocate(&mut self, from: NodeIndex, to: NodeIndex) {
+        *self.0[to.partition()].at(to) = std::mem::take(&mut self[from]);
     }
 
     /// Gives a node that has joined its first value.

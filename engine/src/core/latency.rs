@@ -3,6 +3,7 @@
 //! The queues' and users' samples are filed in batches, because a grant would otherwise wait for
 //! two more histograms to reach the cache. An app's samples are filed before its histograms change.
 
+use super::indices::Reindex;
 use crate::collections::Table;
 use crate::histogram::{LatencyReader, LatencyRecorder, Sample, Timing};
 use crate::model::AppIndex;
@@ -49,6 +50,11 @@ impl Latencies {
             self.timings[app].iter().for_each(|timing| timing.record(sample));
         }
         self.unfiled.clear();
+    }
+
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        self.file();
+        self.timings.reindex(|it| change.app(it));
     }
 
     pub(super) fn set_timings(&mut self, app: AppIndex, timings: Option<[Arc<Timing>; 2]>) {

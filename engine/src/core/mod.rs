@@ -9,6 +9,8 @@ mod fairness;
 mod follow;
 mod forest;
 mod gangs;
+mod gpu_quotas;
+mod growths;
 mod holds;
 mod indices;
 mod latency;
@@ -28,7 +30,9 @@ pub(crate) use context::Context;
 pub(crate) use fairness::AppShares;
 pub(crate) use gangs::News;
 pub(crate) use holds::{Hold, Holds, Purpose};
-pub(crate) use indices::{AskIndex, ByNode, Class, HoldIndex, LimitIndex, NodeIndex};
+pub(crate) use indices::{
+    AskIndex, ByNode, Class, HoldIndex, LimitIndex, NodeIndex, Reindex, widen,
+};
 pub(crate) use limits::{Bound, Lump};
 pub(crate) use nodes::{Devices, Node, Nodes};
 pub(crate) use order::Order;
@@ -55,6 +59,8 @@ pub(crate) struct Core {
     nodes: Nodes,
     requests: Requests,
     limits: Limits,
+    gpu_quotas: gpu_quotas::GpuQuotas,
+    growths: growths::Growths,
     containers: Containers,
     holds: Holds,
     stopping: Stopping,
@@ -66,6 +72,8 @@ pub(crate) struct Core {
     batches: Batches,
     /// What the observer has yet to be told, if there is an observer.
     changes: Option<Vec<Change>>,
+    /// Whether the planners have yet to hear that a reload has added labels.
+    has_new_indices: bool,
 }
 
 impl Core {
@@ -76,6 +84,8 @@ impl Core {
             nodes: Nodes::new(cx.config()),
             requests: Requests::default(),
             limits: Limits::default(),
+            gpu_quotas: gpu_quotas::GpuQuotas::default(),
+            growths: growths::Growths::default(),
             containers: Containers::new(id, cx.partitions()),
             holds: Holds::default(),
             stopping: Stopping::default(),
@@ -85,6 +95,7 @@ impl Core {
             latencies: Latencies::new(&cx.link().latency),
             outbox: Outbox::new(cx.config().event_capacity),
             batches: Batches::default(),
+            has_new_indices: false,
             changes: cx.config().opportunistic.is_some().then(Vec::new),
             cx,
         }

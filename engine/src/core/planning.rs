@@ -3,7 +3,7 @@
 
 use super::Core;
 use super::holds::Purpose;
-use super::indices::{AskIndex, HoldIndex, LimitIndex, NodeIndex};
+use super::indices::{AskIndex, HoldIndex, LimitIndex, NodeIndex, Reindex};
 use super::requests::{AskState, LocalAsk, Obstacle};
 use crate::model::{
     AppIndex, AskId, ContainerId, ContainerIndex, GpuSet, Partition, ReleaseReason, Resources, Time,
@@ -111,6 +111,13 @@ pub(crate) enum Change {
     /// The node has a new size, and all the containers that it came with.
     NodeResized(NodeIndex),
     NodeDrainedOrResumed(NodeIndex),
+    /// The node has a new label, and so a new index.
+    NodeMoved {
+        from: NodeIndex,
+        to: NodeIndex,
+    },
+    /// A reload has added labels. Later changes have the new indices.
+    Reindexed(Reindex),
     Reloaded,
 }
 

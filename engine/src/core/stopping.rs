@@ -36,6 +36,14 @@ impl Stopping {
         self.by_node.insert((node, stop.container.id.to_bits()), stop);
     }
 
+    /// For a node that has a new label.
+    pub(super) fn relocate(&mut self, from: NodeIndex, to: NodeIndex) {
+        for id in self.on(from).map(|it| it.container.id).collect::<Vec<_>>() {
+            let (_, stop) = self.remove(id).expect("it was just seen");
+            self.insert(to, stop);
+        }
+    }
+
     pub(super) fn remove(&mut self, id: ContainerId) -> Option<(NodeIndex, Stop)> {
         let node = self.nodes.remove(&id)?;
         Some((node, self.by_node.remove(&(node, id.to_bits()))?))

@@ -6,11 +6,13 @@
 use std::mem::take;
 
 use super::context::Context;
+use super::indices::Reindex;
 use super::order::Order;
 use crate::accounting::{Report, SharedTally};
 use crate::collections::{Dense, Marks, Table, prefetch, prefetch_to_write};
-use crate::model::{AppIndex, QueueIndex, Resources};
+use crate::model::{AppIndex, AppSlot, Partition, Partitions, QueueIndex, Resources};
 use crate::shared::signal;
+use crate::sync::Arc;
 
 /// A busy shard publishes once its grants and releases reach this fraction of its containers.
 /// That bounds how far the others' view can be off.
@@ -110,8 +112,26 @@ impl Usage {
     }
 
     /// This shard's part of each app's shared tally.
-    pub(super) fn published(&self) -> impl Iterator<Item = (AppIndex, SharedTally, Resources)> {
-        self.tallies.iter().map(|(app, tally)| (app, tally.clone(), self.apps[app].here.clone()))
+    pub(super) fn published(
+        &self,
+        partitions: Partitions,
+    ) -> impl Iterator<Item = (AppSlot, Partition, SharedTally, Resources)> {
+        self.tallies.iter().map(move |(app, tally)| {
+            (
+                partitions.app_slot(app),
+                partitions.of_app(app),
+                tally.clone(),
+                self.apps[app].here.clone(),
+            )
+        })
+    }
+
+    /// It must have reported.
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        self.apps.reindex(|it| change.app(it));
+        self.tallies.reindex(|it| change.app(it));
+        self.queues.reindex(|it| change.queue(it));
+        self.queues.values_mut().for_each(|it| it.parent = change.queue(it.parent));
     }
 
     pub(super) fn reports(&self) -> impl Iterator<Item = Report> {
@@ -163,7 +183,7 @@ impl Usage {
                 order.prefetch_app(later);
                 self.apps.prefetch(later);
                 // The other shards have read the line since, so a write must take it from them.
-                self.tallies.get(later).inspect(|it| prefetch_to_write(it.0.as_ptr()));
+                self.tallies.get(later).inspect(|it| prefetch_to_write(Arc::as_ptr(it)));
             }
             let app = AppIndex(changed[at]);
             let here = order.usage_of_app(app).less(&self.apps[app].elsewhere);
@@ -183,9 +203,8 @@ impl Usage {
             kept += 1;
         }
         self.shift_queues(home, &before, &after);
-        for link in cx.shared().links_of(cx.others()) {
-            link.changed_apps.mark_all(&changed[..kept]);
-            link.ring(signal::USAGE);
+        if cx.others() != 0 {
+            tell_of_apps(cx, &mut changed[..kept]);
         }
         self.at_last_publication = self.changes;
         changed.clear();
@@ -210,12 +229,18 @@ impl Usage {
         mut on_change: impl FnMut(AppIndex),
     ) {
         let mut changed = take(&mut self.scratch);
-        cx.link().changed_apps.drain(&mut changed);
+        for partition in cx.partitions().all() {
+            let first = changed.len();
+            cx.link().changed_apps[partition].drain(&mut changed);
+            changed[first..]
+                .iter_mut()
+                .for_each(|it| *it = cx.partitions().app(AppSlot(*it), partition).0);
+        }
         for (at, app) in changed.iter().copied().map(AppIndex).enumerate() {
             if let Some(later) = changed.get(at + LOOK_AHEAD).copied().map(AppIndex) {
                 order.prefetch_app(later);
                 self.apps.prefetch(later);
-                self.tallies.get(later).inspect(|it| prefetch(it.0.as_ptr()));
+                self.tallies.get(later).inspect(|it| prefetch(Arc::as_ptr(it)));
             }
             if order.has_app(app) && self.read_elsewhere(order, app) {
                 on_change(app);
@@ -261,4 +286,19 @@ impl Usage {
         self.tallies.remove(app);
         self.changes += 1;
     }
+}
+
+/// `apps` are indices, in ascending order. They are overwritten.
+fn tell_of_apps(cx: &Context, apps: &mut [u32]) {
+    let (partitions, links) = (cx.partitions(), || cx.shared().links_of(cx.others()));
+    let partition_of = |&app: &u32| partitions.of_app(AppIndex(app));
+    if partitions.len() > 1 {
+        apps.sort_by_key(partition_of);
+    }
+    for apps in apps.chunk_by_mut(|a, b| partition_of(a) == partition_of(b)) {
+        let partition = partition_of(&apps[0]);
+        apps.iter_mut().for_each(|it| *it = partitions.app_slot(AppIndex(*it)).0);
+        links().for_each(|link| link.changed_apps[partition].mark_all(apps));
+    }
+    links().for_each(|link| link.ring(signal::USAGE));
 }

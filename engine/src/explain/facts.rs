@@ -21,7 +21,8 @@ pub(super) struct Facts<'a> {
     /// Why no node could hold it, if none could.
     pub(super) unfit: Answers,
     pub(super) room: Answers,
-    shares: OnceCell<Shares>,
+    /// By partition.
+    shares: Box<[OnceCell<Shares>]>,
     census: OnceCell<Census<'a>>,
     user_limits: RefCell<HashMap<(QueueSlot, Partition), UserLimit>>,
 }
@@ -33,15 +34,16 @@ impl<'a> Facts<'a> {
             registry,
             unfit: Answers::default(),
             room: Answers::default(),
-            shares: OnceCell::new(),
+            shares: registry.cluster.iter().map(|_| OnceCell::new()).collect(),
             census: OnceCell::new(),
             user_limits: RefCell::default(),
         }
     }
 
-    pub(super) fn share_of(&self, leaf: QueueSlot) -> &Resources {
-        let total = || self.shared.size_of(Partition::DEFAULT);
-        let shares = self.shares.get_or_init(|| Shares::instantaneous(self.registry, total()));
+    pub(super) fn share_of(&self, leaf: QueueSlot, partition: Partition) -> &Resources {
+        let make =
+            || Shares::instantaneous(self.registry, partition, self.shared.size_of(partition));
+        let shares = self.shares[partition].get_or_init(make);
         shares.of(self.registry, leaf)
     }
 

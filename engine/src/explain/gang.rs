@@ -33,6 +33,15 @@ impl Inquiry<'_, '_> {
                 self.booking(gang, members).filter(|it| matches!(it, Reason::Preempting { .. }))
             })
             .or_else(|| self.maximum(&whole, false))
+            .or_else(|| {
+                let full = |node: &(NodeView, Site)| self.full_quota(&total, node.0.gpu_model);
+                let first = nodes.iter().filter(|_| self.has_gpu_quotas()).find_map(full)?;
+                let room = |node: &NodeView| match self.full_quota(&total, node.gpu_model) {
+                    Some(_) => Room::default(),
+                    None => self.room_of(node, false),
+                };
+                shortage(&now, gang.required, &nodes, room).and(Some(first))
+            })
             .or_else(|| self.booking(gang, members))
             .or_else(|| {
                 let room_for =
@@ -89,7 +98,7 @@ impl Inquiry<'_, '_> {
         let idle = if is_empty { config.gpu_in(&node.size) / WHOLE } else { spare.idle_devices };
         let share = (!is_empty && idle == 0).then_some((0, spare.largest_share));
         Room {
-            free: Resources::from_fn(self.shared.types, amount),
+            free: Resources::from_fn(self.registry.config.types.len(), amount),
             idle: !u64::MAX.unbounded_shl(idle as u32),
             shares: share.into_iter().collect(),
         }

@@ -1,7 +1,9 @@
 //! "Why is it pending?": the rules of a pass, applied to what the shards have published.
 
+mod borrowing;
 mod facts;
 mod gang;
+mod gpu_quotas;
 mod reason;
 
 use std::borrow::Borrow;
@@ -12,7 +14,7 @@ pub use reason::{Reason, Shortfall};
 
 use crate::accounting::Flow;
 use crate::model::{
-    AppId, AskId, AskSlot, Error, NodeId, Partition, QueueSlot, ResourceType, Resources,
+    AppId, AskId, AskSlot, Error, NodeId, Partition, Partitions, QueueSlot, ResourceType, Resources,
 };
 use crate::registry::{Admission, App, Blocker, Kind, Registry};
 use crate::rules::measure::Measure;
@@ -128,6 +130,14 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     fn explain(&self, want: &Want<'_>) -> Reason {
+        // The registry was read before the ask, which may name a label that is newer.
+        if !self.registry.config.partitions().has(want.partition) {
+            return Reason::NextPass;
+        }
+        self.with_lent_nodes(want, self.explain_in_partition(want))
+    }
+
+    fn explain_in_partition(&self, want: &Want<'_>) -> Reason {
         let room = || Some(self.room(want, &self.nodes_within_rules(want)));
         (want.ask.and_then(|ask| self.gang(ask)))
             .or_else(|| self.once_for_like(&self.facts.unfit, want, || self.no_node_could(want)))
@@ -143,6 +153,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 want.holds(Flow::Incoming).map(|containers| Reason::Preempting { containers })
             })
             .or_else(|| self.maximum(want, false))
+            .or_else(|| self.gpu_quota(want))
             .or_else(|| self.reserved_quota(want, false))
             .or_else(|| want.holds(Flow::Reserved).map(|nodes| Reason::Reserved { nodes }))
             .or_else(|| self.once_for_like(&self.facts.room, want, room))
@@ -264,35 +275,39 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     fn am_share(&self, want: &Want<'_>) -> Option<Reason> {
-        let [used, limit] = self.fair_masters()?;
+        let [used, limit] = self.fair_masters(want.partition)?;
         let shortfall = self.shortfall(&used.plus(want.size), &limit)?;
         Some(Reason::MasterLimit { queue: self.path(self.app.leaf), user: None, shortfall })
     }
 
     /// What the masters of its leaf hold, and may hold, if that is a fair one.
-    fn fair_masters(&self) -> Option<[Resources; 2]> {
+    fn fair_masters(&self, partition: Partition) -> Option<[Resources; 2]> {
         let (shared, leaf) = (self.shared, self.registry.queue(self.app.leaf));
         if self.registry.config.is_capacity() {
             return None;
         }
-        let total = shared.size_of(Partition::DEFAULT);
-        let share = self.facts.share_of(leaf.slot);
-        let limit =
-            leaf.master_limit(share, [&total, &shared.free_in(Partition::DEFAULT)], shared.types);
-        Some([leaf.state.partitions[0].masters.used(), limit])
+        let total = shared.size_of(partition);
+        let share = self.facts.share_of(leaf.slot, partition);
+        let limit = leaf.master_limit(
+            partition,
+            share,
+            [&total, &shared.free_in(partition)],
+            self.registry.config.types.len(),
+        );
+        Some([leaf.state.of(partition).masters.used(), limit])
     }
 
     fn reserved_quota(&self, want: &Want<'_>, is_gang: bool) -> Option<Reason> {
         let reason = |reserved: &QuotaReservation, all: &[QuotaReservation]| {
-            let index_of = |slot| self.shared.partitions.queue(slot, want.partition);
+            let index_of = |slot| Partitions::WIDEST.queue(slot, want.partition);
             let queue = self
                 .registry
                 .lineage(self.app.leaf)
                 .find(|it| index_of(it.slot) == reserved.queue)?;
             let [used, limit] = match reserved.is_for_masters {
-                true => want.is_master.then(|| self.fair_masters())??,
+                true => want.is_master.then(|| self.fair_masters(want.partition))??,
                 false => [
-                    queue.state.partitions[want.partition].quota.used(),
+                    queue.state.of(want.partition).quota.used(),
                     self.registry.ceiling(queue, want.partition)?,
                 ],
             };
@@ -319,7 +334,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     fn user_limit(&self, want: &Want<'_>, more: &Resources) -> Option<Reason> {
         let user_queue =
             Some(self.registry.queue(self.app.home)).filter(|it| it.kind == Kind::User)?;
-        let used = user_queue.state.partitions[want.partition].quota.used().plus(more);
+        let used = user_queue.state.of(want.partition).quota.used().plus(more);
         let limit = self.facts.user_limit_near(user_queue, want.partition, &used, more)?;
         let measure = Measure::new(&self.registry.config, &self.registry.cluster[want.partition]);
         measure.compare(&used, &limit).is_gt().then_some(())?;
@@ -331,7 +346,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     fn maximum(&self, want: &Want<'_>, is_alone: bool) -> Option<Reason> {
         self.registry.lineage(self.app.leaf).find_map(|queue| {
             let ceiling = self.registry.ceiling(queue, want.partition)?;
-            let quota = &queue.state.partitions[want.partition].quota;
+            let quota = &queue.state.of(want.partition).quota;
             let used = if is_alone { Resources::ZERO } else { quota.used() };
             let shortfall = self.shortfall(&used.plus(want.size), &ceiling)?;
             Some(Reason::QueueMaximum {
@@ -342,17 +357,19 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         })
     }
 
+    fn free_on(&self, want: &Want<'_>, node: &NodeView) -> Resources {
+        let mut free = node.size.less(&node.used);
+        if let Some(gpu) = self.registry.config.gpu_type {
+            free.set(gpu, free.get(gpu).min(node.spare_gpus.usable_for(want.size.get(gpu))));
+        }
+        free
+    }
+
     fn room(&self, want: &Want<'_>, nodes: &[NodeView]) -> Reason {
         if nodes.is_empty() && want.terms().is_some() {
             return Reason::Constrained;
         }
-        let free = |node: &NodeView| {
-            let mut free = node.size.less(&node.used);
-            if let Some(gpu) = self.registry.config.gpu_type {
-                free.set(gpu, free.get(gpu).min(node.spare_gpus.usable_for(want.size.get(gpu))));
-            }
-            free
-        };
+        let free = |node: &NodeView| self.free_on(want, node);
         if let Some((node, shortfall)) = self.closest(want.size, nodes, free) {
             return Reason::NoRoom { node, shortfall };
         }

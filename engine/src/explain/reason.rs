@@ -137,6 +137,16 @@ pub enum Reason {
         /// Whether one container alone is too large, so that it waits until the maximum is raised.
         can_never_run: bool,
     },
+    /// The nodes that could take it have a GPU model of which its leaf, or a queue above it, may have no more.
+    #[non_exhaustive]
+    GpuQuota {
+        /// The queue's path.
+        queue: String,
+        /// The model.
+        model: String,
+        /// What the queue would exceed its quota by.
+        shortfall: Shortfall,
+    },
     /// What is left under a queue's maximum, or under its limit on masters, is reserved for an ask
     /// that is ahead of it.
     #[non_exhaustive]
@@ -234,6 +244,9 @@ impl fmt::Display for Reason {
             }
             Self::QueueMaximum { queue, shortfall, .. } => {
                 write!(f, "the maximum of queue {queue:?} is {shortfall}")
+            }
+            Self::GpuQuota { queue, model, shortfall } => {
+                write!(f, "the quota of queue {queue:?} for {model:?} GPUs is {shortfall}")
             }
             Self::QuotaReserved { queue, app } => {
                 write!(f, "the room that is left in queue {queue:?} is reserved for {app}")

@@ -57,7 +57,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// The configuration, on one shard.
+    /// The configuration. YARN's files give it one shard.
     pub fn config(&self) -> &Config {
         &self.config
     }
@@ -83,9 +83,12 @@ impl Loaded {
     /// declared queue it gives the path, who may submit and who administers, where those are set.
     pub fn take_acls(&mut self) -> Vec<(String, Option<Acl>, Option<Acl>)> {
         let take = |queue: &mut QueueConfig| {
-            if let Some(template) = &mut queue.capacity.template {
+            let templates = queue.creation.templates.iter_mut().map(|it| &mut it.settings);
+            for template in templates.chain(queue.creation.leaf.as_deref_mut()) {
                 (template.acl_submit, template.acl_administer) = (None, None);
+                template.priorities.acls.clear();
             }
+            queue.priorities.acls.clear();
             (queue.path.clone(), queue.acl_submit.take(), queue.acl_administer.take())
         };
         self.config.queues.iter_mut().map(take).collect()
@@ -193,7 +196,14 @@ fn build(mut gathered: Gathered, notes: &Notes) -> Result<Loaded> {
         site::report_unread(properties, &config);
         config
     };
-    config.check().map_err(|it| notes.place_of(it.place()).unwrap_or(whole.clone()).error(&it))?;
+    config.check().map_err(|error| {
+        let cause = if gathered.toml.is_some() {
+            toml_form::with_keys(&error.to_string())
+        } else {
+            error.to_string()
+        };
+        notes.place_of(error.place()).unwrap_or(whole.clone()).error(cause)
+    })?;
     for warning in config.warnings() {
         let place = notes.place_of(warning.place()).unwrap_or(whole.clone());
         notes.warn(&place, WarningKind::Suspicious, warning);

@@ -61,8 +61,7 @@ fn is_out_of_reach(queue: &QueueMetrics) -> bool {
 }
 
 fn missing_label(queue: &QueueConfig, own: &QueueMetrics, metrics: &Metrics) -> Option<String> {
-    let label =
-        queue.capacity.default_label.as_ref().filter(|it| own.is_leaf() && !it.is_empty())?;
+    let label = queue.labels.default.as_ref().filter(|it| own.is_leaf() && !it.is_empty())?;
     let has_no_node = metrics.labelled_queue(ROOT, label)?.guarantee().is_zero();
     has_no_node.then(|| format!("no node has its default label {label}, so its apps wait"))
 }

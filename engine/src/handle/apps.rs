@@ -1,7 +1,7 @@
 //! Calls on apps.
 
 use super::Handle;
-use crate::model::{AppId, AppSpec, Blacklist, Error, MAX_APPS, Partition, Time, Workers};
+use crate::model::{AppId, AppSpec, Blacklist, Error, MAX_APPS, Time, Workers};
 use crate::registry::{App, ClusterUse, Record};
 use crate::shared::{Ask, Demand};
 use crate::sync::Arc;
@@ -11,12 +11,12 @@ impl Handle {
     ///
     /// An app that a running-app limit or an application-master limit holds is no error: it waits.
     pub fn submit(&self, spec: &AppSpec, now: Time) -> Result<AppId, Error> {
-        let (ids, partitions) = (&self.shared.app_ids, self.shared.partitions);
-        let too_many = || Error::too_many("apps", partitions.slots_within(MAX_APPS));
-        let (slot, generation) = ids.take().ok_or_else(too_many)?;
+        let ids = &self.shared.app_ids;
+        let (slot, generation) = ids.take().ok_or(Error::too_many("apps", MAX_APPS))?;
         let app = AppId::new(slot, generation);
         let wants_master = spec.master.is_some() && !spec.defers_master;
-        let submit = || self.shared.update_registry(spec, move |it, _, spec| it.submit(app, spec));
+        let submit =
+            || self.shared.update_registry(spec, move |it, _, spec| it.submit(app, spec, now));
         self.start_attempt(wants_master, now, submit).inspect_err(|_| ids.give_back(slot))?;
         Ok(app)
     }
@@ -26,10 +26,7 @@ impl Handle {
     /// A pass that is under way may still grant it a container, which that shard's next pass
     /// releases like the others.
     pub fn finish(&self, app: AppId) -> Result<(), Error> {
-        self.shared.update_registry(&app, |it, _, &app| it.finish(app))?;
-        self.shared.apps.end_attempts(app, u32::MAX);
-        self.shared.app_ids.give_back(app.slot().0);
-        Ok(())
+        self.shared.finish(app, || {})
     }
 
     /// Starts the app again after its master has failed, and returns the attempt's number.
@@ -54,17 +51,21 @@ impl Handle {
     /// not yet reported counts as the app's, so a move that is refused for that may be tried again.
     pub fn move_app(&self, app: AppId, queue: &str) -> Result<(), Error> {
         self.shared.update_registry(&queue.to_owned(), move |registry, shared, queue| {
-            let unreported = |partition| shared.unreported_by(shared.all_shards(), partition);
+            let all = registry.config.partitions().all();
             let cluster = ClusterUse {
-                unreported: shared.partitions.all().map(unreported).collect(),
-                total: shared.size_of(Partition::DEFAULT),
-                free: shared.free_in(Partition::DEFAULT),
+                unreported: all
+                    .clone()
+                    .map(|it| shared.unreported_by(shared.all_shards(), it))
+                    .collect(),
+                total: shared.cluster(&registry.config),
+                free: all.map(|it| shared.free_in(it)).collect(),
             };
             registry.move_app(app, queue, &cluster)
         })
     }
 
-    /// Changes an app's [priority](AppSpec::priority), whether it runs or waits.
+    /// Changes an app's [priority](AppSpec::priority), whether it runs or waits, within its user's
+    /// [limit](crate::QueueConfig::priority_acl).
     pub fn set_priority(&self, app: AppId, priority: i32) -> Result<(), Error> {
         self.shared.update_registry(&app, move |it, _, &app| it.set_priority(app, priority))
     }

@@ -3,6 +3,7 @@
 mod apps;
 mod asks;
 mod gangs;
+mod history;
 mod nodes;
 mod queues;
 mod retire;
@@ -38,8 +39,9 @@ impl Handle {
         self.shared.shard_ids()
     }
 
-    /// Replaces the configuration, whole or not at all. The shards, the resource types, the
-    /// labels, the kind of queues, the placement and the capacities of inboxes and events are fixed.
+    /// Replaces the configuration, whole or not at all. It may add labels, and resource types after those
+    /// that there are. The shards, the kind of queues, the placement and the capacities of inboxes and
+    /// events are fixed.
     ///
     /// A lower limit kills nothing, and a higher one lets in what waits. A fair queue that is
     /// removed keeps its apps, with default settings, until it is empty. A capacity queue that
@@ -47,8 +49,9 @@ impl Handle {
     pub fn reload(&self, config: Config) -> Result<(), ConfigError> {
         config.check()?;
         let config = Arc::new(config);
-        self.shared
-            .update_registry(&config, |it, shared, config| it.reload(config, shared.cluster()))
+        self.shared.update_registry(&config, |it, shared, config| {
+            it.reload(config, |it| shared.size_of(it))
+        })
     }
 
     /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,

@@ -3,10 +3,10 @@
 use super::Handle;
 use crate::lockfree::Undelivered;
 use crate::model::{
-    Command, ContainerId, Error, MAX_NODES, NameKey, NodeId, NodeSpec, Partition, Resources,
-    RunningContainer, ShardId,
+    Command, ContainerId, Error, MAX_NODES, NameKey, NodeId, NodeSpec, Resources, RunningContainer,
+    ShardId,
 };
-use crate::shared::{Ask, signal};
+use crate::shared::signal;
 
 impl Handle {
     /// Adds a node, with the containers that already run on it.
@@ -66,6 +66,14 @@ impl Handle {
         self.send(node.shard(), Command::RestoreGpu(node, id.into()))
     }
 
+    /// Gives a node another label, or none for `""`. Its containers run on, and count in the new partition
+    /// from then on, even past a limit. Those that came to it with no label are borrowed under a
+    /// non-exclusive one.
+    pub fn set_label(&self, node: NodeId, label: &str) -> Result<(), Error> {
+        self.shared.registry.peek(|registry| registry.config.partition_of(label))?;
+        self.send(node.shard(), Command::SetLabel(node, label.into()))
+    }
+
     /// Gives a node no more containers. It counts towards the cluster's size until it is removed.
     pub fn drain_node(&self, node: NodeId) -> Result<(), Error> {
         self.send(node.shard(), Command::DrainNode(node))
@@ -105,6 +113,18 @@ impl Handle {
         results
     }
 
+    /// Changes a guaranteed container's size in place, which is rounded as an ask's is. One that only shrinks
+    /// does so in the next pass, so call this once it uses no more than that. One that grows in any type waits
+    /// for the difference on its node, in its app's turn and under every limit.
+    ///
+    /// Either ends in [`Event::Resized`](crate::Event::Resized), unless the container or the app's attempt
+    /// ends first. A later call replaces one that waits. A master, a member of a gang and a container's GPUs
+    /// cannot change, and a borrowed container cannot grow.
+    pub fn resize(&self, container: ContainerId, size: Resources) -> Result<(), Error> {
+        self.shared.registry.peek(|registry| registry.config.types.check(&size, |_| u64::MAX))?;
+        self.send(container.shard(), Command::Resize(container, Box::new(size)))
+    }
+
     /// Asks for an opportunistic container to become guaranteed, on its node. That takes its turn
     /// in the app's queue, under every limit, and ends in [`Event::Promoted`](crate::Event::Promoted)
     /// unless the container ends first or the app starts a new attempt.
@@ -132,7 +152,7 @@ impl Handle {
             spec.check_domains()?;
             registry.config.check_gpus_of_node(&spec.size, &spec.running)?;
             registry.config.check_gpu_ids(spec)?;
-            let partition = registry.config.partition_of(&spec.label)?;
+            registry.config.partition_of(&spec.label)?;
             let mut used = Resources::ZERO;
             for container in &spec.running {
                 if container.size.is_zero() {
@@ -144,7 +164,7 @@ impl Handle {
                         return Err(Error::OpportunisticMaster);
                     }
                 }
-                self.check_ask_of(container, partition)?;
+                self.check_ask_of(container)?;
                 used.combine(&container.size, u64::saturating_add);
             }
             check(&used)
@@ -152,19 +172,15 @@ impl Handle {
     }
 
     /// An ask that has closed is no error, since a gang can break while its node is away.
-    fn check_ask_of(
-        &self,
-        container: &RunningContainer,
-        partition: Partition,
-    ) -> Result<(), Error> {
+    fn check_ask_of(&self, container: &RunningContainer) -> Result<(), Error> {
         let ask = container.ask.map(|id| self.shared.find_ask(id));
-        let is_alien = |ask: &Ask| ask.app != container.app || ask.partition != partition;
+
         Err(match ask {
             None if container.is_essential => Error::BadGang("an essential container names no ask"),
             Some(_) if container.is_master || container.is_opportunistic => Error::BadConstraint(
                 "a running master or opportunistic container cannot name an ask",
             ),
-            Some(Some(ask)) if is_alien(&ask) => Error::UnknownAsk(ask.id),
+            Some(Some(ask)) if ask.app != container.app => Error::UnknownAsk(ask.id),
             Some(Some(ask))
                 if container.is_essential
                     && ask.gang().is_none_or(|it| it.peek(|it| it.started_at.is_none())) =>

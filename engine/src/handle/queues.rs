@@ -65,12 +65,16 @@ impl Handle {
                 (current_limit(&registry, queue.slot, Partition::DEFAULT), allotment.min.clone())
             }
             false => (
-                Shares::instantaneous(&registry, cluster.clone()).of(&registry, queue.slot).clone(),
-                Shares::steady(&registry, cluster).of(&registry, queue.slot).clone(),
+                Shares::instantaneous(&registry, Partition::DEFAULT, cluster.clone())
+                    .of(&registry, queue.slot)
+                    .clone(),
+                Shares::steady(&registry, Partition::DEFAULT, cluster)
+                    .of(&registry, queue.slot)
+                    .clone(),
             ),
         };
         let children = registry.children(queue.slot).filter(|it| it.kind != Kind::User);
-        let labels = settings.capacity.accessible_labels.as_ref();
+        let labels = settings.labels.accessible.as_ref();
         Ok(QueueStatus {
             is_stopped: settings.capacity.is_stopped,
             is_preemptable: config.preemption.is_some() && settings.preemption.is_preemptable(),
@@ -82,13 +86,13 @@ impl Handle {
             guarantee,
             min: allotment.min.clone(),
             max: Limit::from_ceiling(&allotment.max, types),
-            reserved: queue.state.partitions[0].in_flight.amount(Flow::Reserved),
+            reserved: queue.state.of(Partition::DEFAULT).in_flight.amount(Flow::Reserved),
             max_container: Resources::from_fn(types, largest_container(&registry, queue.slot)),
             labels: labels.map_or(vec!["*".into()], |it| it.iter().cloned().collect()),
             label_guarantees: (config.labels().zip(registry.allotments(queue)).skip(1))
                 .map(|(label, allotment)| (label.into(), allotment.min.clone()))
                 .collect(),
-            default_label: settings.capacity.default_label.clone().unwrap_or_default(),
+            default_label: settings.labels.default.clone().unwrap_or_default(),
         })
     }
 

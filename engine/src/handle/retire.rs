@@ -55,14 +55,14 @@ impl Handle {
         let ledger = link.ledger.swap(None).ok_or(Error::NothingToRetire(shard))?;
 
         let totals = &link.totals;
-        let tallies = totals.size.iter().chain(&totals.used).chain(&totals.unreported);
+        let tallies = totals.size.iter().chain(totals.used.iter()).chain(totals.unreported.iter());
         tallies.for_each(|tally| tally.write(&Resources::ZERO));
         for gauge in [&totals.nodes, &totals.live, &totals.backlogged] {
             gauge.store(0, Relaxed);
         }
         link.opportunistic.clear_gauges();
         link.quota_reservations.swap(None);
-        ledger.promotions.iter().for_each(|&ask| _ = shared.close_ask_by_id(ask));
+        ledger.updates.iter().for_each(|&ask| _ = shared.close_ask_by_id(ask));
         self.return_usage(&ledger);
         if !ledger.tags.is_empty() {
             shared.tags.remove(ledger.tags.iter().copied());
@@ -84,9 +84,9 @@ impl Handle {
 
     fn return_usage(&self, ledger: &Ledger) {
         let shared = &*self.shared;
-        for (app, tally, published) in &ledger.published {
+        for (app, partition, tally, published) in &ledger.published {
             tally.contribute(&mut published.clone(), &Resources::ZERO);
-            shared.links.iter().for_each(|link| link.changed_apps.mark(app.0 as usize));
+            shared.links.iter().for_each(|link| link.changed_apps[*partition].mark(app.0 as usize));
         }
         for (app, part) in &ledger.masters {
             app.masters.contribute(&mut part.clone(), &Resources::ZERO);
@@ -124,9 +124,9 @@ impl Handle {
 
     fn ask_again(&self, container: &Container, now: Time) -> Result<(), Error> {
         if !container.is_master() {
-            return self.add(container.ask.marked_opportunistic(false), 1, now);
+            return self.add(container.ask.unmarked(), 1, now);
         }
-        let (shared, id) = (&*self.shared, container.ask.marked_master(false));
+        let (shared, id) = (&*self.shared, container.ask.unmarked());
         let ask = shared
             .find_ask(id)
             .filter(|ask| !shared.apps.has_ended(ask.app, ask.attempt))

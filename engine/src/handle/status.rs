@@ -1,11 +1,10 @@
 //! Reading one app's state.
 
 use super::Handle;
-use crate::accounting::Tally;
 use crate::explain;
 use crate::explain::Reason;
 use crate::metrics::Census;
-use crate::model::{AppId, AppSpec, AskId, Error, MAX_APPS, Partition, Resources};
+use crate::model::{AppId, AppSpec, AskId, Error, MAX_APPS, Resources, Time};
 use crate::registry::{Admission, App, Registry, Shares};
 use crate::shared::headroom;
 
@@ -54,7 +53,7 @@ impl Handle {
     pub fn status(&self, app: AppId) -> Result<AppStatus, Error> {
         let registry = self.shared.registry.load();
         let app = registry.app(app)?;
-        Ok(AppStatus::of(app, &registry, Tally::sum(app.state.usage.iter())))
+        Ok(AppStatus::of(app, &registry, app.state.used()))
     }
 
     /// Where the app would stand if it were submitted now, or why it would be refused. It changes
@@ -63,7 +62,7 @@ impl Handle {
     pub fn preview(&self, spec: &AppSpec) -> Result<AppStatus, Error> {
         let mut registry = Registry::clone(&self.shared.registry.load());
         // No app has this index.
-        let app = registry.submit(AppId::new(MAX_APPS, 0), spec)?;
+        let app = registry.submit(AppId::new(MAX_APPS, 0), spec, Time::ZERO)?;
         Ok(AppStatus::of(&app, &registry, Resources::ZERO))
     }
 
@@ -83,7 +82,7 @@ impl Handle {
         let bound = match registry.config.is_capacity() {
             true => Census::take(shared, &registry)
                 .user_limit_of(registry.queue(app.home), app.partition),
-            false => Shares::instantaneous(&registry, shared.size_of(Partition::DEFAULT))
+            false => Shares::instantaneous(&registry, app.partition, shared.size_of(app.partition))
                 .of(&registry, app.leaf)
                 .clone(),
         };

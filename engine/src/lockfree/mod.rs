@@ -5,6 +5,7 @@
 
 mod dirty_set;
 mod doorbell;
+mod growing;
 mod id_pool;
 mod mailbox;
 mod once_box;
@@ -14,6 +15,7 @@ mod versioned;
 
 pub use dirty_set::DirtySet;
 pub use doorbell::Doorbell;
+pub use growing::Growing;
 pub use id_pool::IdPool;
 pub use mailbox::{Mailbox, Undelivered};
 pub use once_box::OnceBox;

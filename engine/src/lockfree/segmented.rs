@@ -9,44 +9,28 @@ const SEGMENTS: usize = if cfg!(loom) { 3 } else { 19 };
 /// Wait-free.
 pub struct Segmented<T> {
     segments: [OnceBox<Box<[T]>>; SEGMENTS],
-    width: usize,
 }
 
 impl<T> Default for Segmented<T> {
     fn default() -> Self {
-        Self::with_width(1)
-    }
-}
-
-impl<T> Segmented<T> {
-    /// An array with a row of `width` elements at each index.
-    pub fn with_width(width: usize) -> Self {
-        Self { segments: std::array::from_fn(|_| OnceBox::default()), width }
+        Self { segments: std::array::from_fn(|_| OnceBox::default()) }
     }
 }
 
 impl<T: Default> Segmented<T> {
-    /// The row's first element, unless its segment has never been used.
+    /// The element, unless its segment has never been used.
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<&T> {
         let (segment, offset) = locate(index);
-        Some(&self.segments.get(segment)?.get()?[offset * self.width])
+        Some(&self.segments.get(segment)?.get()?[offset])
     }
 
-    /// The row's first element. `index` must be below 2^24.
+    /// The element. `index` must be below 2^24.
     #[inline]
     pub fn at(&self, index: usize) -> &T {
-        &self.row(index)[0]
-    }
-
-    /// The row. `index` must be below 2^24.
-    #[inline]
-    pub fn row(&self, index: usize) -> &[T] {
         let (segment, offset) = locate(index);
-        let length = self.width << (FIRST_BITS as usize + segment);
-        let rows =
-            self.segments[segment].get_or_init(|| (0..length).map(|_| T::default()).collect());
-        &rows[offset * self.width..][..self.width]
+        let length = 1 << (FIRST_BITS as usize + segment);
+        &self.segments[segment].get_or_init(|| (0..length).map(|_| T::default()).collect())[offset]
     }
 }
 

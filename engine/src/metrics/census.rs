@@ -40,6 +40,10 @@ impl<'a> Census<'a> {
         let (mut by_app, mut opportunistic) = (Dense::<_, Pending>::default(), 0);
         let mut gangs = HashSet::new();
         shared.for_each_pending(shared.asks.slots(), |ask, count| {
+            // A label may be newer than the registry that was read.
+            if !registry.config.partitions().has(ask.partition) {
+                return;
+            }
             if ask.kind == AskKind::Opportunistic {
                 opportunistic += u64::from(count);
                 return;
@@ -47,7 +51,7 @@ impl<'a> Census<'a> {
             if ask.terms.as_ref().is_some_and(|it| it.owed() > 0) {
                 gangs.extend(ask.gang().map(|it| it.id()));
             }
-            let app = shared.partitions.app(ask.app.slot(), ask.partition);
+            let app = registry.config.partitions().app(ask.app.slot(), ask.partition);
             let resources = ask.size.times(count);
             by_app.at(app).add(&Pending { containers: count.into(), resources });
         });
@@ -56,18 +60,21 @@ impl<'a> Census<'a> {
             opportunistic,
             gangs: gangs.len() as u64,
             by_app,
-            partitions: shared.partitions,
+            partitions: registry.config.partitions(),
             by_home: Dense::default(),
             is_active: Dense::default(),
         };
         for app in registry.apps.values() {
-            for (partition, index) in
-                shared.partitions.all().zip(shared.partitions.apps(app.id.slot()))
+            for (partition, index) in registry
+                .config
+                .partitions()
+                .all()
+                .zip(registry.config.partitions().apps(app.id.slot()))
             {
                 let Some(pending) = census.by_app.get(index).filter(|it| it.containers > 0) else {
                     continue;
                 };
-                let home = shared.partitions.queue(app.home, partition);
+                let home = registry.config.partitions().queue(app.home, partition);
                 census.by_home.at(home).add(pending);
                 *census.is_active.at(home) |= app.admission == Admission::Active;
             }

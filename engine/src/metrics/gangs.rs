@@ -1,5 +1,6 @@
 //! The figures of gangs.
 
+use crate::model::Partitions;
 use crate::shared::{GangCounts, Shared};
 use crate::sync::{AtomicU64, Relaxed};
 
@@ -30,7 +31,7 @@ impl GangMetrics {
         let count = |figure: fn(&GangCounts) -> &AtomicU64| {
             board.map_or(0, |it| figure(&it.counts).load(Relaxed))
         };
-        let booked = shared.partitions.all().filter_map(|partition| board?.booked(partition));
+        let booked = Partitions::WIDEST.all().filter_map(|partition| board?.booked(partition));
         Self {
             waiting,
             booked: booked.count() as u64,

@@ -12,6 +12,6 @@ mod users;
 pub(crate) use census::Census;
 pub use gangs::GangMetrics;
 pub use opportunistic::OpportunisticMetrics;
-pub use queues::{QueueMetrics, QueueUserMetrics};
+pub use queues::{GpuQuotaMetrics, QueueMetrics, QueueUserMetrics};
 pub use snapshot::Metrics;
 pub use users::{AppCounts, UserMetrics};

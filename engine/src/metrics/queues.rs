@@ -10,7 +10,7 @@ use crate::histogram::Latency;
 use crate::model::{Partition, QueueSlot, Resources};
 use crate::registry::{Kind, Queue, Registry, Shares, am_limit, capacities, max_apps};
 use crate::shared::Shared;
-use crate::sync::Relaxed;
+use crate::sync::{Arc, Relaxed};
 
 figures! {
     /// One queue's figures in one partition. A parent's include the queues beneath it.
@@ -28,6 +28,8 @@ figures! {
             preempted_containers: u64,
             /// Its apps.
             apps: AppCounts,
+            /// Its dominant share of the partition, averaged by its parent's [half-life](crate::QueueConfig::usage_half_life).
+            recent_usage: Option<f64>,
             /// How many of its apps may run at once.
             max_running_apps: Option<u64>,
             /// How many apps a capacity leaf takes.
@@ -65,6 +67,8 @@ figures! {
             /// A capacity leaf's users, by name: those who have apps in it, and those who had
             /// lately.
             users: Vec<QueueUserMetrics> as [QueueUserMetrics],
+            /// Its quotas for GPU models, which are over all partitions.
+            gpu_quotas: Vec<GpuQuotaMetrics> as [GpuQuotaMetrics],
             /// From ask to grant, to within 13%.
             latency: Latency as Latency,
         }
@@ -105,6 +109,22 @@ figures! {
     }
 }
 
+figures! {
+    /// A queue's quota for one GPU model, in thousandths of a device.
+    pub struct GpuQuotaMetrics {
+        by value {
+            /// What its containers hold.
+            used: u64,
+            /// What they may hold.
+            most: u64,
+        }
+        by reference {
+            /// The model.
+            model: String as str,
+        }
+    }
+}
+
 impl QueueMetrics {
     /// One user's figures in a capacity leaf.
     pub fn user(&self, name: &str) -> Option<&QueueUserMetrics> {
@@ -123,10 +143,11 @@ struct Sums {
 pub(super) struct QueueReader<'a> {
     registry: &'a Registry,
     census: &'a Census<'a>,
-    pub(super) shares: Shares,
-    steady_shares: Shares,
-    total: Resources,
-    free: Resources,
+    /// By partition, as are the next three.
+    pub(super) shares: Box<[Shares]>,
+    steady_shares: Box<[Shares]>,
+    total: Arc<[Resources]>,
+    free: Box<[Resources]>,
     /// By path, the users whom a capacity leaf has had.
     known_users: HashMap<&'a str, Vec<&'a str>>,
 }
@@ -139,25 +160,35 @@ impl<'a> QueueReader<'a> {
                 .iter()
                 .for_each(|path| known_users.entry(&**path).or_default().push(&**name));
         }
+        let (registry, all) = (census.registry, census.registry.config.partitions().all());
+        let total = shared.cluster(&registry.config);
         Self {
-            registry: census.registry,
+            registry,
             census,
-            shares: Shares::instantaneous(census.registry, shared.size_of(Partition::DEFAULT)),
-            steady_shares: Shares::steady(census.registry, shared.size_of(Partition::DEFAULT)),
-            total: shared.size_of(Partition::DEFAULT),
-            free: shared.free_in(Partition::DEFAULT),
+            shares: all
+                .clone()
+                .map(|it| Shares::instantaneous(registry, it, total[it].clone()))
+                .collect(),
+            steady_shares: all
+                .clone()
+                .map(|it| Shares::steady(registry, it, total[it].clone()))
+                .collect(),
+            total,
+            free: all.map(|it| shared.free_in(it)).collect(),
             known_users,
         }
     }
 
-    /// By partition, and then by path.
+    /// By label, and then by path.
     pub(super) fn read_all(&self) -> Vec<QueueMetrics> {
         let registry = self.registry;
         let mut queues: Vec<_> =
             registry.paths().filter_map(|path| registry.queue_at(path)).collect();
         queues.reverse();
         let mut all = Vec::with_capacity(queues.len() * registry.cluster.len());
-        for partition in Partition::first(registry.cluster.len()).rev() {
+        let mut partitions: Vec<_> = registry.config.partitions().all().collect();
+        partitions.sort_by_key(|&it| registry.config.label_of(it));
+        for partition in partitions.into_iter().rev() {
             // Children come before their parents here.
             let mut sums: HashMap<QueueSlot, Sums> = HashMap::new();
             for queue in &queues {
@@ -183,7 +214,7 @@ impl<'a> QueueReader<'a> {
         if queue.kind == Kind::Leaf {
             let homes = self.registry.children(queue.slot).chain([queue]);
             homes.for_each(|home| sums.pending.add(&self.census.in_home(home.slot, partition)));
-            let running = queue.state.partitions[partition].masters.used();
+            let running = queue.state.of(partition).masters.used();
             sums.masters = running.plus(&self.registry.am_used(queue.slot, partition));
         }
         sums
@@ -192,7 +223,7 @@ impl<'a> QueueReader<'a> {
     fn read(&self, queue: &Queue, partition: Partition, sums: Sums) -> QueueMetrics {
         let (registry, allotment) = (self.registry, &self.registry.allotments(queue)[partition]);
         let types = registry.config.types.len();
-        let state = &queue.state.partitions[partition];
+        let state = queue.state.of(partition);
         let mut metrics = QueueMetrics {
             preempted_containers: state.preempted.load(Relaxed),
             reserved: state.in_flight.amount(Flow::Reserved),
@@ -217,14 +248,34 @@ impl<'a> QueueReader<'a> {
             am_limit: None,
             user_am_limit: None,
             users: Vec::new(),
+            recent_usage: registry
+                .queues
+                .get(queue.parent)
+                .and_then(|it| it.settings.usage_half_life)
+                .map(|_| registry.history.average_of_queue(partition, queue)),
+            gpu_quotas: queue
+                .gpu_quotas
+                .iter()
+                .map(|it| GpuQuotaMetrics {
+                    used: it.used(),
+                    most: it.most,
+                    model: it.name.to_string(),
+                })
+                .collect(),
             latency: sums.latency.unwrap_or_default(),
         };
         if !registry.config.is_capacity() {
-            metrics.share = self.shares.of(registry, queue.slot).clone();
-            metrics.guarantee = self.steady_shares.of(registry, queue.slot).clone();
+            metrics.share = self.shares[partition].of(registry, queue.slot).clone();
+            metrics.guarantee = self.steady_shares[partition].of(registry, queue.slot).clone();
             let is_limited = metrics.is_leaf && queue.settings.max_am_share.flatten().is_some();
-            metrics.am_limit = is_limited
-                .then(|| queue.master_limit(&metrics.share, [&self.total, &self.free], types));
+            metrics.am_limit = is_limited.then(|| {
+                queue.master_limit(
+                    partition,
+                    &metrics.share,
+                    [&self.total[partition], &self.free[partition]],
+                    types,
+                )
+            });
             return metrics;
         }
         metrics.share = capacities::current_limit(registry, queue.slot, partition);

@@ -22,6 +22,12 @@ figures! {
             granted: u64,
             /// Containers adopted since the start.
             adopted: u64,
+            /// Containers granted since the start on the nodes of a lent label, to asks that name none.
+            borrowed: u64,
+            /// How often a container has been resized.
+            resized: u64,
+            /// Apps that have outlived their lifetime.
+            expired_apps: u64,
             /// Containers released since the start, for any reason.
             released: u64,
             /// Containers granted on a host that their ask prefers.
@@ -85,11 +91,14 @@ impl Metrics {
         let census = Census::take(shared, &registry);
         let reader = QueueReader::new(shared, &census);
         let queues = reader.read_all();
-        let users = users::read_all(shared, &census, &reader.shares);
+        let users = users::read_all(&census, &reader.shares);
         let names = registry.config.types.names().map(String::from);
         Self {
             granted: sum(|it| &it.granted),
             adopted: sum(|it| &it.adopted),
+            borrowed: sum(|it| &it.borrowed),
+            resized: sum(|it| &it.resized),
+            expired_apps: sum(|it| &it.expired),
             host_local: sum(|it| &it.localities[0]),
             rack_local: sum(|it| &it.localities[1]),
             off_rack: sum(|it| &it.localities[2]),
@@ -102,8 +111,8 @@ impl Metrics {
             nodes: sum(|it| &it.nodes),
             backlogged_shards: sum(|it| &it.backlogged),
             dead_shards: shared.dead_shards().count_ones().into(),
-            used: Tally::sum(totals().flat_map(|it| &it.used)),
-            total: Tally::sum(totals().flat_map(|it| &it.size)),
+            used: Tally::sum(totals().flat_map(|it| it.used.iter())),
+            total: Tally::sum(totals().flat_map(|it| it.size.iter())),
             latency,
             opportunistic: OpportunisticMetrics::read(shared, census.opportunistic),
             gangs: GangMetrics::read(shared, census.gangs),
@@ -114,7 +123,7 @@ impl Metrics {
                 &registry.config.reporting,
                 shared.node_ids.extent(),
             ),
-            resource_types: ResourceType::first(shared.types).zip(names).collect(),
+            resource_types: ResourceType::first(registry.config.types.len()).zip(names).collect(),
         }
     }
 

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::census::Census;
-use crate::accounting::Tally;
 use crate::histogram::Latency;
-use crate::model::{QueueSlot, Resources};
+use crate::model::Resources;
 use crate::registry::{Admission, Load, Shares, User};
 use crate::rules::fair_share;
-use crate::shared::Shared;
+use crate::rules::fair_share::AppClaim;
 use crate::sync::Arc;
 
 figures! {
@@ -73,7 +72,7 @@ figures! {
 }
 
 /// By name.
-pub(super) fn read_all(shared: &Shared, census: &Census<'_>, shares: &Shares) -> Vec<UserMetrics> {
+pub(super) fn read_all(census: &Census<'_>, shares: &[Shares]) -> Vec<UserMetrics> {
     let (registry, config) = (census.registry, &*census.registry.config);
     let blank = |name: &str, user: &User| UserMetrics {
         pending_containers: 0,
@@ -90,20 +89,20 @@ pub(super) fn read_all(shared: &Shared, census: &Census<'_>, shares: &Shares) ->
     // An address is quicker to find than a name.
     let positions: BTreeMap<_, _> =
         registry.users.values().map(|it| Arc::as_ptr(&it.timings)).zip(0..).collect();
-    // By leaf: each app's arrival, its user's position and its weight.
-    let mut running: BTreeMap<QueueSlot, Vec<(u64, usize, f64)>> = BTreeMap::new();
+    // By leaf and partition: each app's arrival, its user's position and its terms.
+    let mut running = BTreeMap::<_, Vec<(u64, usize, AppClaim)>>::new();
     // In loops of their own, where the cache misses of many apps overlap.
     let apps: Vec<_> = registry.apps.values().collect();
     let states: Vec<_> = apps.iter().map(|it| &*it.state).collect();
-    let tallies: Vec<_> = states.iter().map(|it| (&*it.usage, it.masters.read())).collect();
-    let held: Vec<_> = tallies.iter().map(|it| Tally::sum(it.0.iter())).collect();
-    for ((app, (_, masters)), used) in apps.into_iter().zip(&tallies).zip(&held) {
+    let masters: Vec<_> = states.iter().map(|it| it.masters.read()).collect();
+    let held: Vec<_> = states.iter().map(|it| it.used()).collect();
+    for ((app, masters), used) in apps.into_iter().zip(&masters).zip(&held) {
         let position: usize = positions[&Arc::as_ptr(&app.user_timings)];
         let user = &mut users[position];
-        let mut demand = used.memory_mb();
+
         user.used.add(used);
-        for pending in shared.partitions.apps(app.id.slot()).map(|it| census.of_app(it)) {
-            demand = demand.saturating_add(pending.resources.memory_mb());
+        for pending in registry.config.partitions().apps(app.id.slot()).map(|it| census.of_app(it))
+        {
             user.pending.combine(&pending.resources, u64::saturating_add);
             user.pending_containers += pending.containers;
         }
@@ -112,19 +111,45 @@ pub(super) fn read_all(shared: &Shared, census: &Census<'_>, shares: &Shares) ->
         } else if app.admission == Admission::Active {
             app.master.iter().for_each(|master| user.am_used.add(master));
         }
-        if app.is_running() && !config.is_capacity() {
-            let weight =
-                if config.fair.weighs_by_size { fair_share::weight_by_size(demand) } else { 1.0 };
-            running.entry(app.leaf).or_default().push((app.arrival, position, weight));
+        let partitions = config.partitions();
+        for partition in partitions.all().filter(|_| app.is_running() && !config.is_capacity()) {
+            let held = if partitions.len() == 1 {
+                used.clone()
+            } else {
+                app.state.usage[partition].read()
+            };
+            let demand =
+                held.plus(&census.of_app(partitions.app(app.id.slot(), partition)).resources);
+            if partition == app.partition || !demand.is_zero() {
+                let factor = registry.history.factor_of_user(
+                    partition,
+                    &registry.queue(app.leaf).path,
+                    &app.user,
+                );
+                let by_size = if config.fair.weighs_by_size {
+                    fair_share::weight_by_size(demand.memory_mb())
+                } else {
+                    1.0
+                };
+                let priority = if config.fair.ignores_priorities { 0 } else { app.priority };
+                let claim = AppClaim { weight: factor * by_size, priority, demand };
+                running.entry((app.leaf, partition)).or_default().push((
+                    app.arrival,
+                    position,
+                    claim,
+                ));
+            }
         }
     }
-    for (leaf, mut apps) in running {
+    for ((leaf, partition), mut apps) in running {
         apps.sort_unstable_by_key(|&(arrival, ..)| arrival);
-        let weights: Vec<_> = apps.iter().map(|&(.., weight)| weight).collect();
+        let (owners, claims): (Vec<_>, Vec<_>) = apps.into_iter().map(|it| (it.1, it.2)).unzip();
         let policy = registry.queue(leaf).settings.fair.policy();
-        for (&(_, user, _), share) in
-            apps.iter().zip(fair_share::of_apps(shares.of(registry, leaf), policy, &weights))
-        {
+        for (user, share) in owners.into_iter().zip(fair_share::of_apps(
+            shares[partition].of(registry, leaf),
+            policy,
+            &claims,
+        )) {
             users[user].share = users[user].share.plus(&share);
         }
     }

@@ -63,6 +63,20 @@ pub enum Error {
         /// The queue's path.
         queue: String,
     },
+    /// No [list](crate::QueueConfig::priority_acl) of the queue allows the user this priority.
+    #[error("user {user:?} may not use priority {priority} in queue {queue:?}")]
+    #[non_exhaustive]
+    PriorityDenied {
+        /// The app's user.
+        user: String,
+        /// The priority, after the default and the cap.
+        priority: i32,
+        /// The queue's path.
+        queue: String,
+    },
+    /// The [history](crate::Handle::restore_usage) cannot be taken, for this reason.
+    #[error("the recent usage is refused: {0}")]
+    BadHistory(&'static str),
     /// The capacity queue, or one above it, is stopped.
     #[error("queue {0:?} is stopped")]
     QueueStopped(String),
@@ -122,7 +136,7 @@ pub enum Error {
     /// The configuration does not have [`opportunistic`](crate::Config::opportunistic) containers.
     #[error("opportunistic containers are not turned on")]
     OpportunisticOff,
-    /// The container cannot be of the kind that was asked for.
+    /// The container cannot be of the kind or the size that was asked for.
     #[error("{container} stays as it is: {cause}")]
     #[non_exhaustive]
     BadUpdate {

@@ -21,6 +21,8 @@ pub enum Event {
     Promoted(Container),
     /// A guaranteed container is opportunistic from here on, and runs on.
     Demoted(Container),
+    /// A container has this size from here on.
+    Resized(Container, Box<Resources>),
     /// A container that already ran on a joining node is now counted, under a new id.
     Adopted(Container),
     /// The host must stop the container, and release it once it has stopped. Its queues are rid of
@@ -50,10 +52,14 @@ pub enum Event {
         /// Its [tag](crate::RunningContainer::tag).
         tag: u64,
     },
+    /// The app's [lifetime](crate::AppSpec::lifetime) is over, and it is finished as if the host had done so.
+    AppExpired(AppId),
     /// The node has joined.
     NodeAdded(NodeId),
     /// The node has this size from here on, without its withdrawn GPUs.
     NodeResized(NodeId, Box<Resources>),
+    /// The node has this label from here on, which may be empty.
+    NodeLabelled(NodeId, Box<str>),
     /// The node gets no more containers.
     NodeDraining(NodeId),
     /// The draining node is empty.
@@ -107,7 +113,7 @@ impl Container {
     /// The ask that it answers. A master and an adopted container have none.
     #[inline]
     pub fn ask(&self) -> Option<AskId> {
-        let ask = self.ask.marked_opportunistic(false).marked_essential(false);
+        let ask = self.ask.unmarked();
         (ask != NO_ASK && !self.is_master()).then_some(ask)
     }
 
@@ -127,6 +133,13 @@ impl Container {
     #[inline]
     pub fn is_essential(&self) -> bool {
         self.ask.is_marked_essential()
+    }
+
+    /// Whether its ask names no label, and it runs on a node with a
+    /// [non-exclusive](crate::Config::non_exclusive_label) one. It is the first to be preempted there.
+    #[inline]
+    pub fn is_borrowed(&self) -> bool {
+        self.ask.is_marked_borrowed()
     }
 
     /// The [GPUs](crate::Config::gpus) of its node that it holds, whole or in part.
@@ -181,6 +194,8 @@ pub enum Command {
     WithdrawGpu(NodeId, Box<str>),
     /// [`Handle::restore_gpu`](crate::Handle::restore_gpu).
     RestoreGpu(NodeId, Box<str>),
+    /// [`Handle::set_label`](crate::Handle::set_label).
+    SetLabel(NodeId, Box<str>),
     /// [`Handle::drain_node`](crate::Handle::drain_node).
     DrainNode(NodeId),
     /// [`Handle::resume_node`](crate::Handle::resume_node).
@@ -191,6 +206,8 @@ pub enum Command {
     Release(ContainerId),
     /// [`Handle::release_failed`](crate::Handle::release_failed).
     ReleaseFailed(ContainerId),
+    /// [`Handle::resize`](crate::Handle::resize).
+    Resize(ContainerId, Box<Resources>),
     /// [`Handle::promote`](crate::Handle::promote).
     Promote(ContainerId),
     /// [`Handle::demote`](crate::Handle::demote).

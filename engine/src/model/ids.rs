@@ -164,8 +164,24 @@ impl ContainerId {
 const MASTER: u64 = 1 << 31;
 const OPPORTUNISTIC: u64 = 1 << 30;
 const ESSENTIAL: u64 = 1 << 29;
+const BORROWED: u64 = 1 << 28;
 
 impl AskId {
+    /// As the host knows it.
+    #[inline]
+    pub(crate) fn unmarked(self) -> Self {
+        Self(self.0 & !(MASTER | OPPORTUNISTIC | ESSENTIAL | BORROWED))
+    }
+
+    pub(crate) fn marked_borrowed(self, is_borrowed: bool) -> Self {
+        Self(self.0 & !BORROWED | if is_borrowed { BORROWED } else { 0 })
+    }
+
+    #[inline]
+    pub(crate) fn is_marked_borrowed(self) -> bool {
+        self.0 & BORROWED != 0
+    }
+
     pub(crate) fn marked_master(self, is_master: bool) -> Self {
         Self(self.0 & !MASTER | if is_master { MASTER } else { 0 })
     }

@@ -31,7 +31,7 @@ impl QueueSlot {
 pub(crate) struct Partition(pub(crate) u8);
 
 impl Partition {
-    /// The nodes that have no label. Fair queues have no other partition.
+    /// The nodes that have no label.
     pub(crate) const DEFAULT: Self = Self(0);
 
     /// The first `count` partitions.
@@ -71,8 +71,25 @@ pub(crate) struct Partitions {
 }
 
 impl Partitions {
-    pub(crate) fn new(count: usize) -> Self {
+    /// The indices that shards tell each other, since one may know of more labels than another.
+    pub(crate) const WIDEST: Self = Self::new(super::MAX_PARTITIONS);
+
+    pub(crate) const fn new(count: usize) -> Self {
         Self { count, bits: count.next_power_of_two().ilog2() }
+    }
+
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        self.count
+    }
+
+    pub(crate) fn has(self, partition: Partition) -> bool {
+        usize::from(partition.0) < self.count
+    }
+
+    /// The same partitions, with the indices that they have among `more`.
+    pub(crate) fn spaced_as(self, more: Self) -> Self {
+        Self { count: self.count, ..more }
     }
 
     #[inline]
@@ -120,8 +137,25 @@ impl Partitions {
         self.of_app(AppIndex(queue.0))
     }
 
-    /// How many slots have all their indices below `indices`.
-    pub(crate) fn slots_within(self, indices: u32) -> u32 {
-        indices >> self.bits
+    #[inline]
+    pub(crate) fn app_slot(self, app: AppIndex) -> AppSlot {
+        AppSlot(app.0 >> self.bits)
+    }
+
+    pub(crate) fn queue_slot(self, queue: QueueIndex) -> QueueSlot {
+        QueueSlot(queue.0 >> self.bits)
+    }
+
+    /// The index that the app has among other partitions.
+    pub(crate) fn app_among(self, other: Self, app: AppIndex) -> AppIndex {
+        other.app(self.app_slot(app), self.of_app(app))
+    }
+
+    /// As `app_among`. `NONE` stays as it is.
+    pub(crate) fn queue_among(self, other: Self, queue: QueueIndex) -> QueueIndex {
+        match queue {
+            QueueIndex::NONE => queue,
+            _ => other.queue(self.queue_slot(queue), self.of_queue(queue)),
+        }
     }
 }

@@ -16,6 +16,8 @@ pub struct AppSpec {
     pub(crate) master: Option<Resources>,
     pub(crate) priority: Option<i32>,
     pub(crate) label: Option<String>,
+    pub(crate) workflow: Option<String>,
+    pub(crate) lifetime: Option<Duration>,
     pub(crate) is_placed: bool,
     pub(crate) defers_master: bool,
     pub(crate) is_recovered: bool,
@@ -31,6 +33,8 @@ impl Default for AppSpec {
             master: None,
             priority: None,
             label: None,
+            workflow: None,
+            lifetime: None,
             is_placed: false,
             defers_master: false,
             is_recovered: false,
@@ -90,9 +94,23 @@ impl AppSpec {
         self
     }
 
-    /// Its priority in a capacity queue: the higher goes first. Fair queues ignore it.
+    /// Its priority in its leaf: the higher goes first.
     pub fn priority(mut self, priority: i32) -> Self {
         self.priority = Some(priority);
+        self
+    }
+
+    /// The workflow that it is a part of, for which its queue may [set](crate::QueueConfig::workflow_priority)
+    /// the priority.
+    pub fn workflow(mut self, name: &str) -> Self {
+        self.workflow = Some(name.to_lowercase());
+        self
+    }
+
+    /// How long after its submission it [expires](crate::Event::AppExpired), within its queue's
+    /// [limit](crate::QueueConfig::max_app_lifetime). For a recovered app, give what is left.
+    pub fn lifetime(mut self, lifetime: Duration) -> Self {
+        self.lifetime = Some(lifetime);
         self
     }
 
@@ -303,7 +321,8 @@ impl NodeSpec {
         self
     }
 
-    /// Its label. It then serves only the asks that name it.
+    /// Its label. It then serves only the asks that name it, unless the label is
+    /// [non-exclusive](crate::Config::non_exclusive_label).
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.label = label.into();
         self
@@ -357,6 +376,7 @@ pub struct RunningContainer {
     pub(crate) age: Duration,
     pub(crate) ask: Option<AskId>,
     pub(crate) is_essential: bool,
+    pub(crate) is_borrowed: bool,
 }
 
 impl RunningContainer {
@@ -373,6 +393,7 @@ impl RunningContainer {
             age: Duration::ZERO,
             ask: None,
             is_essential: false,
+            is_borrowed: false,
         }
     }
 
@@ -406,6 +427,12 @@ impl RunningContainer {
     /// Marks it as [essential](crate::Container::is_essential) to the gang of its [`ask`](Self::ask).
     pub fn essential(mut self) -> Self {
         self.is_essential = true;
+        self
+    }
+
+    /// Marks it as [borrowed](crate::Container::is_borrowed). On a node with no label that has no effect.
+    pub fn borrowed(mut self) -> Self {
+        self.is_borrowed = true;
         self
     }
 

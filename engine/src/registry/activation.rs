@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::{Admission, App, ROOT_SLOT, Registry};
-use crate::model::{Partition, QueueSlot, Resources};
+use crate::model::{Partition, Partitions, QueueSlot, Resources};
 use crate::registry::am_limit;
 use crate::rules::measure::Measure;
 
@@ -40,6 +40,29 @@ impl Registry {
         }
     }
 
+    /// For a reload that adds labels, which changes the queues' indices.
+    pub(super) fn reindex_masters(&mut self, new: Partitions) {
+        let old = self.config.partitions();
+        for table in
+            [&mut self.am_used, &mut self.am_limits].into_iter().filter(|_| new.len() != old.len())
+        {
+            let before = std::mem::take(table);
+            for queue in self.queues.values().flat_map(|it| old.queues(it.slot)) {
+                before
+                    .get(queue)
+                    .inspect(|&it| table.insert(old.queue_among(new, queue), it.clone()));
+            }
+        }
+    }
+
+    /// In its own partition, or in one that it may borrow.
+    pub(crate) fn has_nodes_for_master(&self, app: &App) -> bool {
+        let may_borrow =
+            self.config.capacity.lends_to_masters && app.master_partition == Partition::DEFAULT;
+        let mut all = self.config.lent().filter(|_| may_borrow).chain([app.master_partition]);
+        all.any(|it| !self.cluster[it].is_zero())
+    }
+
     /// The limit that keeps an inactive app from being activated, if any.
     pub(crate) fn am_excess(&self, app: &App) -> Option<Excess> {
         let (master, partition) = (app.master.as_ref()?, app.master_partition);
@@ -68,7 +91,7 @@ impl Registry {
         app.admission = self.admission_of(&app);
         if app.admission == Admission::Inactive
             && self.inactive.leaf_from(leaf) != Some(leaf)
-            && !self.cluster[app.master_partition].is_zero()
+            && self.has_nodes_for_master(&app)
             && self.am_excess(&app).is_none()
         {
             app.admission = Admission::Active;
@@ -114,7 +137,7 @@ impl Registry {
         let mut heads: BinaryHeap<_> = self.inactive.first_heads(leaf).map(Reverse).collect();
         while let Some(Reverse(head @ (.., slot))) = heads.pop() {
             let app = &self.apps[slot];
-            if self.cluster[app.master_partition].is_zero() {
+            if !self.has_nodes_for_master(app) {
                 continue;
             }
             match self.am_excess(app) {

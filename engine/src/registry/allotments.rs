@@ -10,16 +10,24 @@ use crate::registry::capacities;
 use crate::sync::Arc;
 
 impl Registry {
-    pub(super) fn first_allotments(&self, settings: &QueueConfig) -> Box<[Allotment]> {
+    pub(super) fn first_allotments(&self, settings: &QueueConfig, kind: Kind) -> Box<[Allotment]> {
         if self.config.is_capacity() {
             return vec![Allotment::default(); self.cluster.len()].into();
         }
-        let (min, own) = (settings.fair.min.clone(), settings.max.as_ref());
-        let max = Resources::from_fn(self.config.types.len(), |kind| {
-            own.map_or(u64::MAX, |max| max.of(kind, self.cluster[0].get(kind))).max(min.get(kind))
-        });
-        let is_limited = own.is_some_and(|max| !max.is_unlimited());
-        [Allotment { min, max, is_limited, fraction: 0.0 }].into()
+        let allotment = |(label, total): (&str, &Resources)| {
+            let (min, own) = (settings.fair.min_in(label).clone(), settings.max_in(label));
+            let max = Resources::from_fn(self.config.types.len(), |kind| {
+                own.map_or(u64::MAX, |max| max.of(kind, total.get(kind))).max(min.get(kind))
+            });
+            let (weight, is_limited) =
+                (settings.fair.weight_in(label), own.is_some_and(|max| !max.is_unlimited()));
+            // A reload or a move can leave an open ask in a leaf that may not use its label.
+            match kind == Kind::Leaf && !settings.labels.can_access(label) {
+                true => Allotment { is_limited: true, weight, ..Allotment::default() },
+                false => Allotment { min, max, is_limited, weight, fraction: 0.0 },
+            }
+        };
+        self.config.labels().zip(&*self.cluster).map(allotment).collect()
     }
 
     /// The maximum to enforce at this queue, with `u64::MAX` in the types that have none.
@@ -44,9 +52,9 @@ impl Registry {
         if self.config.is_capacity() {
             self.split_capacity_of(ROOT_SLOT);
         } else {
-            queues
-                .iter()
-                .for_each(|it| self.set_allotments(it.slot, &self.first_allotments(&it.settings)));
+            queues.iter().for_each(|it| {
+                self.set_allotments(it.slot, &self.first_allotments(&it.settings, it.kind))
+            });
         }
         self.share_changes += 1;
         queues.iter().filter(|it| it.kind == Kind::Leaf).for_each(|leaf| self.activate(leaf.slot));

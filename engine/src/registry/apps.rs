@@ -5,7 +5,7 @@ use crate::accounting::AppState;
 use crate::collections::{prefetch, prefetch_all};
 use crate::histogram::Timings;
 use crate::model::{
-    AppId, AppSlot, Blacklist, Error, NameKey, NodeId, Partition, QueueSlot, Resources,
+    AppId, AppSlot, Blacklist, Error, NameKey, NodeId, Partition, QueueSlot, Resources, Time,
 };
 use crate::sync::Arc;
 
@@ -34,6 +34,7 @@ pub(crate) struct App {
     pub(crate) master_partition: Partition,
     pub(crate) master: Option<Resources>,
     pub(crate) is_recovered: bool,
+    pub(crate) expires_at: Option<Time>,
     pub(crate) blacklist: Option<Arc<Blacklist>>,
     pub(crate) admission: Admission,
     /// Counted from 1.

@@ -92,9 +92,9 @@ pub(super) fn allot(
         let min = Resources::from_fn(types, |kind| floor(exact.guarantee[kind.index()]));
         let Exact { max, fraction, .. } = exact;
         // A reload or a move can leave an open ask in a leaf that may not use its label.
-        let is_barred = queue.kind == Kind::Leaf && !queue.settings.capacity.can_access(label);
+        let is_barred = queue.kind == Kind::Leaf && !queue.settings.labels.can_access(label);
         let (max, is_limited) = if is_barred { (Resources::ZERO, true) } else { (max, is_limited) };
-        allotments.push((queue.holder, Allotment { min, max, is_limited, fraction }));
+        allotments.push((queue.holder, Allotment { min, max, is_limited, fraction, weight: 1.0 }));
     }
     allotments
 }
@@ -110,7 +110,7 @@ fn split(parent: &Exact, children: &[Claimant<'_>], label: &str, total: &Resourc
     let shares_evenly = label.is_empty() && capacities.iter().all(Option::is_none);
     let portions = |kind| -> Vec<(Portion, f64)> {
         let of_child = |at: usize| match capacities[at] {
-            _ if !children[at].settings.capacity.can_access(label) => Portion::Weight(0.0),
+            _ if !children[at].settings.labels.can_access(label) => Portion::Weight(0.0),
             Some(capacity) => capacity.of(kind),
             None => Portion::Weight(f64::from(
                 shares_evenly || (children[at].is_dynamic && label.is_empty()),

@@ -48,13 +48,13 @@ impl Registry {
         if nearest.kind == Kind::Leaf {
             return Err(Error::BeneathALeaf { queue: path.into(), leaf: nearest.path.to_string() });
         }
-        if self.config.is_capacity() {
-            let declared = self.declared_above(nearest.slot);
-            let settings = &declared.settings.capacity;
-            let mut in_reach = ancestors(path).take(settings.creation.depth as usize);
-            if settings.template.is_none() || !in_reach.any(|it| it == &*declared.path) {
-                return Err(Error::UnknownQueue(path.into()));
-            }
+        let declared = self.declared_above(nearest.slot);
+        let creation = &declared.settings.creation;
+        let mut in_reach = ancestors(path).take(creation.depth(&self.config));
+        if (self.config.is_capacity() && creation.leaf.is_none())
+            || !in_reach.any(|it| it == &*declared.path)
+        {
+            return Err(Error::UnknownQueue(path.into()));
         }
         Ok(nearest)
     }
@@ -67,14 +67,14 @@ impl Registry {
     /// Whether the leaf at `path` is, or would be, created under a managed parent.
     pub(super) fn is_managed_leaf(&self, path: &str) -> bool {
         let parent = parent_path(path).and_then(|it| self.queue_at(it));
-        parent.is_some_and(|it| it.settings.capacity.creation.is_managed)
+        parent.is_some_and(|it| it.settings.creation.is_managed)
             && self.queue_at(path).is_none_or(|it| it.is_dynamic)
     }
 
     fn check_takes_child(&self, parent: &Queue) -> Result<(), Error> {
-        let creation = &self.declared_above(parent.slot).settings.capacity.creation;
-        let most =
-            if parent.is_dynamic { creation.max_children_below } else { creation.max_children };
+        let creation = &self.declared_above(parent.slot).settings.creation;
+        let of_declared = creation.max_children_below.filter(|_| parent.is_dynamic);
+        let most = parent.settings.creation.max_children.or(of_declared);
         match most.filter(|&most| self.load(parent.slot).children >= most.into()) {
             Some(most) => Err(Error::TooManyChildren { queue: parent.path.to_string(), most }),
             None => Ok(()),
@@ -83,14 +83,15 @@ impl Registry {
 
     fn create(&mut self, path: &str, app: &AppSpec) -> Result<QueueSlot, Error> {
         let nearest = self.ancestor_to_create_under(path)?;
-        if !app.is_recovered {
-            self.check_takes_child(nearest)?;
-        }
+
         let missing: Vec<_> = ancestors(path).take_while(|it| *it != &*nearest.path).collect();
         let (top, mut parent) = (nearest.slot, nearest.slot);
         for (path, kind) in
             missing.iter().rev().map(|&it| (it, Kind::Parent)).chain([(path, Kind::Leaf)])
         {
+            if !app.is_recovered {
+                self.check_takes_child(self.queue(parent))?;
+            }
             let settings = self.dynamic_settings(parent, path, kind);
             parent = self.add_dynamic(parent, path.into(), kind, settings)?;
         }
@@ -120,15 +121,17 @@ impl Registry {
         kind: Kind,
     ) -> Arc<QueueConfig> {
         let above = &self.queue(parent).settings;
-        let declared = self.lineage(parent).find(|queue| !queue.is_dynamic);
-        let template = declared.and_then(|queue| queue.settings.capacity.template.as_deref());
-        let settings = match (kind, template) {
-            (Kind::User, _) => return above.clone(),
-            (Kind::Leaf, Some(template)) => {
-                QueueConfig { path: path.into(), is_parent: false, ..template.clone() }
-            }
-            _ => QueueConfig { max: above.fair.max_child.clone(), ..QueueConfig::new(path) },
-        };
+        if kind == Kind::User {
+            return above.clone();
+        }
+        let declared = self.declared_above(parent);
+        let template = declared
+            .settings
+            .creation
+            .settings_for(&path[declared.path.len() + 1..], kind == Kind::Parent);
+        let mut settings = template.unwrap_or_else(|| QueueConfig::new(path));
+        (settings.path, settings.is_parent) = (path.into(), kind == Kind::Parent);
+        settings.max = settings.max.or_else(|| above.fair.max_child.clone());
         self.resolve(settings, parent)
     }
 

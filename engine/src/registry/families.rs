@@ -34,6 +34,7 @@ impl Queue {
         let mut portions = self.settings.capacity.capacities.values().flat_map(|it| it.portions());
         self.is_dynamic
             && self.kind == Kind::Leaf
+            && !self.settings.creation.is_named
             && !portions.any(|it| matches!(it, Portion::Percent(percent) if percent > 0.0))
     }
 }

@@ -3,13 +3,18 @@
 use super::{Admission, App, ROOT_SLOT, Record, Registry};
 use crate::accounting::AppState;
 use crate::config::ROOT;
-use crate::model::{AppId, AppSpec, Blacklist, Error, Partition, QueueSlot};
+use crate::model::{AppId, AppSpec, Blacklist, Error, Partition, QueueSlot, Time};
 use crate::registry::max_apps;
 use crate::registry::normalisation::normalise;
 use crate::sync::Arc;
 
 impl Registry {
-    pub(crate) fn submit(&mut self, id: AppId, spec: &AppSpec) -> Result<Record<App>, Error> {
+    pub(crate) fn submit(
+        &mut self,
+        id: AppId,
+        spec: &AppSpec,
+        now: Time,
+    ) -> Result<Record<App>, Error> {
         let leaf = self.place(spec)?;
         let user: Arc<str> = spec.user.as_str().into();
         let user_timings = self.enter_user(&user);
@@ -20,10 +25,10 @@ impl Registry {
             self.check_takes_app(leaf, home)?;
             self.check_room_for_app()?;
         }
-        let settings = &self.queue(leaf).settings.capacity;
-        let label = spec.label.as_ref().or(settings.default_label.as_ref());
+        let settings = &self.queue(leaf).settings;
+        let label = spec.label.as_ref().or(settings.labels.default.as_ref());
         let partition = self.partition_for(leaf, label.map_or("", String::as_str))?;
-        let master_partition = match self.config.capacity.master_label.as_str() {
+        let master_partition = match self.config.labels.of_masters.as_str() {
             label if label.is_empty() || spec.master.is_none() => partition,
             label => self.partition_for(leaf, label)?,
         };
@@ -42,7 +47,8 @@ impl Registry {
             home,
             user,
             groups: spec.groups[..].into(),
-            priority: self.capped(spec.priority.or(settings.default_app_priority).unwrap_or(0)),
+            priority: self.priority_for(self.queue(leaf), spec)?,
+            expires_at: settings.lifetimes.grant(spec.lifetime).map(|it| now + it),
             partition,
             master_partition,
             master: master.transpose()?,
@@ -56,6 +62,7 @@ impl Registry {
             state: Arc::new(AppState::new(spec.is_recovered, &self.config)),
             user_timings,
         };
+        self.expiries.extend(app.expires_at.map(|it| (it, id)));
         self.admit_and_activate(app);
         self.app(id).cloned()
     }
@@ -63,6 +70,7 @@ impl Registry {
     pub(crate) fn finish(&mut self, id: AppId) -> Result<(), Error> {
         self.app(id)?;
         let app = self.unlist_and_count(id.slot(), |load| load.finished += 1);
+        app.expires_at.inspect(|&it| _ = self.expiries.remove(&(it, id)));
         self.vacate(&app);
         self.note_if_idle(&app.user);
         Ok(())
@@ -85,12 +93,6 @@ impl Registry {
         }
         self.list_and_activate(app);
         self.app(id).cloned()
-    }
-
-    pub(crate) fn set_priority(&mut self, id: AppId, priority: i32) -> Result<(), Error> {
-        let app = self.take(id)?;
-        self.list_and_activate(App { priority: self.capped(priority), ..app });
-        Ok(())
     }
 
     pub(crate) fn set_blacklist(
@@ -140,14 +142,10 @@ impl Registry {
     /// The label's partition, if the leaf's apps may use it.
     pub(crate) fn partition_for(&self, leaf: QueueSlot, label: &str) -> Result<Partition, Error> {
         let (partition, leaf) = (self.config.partition_of(label)?, self.queue(leaf));
-        if !leaf.settings.capacity.can_access(label) {
+        if !leaf.settings.labels.can_access(label) {
             return Err(Error::LabelDenied { label: label.into(), queue: leaf.path.to_string() });
         }
         Ok(partition)
-    }
-
-    fn capped(&self, priority: i32) -> i32 {
-        priority.min(self.config.capacity.max_app_priority.unwrap_or(i32::MAX))
     }
 
     pub(super) fn take(&mut self, id: AppId) -> Result<App, Error> {
@@ -155,7 +153,7 @@ impl Registry {
         Ok(self.unlist(id.slot()))
     }
 
-    fn list_and_activate(&mut self, app: App) {
+    pub(super) fn list_and_activate(&mut self, app: App) {
         let leaf = app.leaf;
         self.list(app);
         self.activate(leaf);

@@ -6,7 +6,7 @@ use crate::registry::{Queue, Registry};
 const IN_THE_CLUSTER: u32 = 10_000;
 
 fn is_managed(registry: &Registry, leaf: &Queue) -> bool {
-    leaf.is_dynamic && registry.queue(leaf.parent).settings.capacity.creation.is_managed
+    leaf.is_dynamic && registry.queue(leaf.parent).settings.creation.is_managed
 }
 
 pub(crate) fn of_queue(registry: &Registry, leaf: &Queue) -> u64 {

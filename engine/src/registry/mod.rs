@@ -12,7 +12,10 @@ pub(crate) mod am_limit;
 mod apps;
 pub(crate) mod capacities;
 mod dynamic;
+mod expiry;
 mod families;
+mod gpu_quotas;
+mod history;
 mod inactive;
 mod life_cycle;
 mod mappings;
@@ -21,6 +24,7 @@ mod moves;
 pub(crate) mod normalisation;
 mod passed_masters;
 mod placement_rules;
+mod priorities;
 mod queues;
 mod record;
 mod reload;
@@ -31,6 +35,8 @@ use imbl::{OrdMap, OrdSet};
 
 pub(crate) use admission::Blocker;
 pub(crate) use apps::{Admission, App, Load};
+pub(crate) use gpu_quotas::GpuQuota;
+pub use history::RecentUsage;
 pub(crate) use moves::ClusterUse;
 pub(crate) use queues::{Kind, Queue, ROOT_SLOT};
 pub(crate) use record::Record;
@@ -40,7 +46,9 @@ pub(crate) use users::User;
 use crate::collections::Trie;
 use crate::config::Config;
 use crate::histogram::Latency;
-use crate::model::{AppSlot, NameKey, Partition, Partitions, QueueIndex, QueueSlot, Resources};
+use crate::model::{
+    AppId, AppSlot, NameKey, Partition, Partitions, QueueIndex, QueueSlot, Resources, Time,
+};
 use crate::rules::Allotment;
 use crate::sync::Arc;
 
@@ -79,6 +87,9 @@ pub(crate) struct Registry {
     am_used: Trie<QueueIndex, Resources>,
     am_limits: Trie<QueueIndex, Resources>,
 
+    /// The apps that have a lifetime, by its end.
+    expiries: OrdSet<(Time, AppId)>,
+    pub(crate) history: Arc<history::History>,
     /// Orders submissions, and users' going idle.
     ticks: u64,
     /// Counts the changes that can move a fair share.
@@ -113,6 +124,8 @@ impl Registry {
             passed: OrdMap::new(),
             am_used: Trie::default(),
             am_limits: Trie::default(),
+            expiries: OrdSet::new(),
+            history: Arc::default(),
             ticks: 0,
             share_changes: 0,
             transfers: 0,

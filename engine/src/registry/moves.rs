@@ -1,16 +1,18 @@
 //! Moving an app to another leaf, within the limits that it comes under there.
 
+use super::priorities::allowed;
 use super::{Admission, App, Blocker, Queue, Registry, Shares};
 use crate::accounting::Tally;
 use crate::model::{AppId, Error, Partition, QueueSlot, ResourceType, Resources, running_apps};
+use crate::sync::Arc;
 
 /// What the shards have published of the cluster, read before any app's usage.
 pub(crate) struct ClusterUse {
     /// By partition, what they have granted and may not have added to an app's usage yet.
     pub(crate) unreported: Vec<Resources>,
-    /// Of the nodes with no label, as is `free`.
-    pub(crate) total: Resources,
-    pub(crate) free: Resources,
+    /// By partition, as is `free`.
+    pub(crate) total: Arc<[Resources]>,
+    pub(crate) free: Vec<Resources>,
 }
 
 impl Registry {
@@ -28,7 +30,9 @@ impl Registry {
         let home = self.home_in(leaf, &old.user)?;
         self.check_access(leaf, &old.user, &old.groups)?;
         self.check_takes_app(leaf, home)?;
-        for (partition, held) in Partition::first(self.cluster.len()).zip(&old.state.usage) {
+        allowed(self.queue(leaf), &old.user, &old.groups, old.priority)?;
+        for partition in Partition::first(self.cluster.len()) {
+            let held = &old.state.usage[partition];
             if [old.partition, old.master_partition].contains(&partition) || !held.read().is_zero()
             {
                 self.partition_for(leaf, self.config.label_of(partition))?;
@@ -54,7 +58,7 @@ impl Registry {
         self.activate(leaf);
         self.vacate(&old);
         if !self.config.is_capacity() && !old.state.masters.read().is_zero() {
-            self.check_running_masters(self.queue(leaf), cluster)?;
+            self.check_running_masters(self.queue(leaf), old.master_partition, cluster)?;
         }
         self.transfers += 1;
         Ok(())
@@ -74,7 +78,7 @@ impl Registry {
         {
             let Some(max) = self.ceiling(queue, partition) else { continue };
             let held = app.state.usage[partition].read().plus(unreported);
-            let others = self.apps_beneath(queue.slot).map(|it| &it.state.usage[partition]);
+            let others = self.apps_beneath(queue.slot).map(|it| &*it.state.usage[partition]);
             let mut needed = Tally::sum(others);
             needed.combine(&held, |others, held| if held > 0 { others + held } else { 0 });
             if let Some(limit) = self.first_passed(&needed, &max) {
@@ -95,11 +99,22 @@ impl Registry {
     }
 
     /// For a fair leaf that has the app already, so that its share is what it will be.
-    fn check_running_masters(&self, leaf: &Queue, cluster: &ClusterUse) -> Result<(), Error> {
-        let (ClusterUse { total, free, .. }, types) = (cluster, self.config.types.len());
-        let shares = Shares::instantaneous(self, total.clone());
-        let most = leaf.master_limit(shares.of(self, leaf.slot), [total, free], types);
-        let needed = Tally::sum(self.apps_beneath(leaf.slot).map(|it| &it.state.masters));
+    fn check_running_masters(
+        &self,
+        leaf: &Queue,
+        partition: Partition,
+        cluster: &ClusterUse,
+    ) -> Result<(), Error> {
+        let (total, free) = (&cluster.total[partition], &cluster.free[..][partition]);
+        let shares = Shares::instantaneous(self, partition, total.clone());
+        let most = leaf.master_limit(
+            partition,
+            shares.of(self, leaf.slot),
+            [total, free],
+            self.config.types.len(),
+        );
+        let apps = self.apps_beneath(leaf.slot).filter(|it| it.master_partition == partition);
+        let needed = Tally::sum(apps.map(|it| &it.state.masters));
         let limit = self.first_passed(&needed, &most);
         limit.map_or(Ok(()), |it| Err(refusal(leaf, it + " for masters")))
     }

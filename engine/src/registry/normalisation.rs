@@ -50,11 +50,13 @@ fn check_allowed(
     partition: Partition,
     size: &Resources,
 ) -> Result<(), Error> {
-    let config = &*registry.config;
+    let (config, label) = (&*registry.config, registry.config.label_of(partition));
     for queue in registry.lineage(leaf) {
-        let Some(max) = queue.settings.max_in(config.label_of(partition)) else { continue };
+        let Some(max) = queue.settings.max_in(label) else { continue };
         let forbidden = ResourceType::first(config.enforced_types()).find(|&kind| {
-            size.get(kind) > 0 && max.forbids(kind) && queue.settings.fair.min.get(kind) == 0
+            size.get(kind) > 0
+                && max.forbids(kind)
+                && queue.settings.fair.min_in(label).get(kind) == 0
         });
         if let Some(kind) = forbidden {
             let (queue, resource) = (queue.path.to_string(), config.types.name(kind).into());

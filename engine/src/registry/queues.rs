@@ -1,6 +1,6 @@
 //! The queue tree.
 
-use super::{Allotment, Load, Record, Registry};
+use super::{Allotment, GpuQuota, Load, Record, Registry};
 use crate::accounting::QueueState;
 use crate::config::{Access, Acl, AppOrder, Config, Policy, QueueConfig, full_path};
 use crate::model::{Error, NameKey, Partition, QueueSlot, Resources};
@@ -33,6 +33,7 @@ pub(crate) struct Queue {
     pub(crate) settings: Arc<QueueConfig>,
     /// By partition. Empty if it has its family's.
     pub(crate) own_allotments: Box<[Allotment]>,
+    pub(crate) gpu_quotas: Box<[GpuQuota]>,
     /// The same for as long as the queue exists, and so its identity.
     pub(crate) state: Arc<QueueState>,
 }
@@ -46,13 +47,15 @@ impl Queue {
     /// What the masters of a fair leaf may hold, given its fair `share` and what is `free`.
     pub(crate) fn master_limit(
         &self,
+        partition: Partition,
         share: &Resources,
         [total, free]: [&Resources; 2],
         types: usize,
     ) -> Resources {
-        let (fraction, allotment) = (self.settings.max_am_share.flatten(), &self.own_allotments[0]);
+        let (fraction, allotment) =
+            (self.settings.max_am_share.flatten(), &self.own_allotments[partition]);
         // YARN goes by what is free alone, so on a full cluster it lets no master in.
-        let has_none = self.state.partitions[0].masters.used().is_zero();
+        let has_none = self.state.of(partition).masters.used().is_zero();
         let room = Resources::from_fn(types, |kind| {
             let owed = if has_none { u64::MAX } else { allotment.min.get(kind) };
             owed.min(total.get(kind)).max(free.get(kind))
@@ -61,7 +64,7 @@ impl Queue {
     }
 
     /// Whether its key, or those of its apps, depend on how much memory is wanted and not only on
-    /// whether any is.
+    /// whether any is. The answer is the same for every partition, so one ask can wait in several.
     pub(crate) fn weighs_demand(&self, parent: &Self, config: &Config) -> bool {
         if config.is_capacity() {
             return self.kind == Kind::User
@@ -69,7 +72,7 @@ impl Queue {
         }
         let is_under_fair = parent.settings.fair.policy() == Policy::Fair;
         (self.kind == Kind::Leaf && config.fair.weighs_by_size)
-            || (is_under_fair && self.own_allotments[0].min.memory_mb() > 0)
+            || (is_under_fair && self.own_allotments.iter().any(|it| it.min.memory_mb() > 0))
     }
 
     /// Less for a parent than for any queue beneath it.
@@ -183,10 +186,21 @@ impl Registry {
             self.children.insert((parent, name.clone()), slot);
             self.loads.at(parent).children += 1;
         }
-        let own_allotments = self.first_allotments(&settings);
+        let own_allotments = self.first_allotments(&settings, kind);
         let state = Arc::new(QueueState::new(&self.config));
-        let mut queue =
-            Queue { slot, parent, path, name, kind, is_dynamic, settings, own_allotments, state };
+        let mut queue = Queue {
+            slot,
+            parent,
+            path,
+            name,
+            kind,
+            is_dynamic,
+            settings,
+            own_allotments,
+            gpu_quotas: Box::default(),
+            state,
+        };
+        queue.renew_gpu_quotas();
         if kind != Kind::User && self.config.is_capacity() {
             self.names.insert((key_of(&queue.path), slot));
             self.families.add(&queue);

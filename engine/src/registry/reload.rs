@@ -1,8 +1,8 @@
 //! Bringing the queue tree in line with a configuration.
 
-use super::{Kind, Registry};
+use super::{Allotment, Kind, Registry};
 use crate::config::{Config, ConfigError, QueueConfig, parent_path};
-use crate::model::{MAX_QUEUES, QueueSlot, Resources};
+use crate::model::{MAX_QUEUES, Partition, QueueSlot, Resources};
 use crate::sync::Arc;
 
 impl Registry {
@@ -10,16 +10,20 @@ impl Registry {
         config.check()?;
         let mut registry = Self::blank(Arc::new(config));
         registry.reconcile();
+        registry.follow_half_lives();
         Ok(registry)
     }
 
-    /// `config` has passed its own check.
+    /// `config` has passed its own check. `size_of` gives a partition's size.
     pub(crate) fn reload(
         &mut self,
-        config: &Arc<Config>,
-        cluster: Arc<[Resources]>,
+        config: &Config,
+        size_of: impl Fn(Partition) -> Resources,
     ) -> Result<(), ConfigError> {
         config.check_reload(&self.config)?;
+        let mut config = config.clone();
+        config.labels.follow(&self.config.labels)?;
+        let config = Arc::new(config);
         let outline = config.outline();
         let added = outline.keys().filter(|path| self.queue_at(path).is_none()).count();
         if self.queues.len() + added > MAX_QUEUES as usize {
@@ -39,9 +43,12 @@ impl Registry {
             };
             return Err(ConfigError::in_queue(&queue.path, cause));
         }
-        (self.config, self.cluster) = (config.clone(), cluster);
+        self.reindex_masters(config.partitions());
+        (self.config, self.cluster) =
+            (config.clone(), config.partitions().all().map(size_of).collect());
         self.follows_cluster = config.follows_cluster();
         self.reconcile();
+        self.follow_half_lives();
         self.transfers += 1;
         self.reloads += 1;
         Ok(())
@@ -65,7 +72,12 @@ impl Registry {
                 false => self.resolve(declared(&queue.path), queue.parent),
             };
             self.change_queue(queue.slot, |it| {
-                (it.is_dynamic, it.settings) = (is_dynamic, settings)
+                (it.is_dynamic, it.settings) = (is_dynamic, settings);
+                it.renew_gpu_quotas();
+                if it.kind == Kind::User {
+                    it.own_allotments =
+                        vec![Allotment::default(); config.partitions().len()].into();
+                }
             });
         }
         existing.iter().rev().for_each(|queue| _ = self.prune(queue.slot));

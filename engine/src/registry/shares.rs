@@ -3,13 +3,16 @@
 use std::sync::OnceLock;
 
 use super::{Queue, Registry};
-use crate::model::{QueueSlot, ResourceType, Resources, TypeSet};
+use crate::model::{Partition, QueueSlot, ResourceType, Resources, TypeSet};
 use crate::rules::fair_share::{Claim, divide_all};
 
 /// The queues' shares for one cluster size and one set of active queues, each worked out when it
 /// is first read. One thread uses it, so its cells never wait.
 pub(crate) struct Shares {
+    partition: Partition,
     cluster: Resources,
+    /// By slot, whether a leaf that counts and may use the label is beneath it. Empty where there is no label.
+    has_access: Vec<bool>,
     /// Whether queues with no running app count too.
     is_steady: bool,
     /// By slot, the types that each queue has a claim to. Empty if all have a claim to all.
@@ -19,27 +22,47 @@ pub(crate) struct Shares {
 }
 
 impl Shares {
-    pub(crate) fn instantaneous(registry: &Registry, cluster: Resources) -> Self {
-        let slots = registry.queues.extent();
-        Self {
-            cluster,
-            is_steady: false,
-            claims: Vec::new(),
-            known: (0..slots).map(|_| OnceLock::new()).collect(),
+    pub(crate) fn instantaneous(
+        registry: &Registry,
+        partition: Partition,
+        cluster: Resources,
+    ) -> Self {
+        Self::new(registry, partition, cluster, false)
+    }
+
+    pub(crate) fn steady(registry: &Registry, partition: Partition, cluster: Resources) -> Self {
+        Self::new(registry, partition, cluster, true)
+    }
+
+    fn new(registry: &Registry, partition: Partition, cluster: Resources, is_steady: bool) -> Self {
+        let (slots, mut has_access) = (registry.queues.extent(), Vec::new());
+        if partition != Partition::DEFAULT {
+            let label = registry.config.label_of(partition);
+            has_access.resize(slots, false);
+            for queue in registry.queues.values() {
+                let load = registry.load(queue.slot);
+                if load.children == 0
+                    && (is_steady || load.running > 0)
+                    && queue.settings.labels.can_access(label)
+                {
+                    registry
+                        .lineage(queue.slot)
+                        .for_each(|it| has_access[it.slot.0 as usize] = true);
+                }
+            }
         }
+        let known = (0..slots).map(|_| OnceLock::new()).collect();
+        Self { partition, cluster, has_access, is_steady, claims: Vec::new(), known }
     }
 
-    pub(crate) fn steady(registry: &Registry, cluster: Resources) -> Self {
-        Self { is_steady: true, ..Self::instantaneous(registry, cluster) }
-    }
-
-    /// Where a queue has a share of a custom type only if a leaf beneath it claims that type.
+    /// Where a queue has a share of a type beyond the `common` ones only if a leaf beneath it claims that type.
     pub(crate) fn among(
         mut self,
         registry: &Registry,
+        common: TypeSet,
         leaves: impl Iterator<Item = (QueueSlot, ResourceType)>,
     ) -> Self {
-        self.claims = vec![TypeSet::first(2); self.known.len()];
+        self.claims = vec![common; self.known.len()];
         for (leaf, kind) in leaves {
             registry.lineage(leaf).for_each(|it| self.claims[it.slot.0 as usize].extend([kind]));
         }
@@ -66,15 +89,24 @@ impl Shares {
     }
 
     fn divide(&self, registry: &Registry, parent: QueueSlot, share: &Resources) {
-        let counts = |child: &&Queue| self.is_steady || registry.load(child.slot).running > 0;
+        let counts = |child: &&Queue| {
+            (self.is_steady || registry.load(child.slot).running > 0)
+                && self.has_access.get(child.slot.0 as usize) != Some(&false)
+        };
         let (active, idle): (Vec<_>, Vec<_>) = registry.children(parent).partition(counts);
+        // A steady share is a guarantee, which recent usage leaves alone.
+        let weight = |it: &&Queue| match self.is_steady {
+            true => registry.allotments(it)[self.partition].weight,
+            false => registry.weight_of(it, self.partition),
+        };
+        let weights: Vec<_> = active.iter().map(weight).collect();
         let claim = |child: usize, kind| {
-            let Queue { settings, own_allotments: allotments, slot, .. } = active[child];
-            let (min, max) = match self.claims.get(slot.0 as usize) {
+            let allotment = &active[child].own_allotments[self.partition];
+            let (min, max) = match self.claims.get(active[child].slot.0 as usize) {
                 Some(claims) if !claims.contains(kind) => (0, 0),
-                _ => (allotments[0].min.get(kind), allotments[0].max.get(kind)),
+                _ => (allotment.min.get(kind), allotment.max.get(kind)),
             };
-            Claim { weight: settings.fair.weight(), min, max }
+            Claim { weight: weights[child], min, max }
         };
         let (policy, types) =
             (registry.queue(parent).settings.fair.policy(), registry.config.types.len());

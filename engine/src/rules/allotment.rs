@@ -11,6 +11,8 @@ pub(crate) struct Allotment {
     pub(crate) max: Resources,
     /// Whether the maximum is its own, and so must be enforced at this level.
     pub(crate) is_limited: bool,
+    /// A fair queue's, or 1.
+    pub(crate) weight: f64,
     /// A capacity queue's part of the partition.
     pub(crate) fraction: f64,
 }

@@ -89,11 +89,35 @@ impl Family {
 
 /// An app's weight under size-based weights, from the memory that it holds and wants.
 pub(crate) fn weight_by_size(demand: u64) -> f64 {
-    (demand as f64 + 1.0).log2()
+    // Cut to 32 significant bits, so that its product with a cluster's size keeps more ties.
+    f64::from_bits((demand as f64 + 1.0).log2().to_bits() & !0 << 21)
 }
 
-/// The shares of a leaf's running apps, whose `weights` are in the order of submission.
-pub(crate) fn of_apps(share: &Resources, policy: Policy, weights: &[f64]) -> Vec<Resources> {
+/// One running app's terms.
+pub(crate) struct AppClaim {
+    pub(crate) weight: f64,
+    pub(crate) priority: i32,
+    /// What it holds and wants. It counts only where priorities differ.
+    pub(crate) demand: Resources,
+}
+
+/// The shares of a leaf's running apps, which are in the order of submission. Those of one priority share
+/// what the higher ones cannot use.
+pub(crate) fn of_apps(share: &Resources, policy: Policy, apps: &[AppClaim]) -> Vec<Resources> {
+    let mut ranked: Vec<_> = (0..apps.len()).collect();
+    ranked.sort_by_key(|&at| std::cmp::Reverse(apps[at].priority));
+    let (mut shares, mut left) = (vec![Resources::ZERO; apps.len()], share.clone());
+    for equals in ranked.chunk_by(|&a, &b| apps[a].priority == apps[b].priority) {
+        let weights: Vec<_> = equals.iter().map(|&at| apps[at].weight).collect();
+        for (&at, share) in equals.iter().zip(of_equals(&left, policy, &weights)) {
+            shares[at] = share;
+            left.reduce(&apps[at].demand);
+        }
+    }
+    shares
+}
+
+fn of_equals(share: &Resources, policy: Policy, weights: &[f64]) -> Vec<Resources> {
     if policy == Policy::Fifo {
         let of_app = |app| if app == 0 { share.clone() } else { Resources::ZERO };
         return (0..weights.len()).map(of_app).collect();

@@ -9,6 +9,8 @@ use crate::model::{ResourceType, Resources};
 pub(crate) struct Contender<'a> {
     /// The same for all, unless the parent orders by it.
     pub(crate) priority: i32,
+    /// What its part of the surplus is multiplied by, for what it has used lately.
+    pub(crate) factor: f64,
     pub(crate) guarantee: &'a Resources,
     pub(crate) max: &'a Resources,
     pub(crate) usage: &'a Resources,
@@ -52,11 +54,14 @@ pub(crate) fn split(
                 offered[at].min = min;
                 offered[at].max = if child.priority == priority { claims[at].max } else { min };
             }
-            guaranteed = divide(whole.get(kind), &offered);
+            guaranteed = match children.iter().all(|it| it.factor == 1.0) {
+                true => divide(whole.get(kind), &offered),
+                false => with_surplus(whole.get(kind), &offered, children),
+            };
         }
-        for (claim, share) in claims.iter_mut().zip(guaranteed) {
+        for ((claim, share), child) in claims.iter_mut().zip(guaranteed).zip(children) {
             let max = if claim.weight > 0.0 { share } else { claim.max };
-            *claim = Claim { weight: 1.0, min: share, max };
+            *claim = Claim { weight: child.factor, min: share, max };
         }
         let mut shares = divide(whole.get(kind), &claims);
         if kind == ResourceType::CPU {
@@ -66,6 +71,18 @@ pub(crate) fn split(
         ideals.iter_mut().zip(shares).for_each(|(ideal, share)| ideal.set(kind, share));
     }
     ideals
+}
+
+/// Each keeps its minimum, and what is left goes by weight and factor.
+fn with_surplus(whole: u64, claims: &[Claim], children: &[Contender<'_>]) -> Vec<u64> {
+    let beyond = |(claim, child): (&Claim, &Contender<'_>)| Claim {
+        weight: claim.weight * child.factor,
+        min: 0,
+        max: claim.max.saturating_sub(claim.min),
+    };
+    let left = claims.iter().fold(whole, |left, it| left.saturating_sub(it.min));
+    let parts = divide(left, &claims.iter().zip(children).map(beyond).collect::<Vec<_>>());
+    parts.iter().zip(claims).map(|(part, claim)| claim.min + part).collect()
 }
 
 /// Rounds down, and then up again while there is room, the largest fraction first. A share stays

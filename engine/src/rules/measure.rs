@@ -63,6 +63,15 @@ impl<'a> Measure<'a> {
         shares.fold([0, 0], |[first, second], it| [first.max(it), second.max(first.min(it))])
     }
 
+    /// By how much `used` is above `limit`, in the types for which it compares as more.
+    pub(crate) fn excess(&self, used: &Resources, limit: &Resources) -> Resources {
+        let level = self.dominant_share(limit);
+        Resources::from_fn(self.types, |kind| match self.share(used, kind) >= level {
+            true => used.get(kind).saturating_sub(limit.get(kind)),
+            false => 0,
+        })
+    }
+
     pub(crate) fn larger(&self, a: Resources, b: Resources) -> Resources {
         if self.compare(&a, &b).is_ge() { a } else { b }
     }

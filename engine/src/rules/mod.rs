@@ -8,6 +8,7 @@ pub(crate) mod ideal_share;
 pub(crate) mod locality_delay;
 pub(crate) mod measure;
 pub(crate) mod patience;
+pub(crate) mod recent_usage;
 mod room;
 pub(crate) mod user_limit;
 mod weights;

@@ -24,6 +24,11 @@ impl ActiveUsers {
         self.usage.add(more);
     }
 
+    /// The reverse of `grow`.
+    pub(crate) fn shrink(&mut self, less: &Resources) {
+        self.usage.reduce(less);
+    }
+
     pub(crate) fn remove(&mut self, weight: f64, usage: &Resources) {
         self.usage.subtract(usage);
         self.weights.remove(weight);

@@ -2,7 +2,7 @@
 
 use super::{Allocator, Shard};
 use crate::core::{Action, Core};
-use crate::model::{Command, ContainerId, Error, Event};
+use crate::model::{Command, ContainerId, Error, Event, Resources};
 
 impl Shard {
     pub(super) fn take_commands(&mut self) {
@@ -15,16 +15,14 @@ impl Shard {
                 Command::AddNode(..)
                     | Command::ResizeNode(..)
                     | Command::RemoveNode(_)
+                    | Command::SetLabel(..)
                     | Command::WithdrawGpu(..)
                     | Command::RestoreGpu(..)
             );
             if !matches!(next, Command::Release(_)) {
                 self.core.begin_command();
             }
-            // These act in the name of an app's present attempt.
-            if matches!(next, Command::Promote(_))
-                || matches!(next, Command::AddNode(_, spec) if !spec.running.is_empty())
-            {
+            if self.needs_newest_registry(next) {
                 self.core.follow_registry();
                 self.run_allocator(|_, _| {});
             }
@@ -37,6 +35,24 @@ impl Shard {
         self.core.settle_releases();
         if is_resized {
             self.core.publish_size();
+        }
+    }
+
+    /// Whether it acts in the name of an app's present attempt, or names a label or a type that a reload
+    /// has only just added.
+    fn needs_newest_registry(&self, command: &Command) -> bool {
+        let config = self.core.cx().config();
+        let is_new = |size: &Resources| size.width() > config.types.len();
+        match command {
+            Command::Promote(_) | Command::Resize(..) => true,
+            Command::AddNode(_, spec) => {
+                !spec.running.is_empty()
+                    || is_new(&spec.size)
+                    || config.partition_of(&spec.label).is_err()
+            }
+            Command::ResizeNode(_, size) => is_new(size),
+            Command::SetLabel(_, label) => config.partition_of(label).is_err(),
+            _ => false,
         }
     }
 
@@ -55,6 +71,8 @@ impl Shard {
             Command::RestoreGpu(node, ref id) => {
                 core.set_withdrawn(core.nodes().find(node)?, id, false)?
             }
+            Command::Resize(container, ref size) => core.resize(container, size)?,
+            Command::SetLabel(id, ref label) => core.set_label(core.nodes().find(id)?, label)?,
             Command::DrainNode(id) => core.drain_node(core.nodes().find(id)?),
             Command::ResumeNode(id) => core.resume_node(core.nodes().find(id)?),
             Command::RemoveNode(id) => {

@@ -41,7 +41,7 @@ impl Shard {
         let mut ledger = self.core.ledger();
         ledger.nodes.extend(joining);
         self.opportunistic.publish(&self.core);
-        ledger.promotions.extend(self.opportunistic.promotions());
+        ledger.updates.extend(self.opportunistic.promotions());
         ledger
     }
 }

@@ -96,6 +96,10 @@ impl Shard {
         self.on(signal::GANGS, |it| it.core.turn_gangs_on());
         self.on(signal::GANG_BROKEN, |it| it.core.follow_broken_gangs());
         self.on(signal::DEATH, Self::announce_deaths);
+        if self.core.take_new_indices() {
+            (self.preemption, self.reservations) = Default::default();
+            self.gangs.start_afresh(&self.core);
+        }
         self.gangs.note_news();
         self.preemption.note_news(&self.core);
         self.reservations.note_news();
@@ -169,12 +173,12 @@ impl Shard {
             self.core.requests().deadline(),
             self.preemption.deadline(),
             self.reservations.deadline(),
-            self.core.cx().registry().passed_masters_deadline(),
+            self.core.registry_deadline(),
             opportunistic,
             self.core.gangs().deadline(),
             self.gangs.deadline(),
         ];
-        all.into_iter().flatten().min().filter(|_| !self.is_paused)
+        all.into_iter().flatten().min().filter(|&it| it != Time::NEVER && !self.is_paused)
     }
 
     /// Tells whether the shard may sleep.

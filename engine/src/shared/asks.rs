@@ -3,6 +3,7 @@
 use super::{Demand, Gang, Pacing, Preferences, Terms};
 use crate::accounting::HoldCounts;
 use crate::collections::{SmallSet, bits, prefetch};
+use crate::config::Config;
 use crate::lockfree::{IdPool, Segmented, Spares};
 use crate::model::{
     AppId, AskId, AskSlot, ContainerId, Error, MAX_ASKS, NameKey, NodeId, Partition, Resources,
@@ -21,8 +22,15 @@ const SPARES: usize = if cfg!(loom) { 0 } else { 1024 };
 pub(crate) enum AskKind {
     Guaranteed,
     Opportunistic,
-    /// A shard's own, for a container that exists. No host was given its id.
-    Promotion,
+    /// A shard's own, to promote or to grow a container that exists. No host was given its id.
+    Update,
+}
+
+/// What an ask of the kind `Update` is for.
+pub(crate) struct Update {
+    pub(crate) container: ContainerId,
+    /// None for a promotion.
+    pub(crate) grows_to: Option<Resources>,
 }
 
 /// An ask. Every shard can claim from it, which is how any app reaches any node.
@@ -46,9 +54,9 @@ pub(crate) struct Ask {
     pub(crate) holds: HoldCounts,
     /// Those that it accepts, or none for any.
     pub(crate) gpu_models: SmallSet<NameKey>,
-    /// Set for an opportunistic ask, as `promotes` is for a promotion.
+    /// Set for an opportunistic ask.
     pub(crate) pacing: Option<Box<Pacing>>,
-    pub(crate) promotes: Option<ContainerId>,
+    pub(crate) update: Option<Box<Update>>,
     pub(crate) terms: Option<Arc<Terms>>,
 }
 
@@ -72,9 +80,17 @@ impl Ask {
             holds: HoldCounts::default(),
             gpu_models: SmallSet::default(),
             pacing: None,
-            promotes: None,
+            update: None,
             terms: None,
         }
+    }
+
+    /// Whether it may run on the idle nodes of a non-exclusive label.
+    pub(crate) fn may_borrow(&self, config: &Config) -> bool {
+        self.partition == Partition::DEFAULT
+            && self.kind == AskKind::Guaranteed
+            && self.gang().is_none()
+            && (!self.is_master || config.capacity.lends_to_masters)
     }
 
     pub(crate) fn gang(&self) -> Option<&Arc<Gang>> {

@@ -21,17 +21,22 @@ pub(crate) fn of_app(
     let free = barred.fold(free, |free, node| free.less(&node.size.less(&node.used)));
     match registry.config.is_capacity() {
         true => in_user_queue(registry, home, partition, bound, &free),
-        false => in_fair_leaf(home, bound, &free),
+        false => in_fair_leaf(home, partition, bound, &free),
     }
 }
 
 /// What is `free` and under the leaf's maximum and, in the types that its policy shares, under
 /// its fair `share`.
-fn in_fair_leaf(leaf: &Queue, share: &Resources, free: &Resources) -> Resources {
-    let used = leaf.state.usage(Partition::DEFAULT);
+fn in_fair_leaf(
+    leaf: &Queue,
+    partition: Partition,
+    share: &Resources,
+    free: &Resources,
+) -> Resources {
+    let used = leaf.state.usage(partition);
     Resources::from_fn(free.width(), |kind| {
         let is_shared = kind == ResourceType::MEMORY || leaf.settings.fair.policy() == Policy::Drf;
-        let most = leaf.own_allotments[0].max.get(kind);
+        let most = leaf.own_allotments[partition].max.get(kind);
         let most = if is_shared { most.min(share.get(kind)) } else { most };
         most.saturating_sub(used.get(kind)).min(free.get(kind))
     })

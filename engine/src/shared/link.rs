@@ -3,7 +3,7 @@
 use crossbeam_utils::CachePadded;
 
 use super::{Ledger, OpportunisticBoard, QuotaReservation};
-use crate::accounting::Tally;
+use crate::accounting::{ByPartition, Tally};
 use crate::config::Config;
 use crate::histogram::LatencyReader;
 use crate::lockfree::{DirtySet, Doorbell, Mailbox};
@@ -41,8 +41,9 @@ pub(crate) struct Link {
     pub(crate) bell: CachePadded<Doorbell>,
     pub(crate) inbox: CachePadded<Mailbox<Command>>,
     pub(crate) changed_asks: DirtySet,
-    /// Apps whose usage another shard has published.
-    pub(crate) changed_apps: DirtySet,
+    /// Apps whose usage another shard has published, by their slots.
+    pub(crate) changed_apps: ByPartition<DirtySet>,
+    /// By their indices in `Partitions::WIDEST`.
     pub(crate) eased_queues: DirtySet,
     /// Apps whose master has started.
     pub(crate) started_apps: DirtySet,
@@ -64,11 +65,14 @@ pub(crate) struct Link {
 /// `unreported` they guard no other memory, so every access is Relaxed.
 pub(crate) struct Totals {
     /// By partition, as are `used` and `unreported`.
-    pub(crate) size: Box<[Tally]>,
-    pub(crate) used: Box<[Tally]>,
+    pub(crate) size: ByPartition<Tally>,
+    pub(crate) used: ByPartition<Tally>,
     /// All that it has granted since it last reported its apps' and queues' usage.
-    pub(crate) unreported: Box<[Tally]>,
+    pub(crate) unreported: ByPartition<Tally>,
     pub(crate) adopted: AtomicU64,
+    pub(crate) borrowed: AtomicU64,
+    pub(crate) resized: AtomicU64,
+    pub(crate) expired: AtomicU64,
     /// The grants to asks with preferences, by `Locality`.
     pub(crate) localities: [AtomicU64; 3],
     pub(crate) locality_waits: AtomicU64,
@@ -81,14 +85,21 @@ pub(crate) struct Totals {
     pub(crate) paused: AtomicU64,
 }
 
+impl Totals {
+    /// Adds to a figure that its shard alone writes.
+    pub(crate) fn count(figure: &AtomicU64, more: usize) {
+        figure.store(figure.load(Relaxed) + more as u64, Relaxed);
+    }
+}
+
 impl Link {
     pub(super) fn new(config: &Config) -> Self {
-        let tallies = || config.labels().map(|_| Tally::new(config.types.len())).collect();
+        let tallies = || ByPartition::new(config);
         Self {
             bell: CachePadded::default(),
             inbox: CachePadded::new(Mailbox::new(config.inbox_capacity)),
             changed_asks: DirtySet::default(),
-            changed_apps: DirtySet::default(),
+            changed_apps: ByPartition::new(config),
             eased_queues: DirtySet::default(),
             started_apps: DirtySet::default(),
             reported_nodes: DirtySet::default(),
@@ -98,6 +109,9 @@ impl Link {
                 used: tallies(),
                 unreported: tallies(),
                 adopted: AtomicU64::new(0),
+                borrowed: AtomicU64::new(0),
+                resized: AtomicU64::new(0),
+                expired: AtomicU64::new(0),
                 localities: Default::default(),
                 locality_waits: AtomicU64::new(0),
                 limit_refusals: AtomicU64::new(0),

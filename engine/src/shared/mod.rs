@@ -19,7 +19,7 @@ mod terms;
 
 use crossbeam_utils::CachePadded;
 
-pub(crate) use asks::{Ask, AskKind, AskTable};
+pub(crate) use asks::{Ask, AskKind, AskTable, Update};
 pub use demand::Demand;
 pub(crate) use demand::{Claim, MAX_PENDING, Refusal};
 pub(crate) use gangs::{
@@ -41,7 +41,7 @@ use crate::collections::bits;
 use crate::config::{Config, ConfigError};
 use crate::lockfree::{IdPool, OnceBox, Versioned};
 use crate::model::{
-    AppSlot, AskId, AskSlot, Error, MAX_APPS, MAX_NODES, NodeId, Partition, Partitions, QueueIndex,
+    AppId, AppSlot, AskId, AskSlot, Error, MAX_APPS, MAX_NODES, NodeId, Partition, QueueIndex,
     Resources, ShardId, Time,
 };
 use crate::registry::Registry;
@@ -49,9 +49,6 @@ use crate::sync::{AcqRel, Acquire, Arc, AtomicU64, Relaxed};
 use crate::utilization::UtilizationBoard;
 
 pub(crate) struct Shared {
-    /// How many resource types there are.
-    pub(crate) types: usize,
-    pub(crate) partitions: Partitions,
     pub(crate) registry: Versioned<Registry, Shared>,
     pub(crate) app_ids: IdPool,
     pub(crate) node_ids: IdPool,
@@ -75,15 +72,13 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(config: &Config) -> Result<Self, ConfigError> {
         let registry = Versioned::new(Registry::new(config.clone())?);
-        let partitions = Partitions::new(config.labels().count());
+
         Ok(Self {
             registry,
-            partitions,
-            types: config.types.len(),
-            app_ids: IdPool::new(partitions.slots_within(MAX_APPS)),
+            app_ids: IdPool::new(MAX_APPS),
             node_ids: IdPool::new(MAX_NODES),
             apps: apps::AppBoard::default(),
-            nodes: nodes::NodeBoard::new(config.types.len()),
+            nodes: nodes::NodeBoard::default(),
             utilization: CachePadded::default(),
             asks: AskTable::new(),
             racks: racks::Racks::new(),
@@ -154,7 +149,7 @@ impl Shared {
             Some(ask)
                 if ask.id == id
                     && !ask.is_master
-                    && ask.kind != AskKind::Promotion
+                    && ask.kind != AskKind::Update
                     && !self.apps.has_ended(ask.app, ask.attempt) =>
             {
                 act(ask)
@@ -220,7 +215,8 @@ impl Shared {
         self.node_ids.give_back(node.slot().0);
     }
 
-    /// Tells `shards`, which a limit of `queue` refused, that it has more room.
+    /// Tells `shards`, which a limit of `queue` refused, that it has more room. The index is that in
+    /// `Partitions::WIDEST`.
     #[inline]
     pub(crate) fn tell_of_room(&self, shards: u64, queue: QueueIndex) {
         for link in self.links_of(shards) {
@@ -264,8 +260,8 @@ impl Shared {
     }
 
     /// Each partition's size.
-    pub(crate) fn cluster(&self) -> Arc<[Resources]> {
-        self.partitions.all().map(|partition| self.size_of(partition)).collect()
+    pub(crate) fn cluster(&self, config: &Config) -> Arc<[Resources]> {
+        config.partitions().all().map(|partition| self.size_of(partition)).collect()
     }
 
     /// `change` may run on another caller's thread, with a copy of `input`.
@@ -281,6 +277,26 @@ impl Shared {
         let result = self.registry.update_fairly((self, input), change)?;
         self.ring(self.all_shards(), signal::REGISTRY);
         Ok(result)
+    }
+
+    /// Of racing callers, one finishes the app. It alone runs `report`, before anything that could panic.
+    pub(crate) fn finish(&self, app: AppId, report: impl FnOnce()) -> Result<(), Error> {
+        self.registry.update_fairly((self, &app), |it, _, &app| it.finish(app))?;
+        report();
+        self.ring(self.all_shards(), signal::REGISTRY);
+        self.apps.end_attempts(app, u32::MAX);
+        self.app_ids.give_back(app.slot().0);
+        Ok(())
+    }
+
+    #[cold]
+    pub(crate) fn sample_usage(&self, now: Time) {
+        // Ignored: an error only says that another shard came first.
+        let _ = self.update_registry(&now, |it, shared, &now| {
+            (it.history.due <= now)
+                .then(|| it.sample_usage(now, &shared.cluster(&it.config), shared.turnover()))
+                .ok_or(())
+        });
     }
 
     /// Activates the apps that have room now that other queues are reported to hold less.
@@ -307,7 +323,7 @@ impl Shared {
         // The sizes are read after the registry, so an update that wins a race has seen them all.
         // Ignored: an error only says that there was nothing to change.
         let _ = self.update_registry(&(), |registry, shared, ()| {
-            let cluster = shared.cluster();
+            let cluster = shared.cluster(&registry.config);
             let is_news = registry.follows_cluster && cluster != registry.cluster;
             is_news.then(|| registry.resize(cluster)).ok_or(())
         });

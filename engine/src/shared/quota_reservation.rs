@@ -6,6 +6,7 @@ use crate::model::{AppId, QueueIndex, Resources};
 /// to explain a wait.
 #[derive(Clone, PartialEq)]
 pub(crate) struct QuotaReservation {
+    /// Once it is published, its index in `Partitions::WIDEST`.
     pub(crate) queue: QueueIndex,
     /// Whether it is under the leaf's limit on masters, and not under a maximum.
     pub(crate) is_for_masters: bool,

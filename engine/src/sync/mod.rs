@@ -18,4 +18,4 @@ pub use modelled::*;
 pub(crate) use real::*;
 
 pub(crate) use std::sync::Arc;
-pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+pub(crate) use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};

@@ -114,7 +114,7 @@ fn a_configuration_is_wholly_fair_or_wholly_capacity() {
     assert!(refusal(by_memory([percent("a", 100.0).weight(2.0)])).contains("of fair queues"));
     assert!(refusal(by_memory([]).default_policy(Policy::Drf)).contains("of fair queues"));
     assert!(refusal(Config::new().queue(percent("a", 100.0))).contains("of capacity queues"));
-    assert!(refusal(Config::new().label("gpu")).contains("of capacity queues"));
+    assert!(refusal(Config::new().lend_to_masters(true)).ends_with("queues: lend_to_masters"));
 }
 
 #[test]

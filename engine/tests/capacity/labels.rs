@@ -173,21 +173,6 @@ fn a_queue_that_loses_access_gets_no_more_of_the_partition() {
 }
 
 #[test]
-fn a_non_exclusive_label_earns_a_warning_and_lends_nothing() {
-    assert_eq!(config(|leaf| leaf).warnings(), []);
-    let config = by_memory([]).non_exclusive_label("spare");
-    let [warning] = &config.warnings()[..] else { panic!() };
-    assert_eq!(warning.place(), r#"label "spare""#);
-    assert!(warning.cause().contains("treated as exclusive"));
-
-    let mut cluster = Cluster::new(config);
-    cluster.nodes_with(1, gb(4), |node| node.label("spare"));
-    let apps =
-        ["", "spare"].map(|label| cluster.app_wanting(AppSpec::new().label(label), 1, gb(1)));
-    assert_eq!(cluster.held(apps), [0, 1]);
-}
-
-#[test]
 fn a_partition_that_fills_every_pass_starves_no_other() {
     let labels = ["", "x", "y"];
     let whole = || Capacity::percent(100.0);

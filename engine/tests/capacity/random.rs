@@ -22,11 +22,15 @@ fn random_queue(dice: &mut Dice, path: &str) -> QueueConfig {
         .capacity(Capacity::weight(dice.of([0.0, 1.0, 1.0, 3.0])))
         .label_capacity("gpu", Capacity::weight(dice.of([0.0, 1.0, 2.0])))
         .priority(dice.of([0, 1]))
-        .queue_order(dice.of([QueueOrder::Utilization, QueueOrder::PriorityUtilization]))
-        .app_order(dice.of([AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize]))
         .min_user_limit_percent(dice.of([10.0, 50.0, 100.0]))
         .user_limit_factor(dice.of([None, Some(0.5), Some(1.0), Some(3.0)]))
         .user_weight("ann", dice.of([0.5, 1.0, 2.0]));
+    queue = match ["auto", "p"].contains(&path) {
+        true => {
+            queue.queue_order(dice.of([QueueOrder::Utilization, QueueOrder::PriorityUtilization]))
+        }
+        false => queue.app_order(dice.of([AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize])),
+    };
     for _ in 0..2 {
         queue = match dice.below(9) {
             0 => queue.max(Limit::percent(dice.of([20.0, 50.0]))),

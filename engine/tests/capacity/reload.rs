@@ -44,7 +44,6 @@ fn a_bad_configuration_leaves_the_old_in_force() {
         (by_memory([percent("a", 50.0), percent("b", 60.0)]), "110%"),
         (by_memory([percent("b", 100.0)]), "cannot be removed"),
         (split(50.0).queue(percent("a.x", 100.0)), "between leaf and parent"),
-        (split(50.0).label("gpu"), "cannot change"),
         (by_dominant_share([percent("a", 100.0)]), "cannot change"),
         (Config::new(), "cannot change"),
     ] {

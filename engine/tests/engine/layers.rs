@@ -7,7 +7,7 @@ use std::path::Path;
 const FOLDERS: &str = "collections sync lockfree model config rules histogram utilization accounting \
     registry shared metrics explain core planners shard handle runtime monitor files";
 /// The same within `core/`. A part comes before `Core`, which composes the parts.
-const PARTS: &str = "indices forest context order nodes containers outbox latency usage requests holds stopping terms gangs limits \
+const PARTS: &str = "indices forest context order nodes containers outbox latency usage requests holds stopping terms gangs limits gpu_quotas growths \
     Core planning fairness pipeline follow";
 
 /// The first name after each `prefix`, outside the comments and the tests.

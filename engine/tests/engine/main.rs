@@ -46,6 +46,8 @@ mod files;
 mod fixture;
 #[path = "../gangs/mod.rs"]
 mod gangs;
+#[path = "../mixed_fleet/mod.rs"]
+mod mixed_fleet;
 #[path = "../preemption/mod.rs"]
 mod preemption;
 #[path = "../properties/mod.rs"]

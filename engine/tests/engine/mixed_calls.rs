@@ -32,6 +32,7 @@ fn random_queue(dice: &mut Dice, path: &str, is_leaf: bool) -> QueueConfig {
             2 => queue.min(random_size(dice, 4)),
             3 => queue.max_running_apps(dice.below(5) as u32),
             4 if is_leaf => queue.max_am_share(dice.of([None, Some(0.2), Some(1.0)])),
+            _ if is_leaf => queue,
             _ => queue.max_child(random_limit(dice)),
         };
     }
@@ -48,7 +49,8 @@ fn random_config(dice: &mut Dice) -> Config {
         [("root", false), ("a", false), ("a.x", true), ("a.y", true), (b, true), ("c", true)]
     {
         if !dice.one_in(if path == "root" { 2 } else { 5 }) {
-            config = config.queue(random_queue(dice, path, is_leaf));
+            let queue = random_queue(dice, path, is_leaf);
+            config = config.queue(if is_leaf { queue } else { queue.parent() });
         }
     }
     config

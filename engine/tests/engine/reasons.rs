@@ -97,7 +97,7 @@ fn a_node_that_could_never_hold_it_is_not_the_closest_and_a_gpu_model_is_named()
         assert!(matches!(cluster.why(app), Reason::NoRoom { node, .. } if node == full));
 
         let ask = cluster.request(app, AskSpec::new(one_gpu.clone()).gpu_models(["H100"]));
-        assert!(cluster.why_ask_pending(ask).unwrap().to_string().starts_with("its GPU models"));
+        assert!(cluster.why_ask_pending(ask).unwrap().to_string().contains("GPU models"));
     });
 }
 

@@ -8,8 +8,7 @@ fn a_bad_configuration_changes_nothing() {
         let app = cluster.launch("a", 9, gb(1));
         let before = cluster.metrics().to_prometheus();
         let good = || fair([queue("a"), queue("new")]).shards(cluster.shard_count());
-        let mut more_types = good();
-        more_types.resource_type("gpu");
+
         for (bad, place) in [
             (good().queue(queue("z").weight(f64::NAN)), r#"queue "root.z""#),
             (good().queue(queue("z").max(Limit::percent(101.0))), r#"queue "root.z""#),
@@ -17,7 +16,6 @@ fn a_bad_configuration_changes_nothing() {
             (good().queue(queue("a")), r#"queue "root.a""#),
             (good().placement_rules([PlacementRule::specified()]), "placement rule 1"),
             (good().shards(2), "shards"),
-            (more_types, "resource types"),
         ] {
             assert_eq!(cluster.reload(bad).unwrap_err().place(), place);
         }

@@ -1,4 +1,4 @@
-use allotter::files::WarningKind::{Ignored, Misplaced, Suspicious, Unsupported, YarnRefuses};
+use allotter::files::WarningKind::{Ignored, Misplaced, Suspicious, YarnRefuses};
 use allotter::files::{FileError, Loaded};
 use allotter::{AppSpec, Error};
 
@@ -64,7 +64,6 @@ fn each_setting_that_does_not_count_is_named() {
         ("maximum-aplications=1", Ignored, 5, "did you mean yarn.scheduler.capacity.maximum-app"),
         ("root.user-limit-factor=2", Misplaced, 5, "only a leaf reads it"),
         ("a.state=STOPPED", Misplaced, 5, "starts with root."),
-        ("root.a.maximum-application-lifetime=60", Unsupported, 5, "does not end apps"),
         ("maximum-am-resource-percent=10", Suspicious, 5, "it is a fraction"),
         ("root.queues=a,b,c", Suspicious, 5, "root.c has no capacity"),
         ("root.ordering-policy=fair", YarnRefuses, 5, "is for leaves"),

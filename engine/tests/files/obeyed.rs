@@ -83,19 +83,10 @@ fn what_yarn_acts_on_is_never_called_ignored() {
         ("yarn.acl.enable=true", Unsupported, "always apply"),
         ("yarn.authorization-provider=a.B", Unsupported, "who may do what"),
         ("yarn.resourcemanager.am.max-attempts=3", Unsupported, "tried again"),
-        (MASTER_LABEL, Unsupported, "only capacity queues"),
     ];
     for (pair, kind, words) in fair {
         assert_warns(&read(&properties("", &format!("{FAIR};{pair}"))).unwrap(), kind, 3, words);
     }
-    let created = read(&properties(
-        "yarn.scheduler.capacity.root.",
-        "queues=a;a.capacity=100;a.auto-create-child-queue.enabled=true;a.ann.state=STOPPED;\
-         a.leaf-queue-template.acl_application_max_priority=[user=ann]",
-    ));
-    let created = created.unwrap();
-    assert_warns(&created, Unsupported, 5, "only its template's keys");
-    assert_warns(&created, Unsupported, 6, "no such feature");
 }
 
 fn capacity(pairs: &str) -> allotter::files::Loaded {
@@ -140,21 +131,10 @@ fn an_unsupported_setting_says_whether_it_restricts() {
         let unsupported = loaded.warnings().iter().find(|it| it.kind() == Unsupported);
         unsupported.expect(pair).lifts_restriction()
     };
-    for pair in [
-        "root.p.ann.maximum-capacity=10",
-        "root.p.reserved.state=STOPPED",
-        "root.*.auto-queue-creation-v2.template.maximum-applications=1",
-        "root.p.auto-queue-creation-v2.parent-template.max-parallel-apps=1",
-        "root.p.acl_application_max_priority=[user=ann max_priority=1]",
-        "root.p.maximum-application-lifetime=60",
-        "workflow-priority-mappings-override.enable=true",
-    ] {
-        assert!(lifts(pair), "{pair}");
-    }
+    assert!(lifts("root.p.accessible-node-labels.x.maximum-am-resource-percent=0.1"));
     for pair in [
         "root.p.auto-queue-creation-v2.queue-auto-removal.enable=false",
         "root.p.acl_list_reservations=ann",
-        "root.p.intra-queue-preemption.disable_preemption=true",
         "root.p.auto-create-child-queue.management-policy=org.apache.hadoop.yarn.Default",
         "schedule-asynchronously.enable=true",
     ] {

@@ -51,15 +51,17 @@ fn capacities(siblings: usize, dice: &mut Dice) -> Vec<Capacity> {
 }
 
 fn queue(path: &str, theme: &Theme, dice: &mut Dice) -> QueueConfig {
-    let mut queue = config::queue(path, theme, dice)
-        .priority(dice.below(3) as i32)
-        .app_order(dice.pick(&[AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize]));
+    let is_leaf = theme.children(path).is_empty();
+    let mut queue = config::queue(path, theme, dice).priority(dice.below(3) as i32);
+    let order = dice.pick(&[AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize]);
+    queue = if is_leaf { queue.app_order(order) } else { queue };
     queue =
         dice.maybe(45, queue, |it, dice| it.min_user_limit_percent(dice.pick(&[10.0, 25.0, 50.0])));
     queue = dice.maybe(20, queue, |it, dice| it.user_limit_factor(dice.pick(&[0.5, 1.0, 3.0])));
     queue = dice.maybe(20, queue, |it, dice| it.user_weight("ann", dice.pick(&[0.5, 2.0])));
     queue = dice.maybe(10, queue, |it, _| it.default_app_priority(2));
-    queue = dice.maybe(theme.app_limits / 3, queue, |it, _| it.max_apps(5));
+    queue =
+        dice.maybe(theme.app_limits / 3, queue, |it, _| if is_leaf { it.max_apps(5) } else { it });
     queue = dice.maybe(2, queue, |it, _| it.stopped());
     if let Some(label) = dice.any(&theme.labels) {
         queue = dice.maybe(theme.maxima, queue, |it, dice| {

@@ -42,7 +42,8 @@ impl Theme {
         use Placement::*;
         let (memory, dominant) = (Some(Calculator::Memory), Some(Calculator::Dominant));
         let calculator = dice.pick(&[None, None, None, None, memory, dominant, dominant]);
-        let mut base = calculator.map_or_else(Config::new, Config::capacity);
+        let mut base =
+            calculator.map_or_else(|| Config::new().app_priorities(false), Config::capacity);
         base =
             base.placement(dice.pick(&[Pack, Pack, Spread, Spread, BestFit, LeastFragmentation]));
         base = dice.maybe(12, base, |it, dice| it.event_capacity(dice.pick(&[1, 3, 8, 20])));

@@ -97,20 +97,6 @@ fn each_partition_is_judged_by_its_own_guarantees() {
 }
 
 #[test]
-fn preemption_within_a_queue_draws_a_warning_and_does_nothing() {
-    let config = by_memory([elastic("a", 100.0).min_user_limit_percent(50.0)]);
-    assert!(config.clone().preemption(Preemption::new()).warnings().is_empty());
-    let config = config.preemption(Preemption::new().within_queues(true));
-    assert!(config.warnings()[0].to_string().contains("within a queue is not supported"));
-
-    let mut cluster = Cluster::with_nodes(config, 1, gb(8));
-    let first = cluster.launch("a", 8, gb(1));
-    let second = cluster.submit(&AppSpec::new().queue("a").user("late"), at(0)).unwrap();
-    cluster.request(second, containers(8, gb(1)));
-    assert_eq!(cluster.held_in_the_end([first, second]), [8, 0]);
-}
-
-#[test]
 fn a_leaf_loses_the_workers_of_its_last_app_first_wherever_they_run() {
     let config = by_memory([elastic("a", 50.0), elastic("b", 50.0)]);
     let mut cluster = Cluster::with_nodes(config.preemption(Preemption::new()), 4, gb(10));

@@ -34,6 +34,7 @@ pub(super) struct App {
     pub(super) open_asks: FxHashSet<AskId>,
     pub(super) master: Option<Master>,
     pub(super) is_finished: bool,
+    pub(super) may_expire: bool,
     pub(super) attempt: u32,
     /// The first attempt whose workers it keeps.
     pub(super) kept_since: u32,

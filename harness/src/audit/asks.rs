@@ -9,6 +9,7 @@ use super::amounts::{Amounts, Types};
 use super::{Findings, Places, Request, Violation};
 
 /// What a container costs, whom, and where it may run. The containers of one ask share it.
+#[derive(Clone)]
 pub(super) struct Charge {
     pub(super) app: AppId,
     pub(super) attempt: u32,

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Violation;
 use super::asks::Charge;
 use super::books::{Books, Standing};
+use crate::audit::amounts::Amounts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -34,6 +35,8 @@ pub(super) struct Running {
     pub(super) may_be_promoted: bool,
     /// Since the last rest.
     pub(super) may_be_demoted: bool,
+    /// The sizes that it has been told to take, oldest first.
+    pub(super) may_become: Vec<Amounts>,
 }
 
 impl Running {

@@ -34,6 +34,8 @@ pub struct Applicant {
     pub master: Option<Resources>,
     /// If so, no master is asked for until it starts a new attempt.
     pub is_recovered: bool,
+    /// Whether it or its queue has a lifetime.
+    pub may_expire: bool,
 }
 
 /// An ask that was accepted.

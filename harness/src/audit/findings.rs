@@ -1,6 +1,6 @@
 //! What the auditor found.
 
-use allotter::{AskId, ContainerId, NodeId};
+use allotter::{AppId, AskId, ContainerId, NodeId};
 
 use super::Counters;
 
@@ -32,6 +32,16 @@ pub enum Violation {
     AboveUserLimit { queue: String, user: String },
     #[error("a master took the masters{} in queue {queue} past their limit", of_user(.user))]
     AboveMasterLimit { queue: String, user: Option<String> },
+    #[error(
+        "queue {queue} was granted {held} thousandths of {model} GPUs and has a quota of {quota}"
+    )]
+    AboveGpuQuota { queue: String, model: String, held: i128, quota: u64 },
+    #[error("{0} has a size that nobody asked for")]
+    ResizedUnasked(ContainerId),
+    #[error("{0} was given a label that nobody asked for")]
+    LabelledUnasked(NodeId),
+    #[error("{0} expired with no lifetime")]
+    ExpiredUnasked(AppId),
     #[error("{0} was granted twice")]
     GrantedTwice(ContainerId),
     #[error("{0} got more containers than it asked for")]

@@ -1,5 +1,7 @@
 //! No overcommit. All of a node's events come from one shard, in order, so this check is exact.
 
+use std::collections::VecDeque;
+
 use allotter::{ContainerId, GpuSet, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,6 +34,10 @@ pub(super) struct Node {
     pub(super) id: NodeId,
     pub(super) size: Amounts,
     pub(super) partition: usize,
+    /// The partitions that it has been told to move to, oldest first.
+    pub(super) coming_partitions: VecDeque<usize>,
+    /// Its size once it has followed every command.
+    pub(super) last_size: Amounts,
     pub(super) containers: FxHashSet<ContainerId>,
     pub(super) takes_grants: bool,
     /// Its removal has been commanded, or its shard is dying.
@@ -46,7 +52,7 @@ pub(super) struct Node {
     opportunistic: Option<Box<Load>>,
     rack: Option<String>,
     domains: Vec<(&'static str, String)>,
-    gpu_model: Option<String>,
+    pub(super) gpu_model: Option<String>,
 }
 
 impl Node {
@@ -55,6 +61,8 @@ impl Node {
             id,
             size: types.read(&machine.size),
             partition: machine.partition,
+            coming_partitions: VecDeque::new(),
+            last_size: types.read(&machine.size),
             containers: FxHashSet::default(),
             takes_grants: true,
             is_leaving: false,
@@ -66,6 +74,11 @@ impl Node {
             domains: machine.domains,
             gpu_model: machine.gpu_model,
         }
+    }
+
+    /// Its partition once it has followed every command.
+    pub(super) fn last_partition(&self) -> usize {
+        *self.coming_partitions.back().unwrap_or(&self.partition)
     }
 
     pub(super) fn domain(&self, level: &str) -> Option<String> {
@@ -142,13 +155,8 @@ impl Node {
         kind.map(|kind| types.name(kind)).or(device.map(|device| format!("device {device}")))
     }
 
-    /// Judges a grant that has been entered.
-    pub(super) fn check(
-        &self,
-        size: &Amounts,
-        gpus: GpuSet,
-        types: &Types,
-    ) -> Result<(), Violation> {
+    /// Judges what a container has gained, once that is entered.
+    pub(super) fn check_room(&self, size: &Amounts, types: &Types) -> Result<(), Violation> {
         let node = self.id;
         if !self.takes_grants {
             return Err(Violation::NodeClosed(node));
@@ -160,6 +168,17 @@ impl Node {
                 (types.name(kind), self.held.amounts[kind], self.size[kind]);
             return Err(Violation::Overcommit { node, resource, held, size });
         }
+        Ok(())
+    }
+
+    /// Judges a grant that has been entered.
+    pub(super) fn check(
+        &self,
+        size: &Amounts,
+        gpus: GpuSet,
+        types: &Types,
+    ) -> Result<(), Violation> {
+        self.check_room(size, types)?;
         let cause = if types.gpu.is_none() {
             return Ok(());
         } else if gpus.len() != devices_for(types.gpu_in(size)) {
@@ -171,7 +190,7 @@ impl Node {
         } else {
             return Ok(());
         };
-        Err(Violation::WrongDevices { node, cause })
+        Err(Violation::WrongDevices { node: self.id, cause })
     }
 }
 

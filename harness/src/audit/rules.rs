@@ -27,7 +27,7 @@ pub struct QueueRules {
     pub is_leaf: Option<bool>,
     /// By partition. Types and partitions that are left out are unlimited.
     pub maxima: Vec<Vec<(ResourceType, Cap)>>,
-    /// A fair queue's minimum, to which its maximum is raised.
+    /// A fair queue's minimum on the nodes with no label, to which its maximum there is raised.
     pub min: Resources,
     /// A fair queue's weight, if it is not 1.
     pub weight: Option<f64>,
@@ -35,8 +35,10 @@ pub struct QueueRules {
     pub is_drf: bool,
     /// By partition. The default is a weight of 1 on the nodes with no label, and of 0 elsewhere.
     pub guarantees: Vec<Guarantee>,
-    /// The partitions that a capacity leaf may not use.
+    /// The partitions that a leaf may not ask for.
     pub barred: Vec<usize>,
+    /// By model, in thousandths.
+    pub gpu_quotas: BTreeMap<String, u64>,
     pub am_share: Option<f64>,
     pub user_limit_factor: Option<f64>,
     /// If it is not 100.
@@ -56,6 +58,10 @@ pub struct Rules {
     pub capacity: Option<(Calculator, Resources)>,
     /// How many labels there are.
     pub labels: usize,
+    /// The partitions whose labels are non-exclusive.
+    pub lent: Vec<usize>,
+    /// Whether recent usage lowers weights.
+    pub has_half_life: bool,
     /// How many opportunistic containers may wait on a node.
     pub max_queue_length: usize,
     /// Whether they are known to borrow nothing that is allocated.
@@ -81,4 +87,10 @@ pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 pub(super) fn rooted(path: &str) -> String {
     if path == "root" || path.starts_with("root.") { path.into() } else { format!("root.{path}") }
+}
+
+impl QueueRules {
+    pub(super) fn min_in(&self, partition: usize, kind: ResourceType) -> i128 {
+        if partition == 0 { self.min.get(kind).into() } else { 0 }
+    }
 }

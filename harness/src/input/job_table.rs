@@ -31,6 +31,8 @@ pub(super) const SCHEMA: Schema = Schema {
         "groups",
         "priority",
         "label",
+        "workflow",
+        "lifetime",
         "master_memory_mb",
         "master_vcores",
         "stage",
@@ -60,6 +62,9 @@ pub(super) const SCHEMA: Schema = Schema {
         ("estimate_s", "estimate"),
         ("estimate_seconds", "estimate"),
         ("estimate_ms", "estimate"),
+        ("lifetime_s", "lifetime"),
+        ("lifetime_seconds", "lifetime"),
+        ("lifetime_ms", "lifetime"),
         ("containers", "tasks"),
         ("memory_mib", "memory_mb"),
         ("cores", "vcores"),
@@ -151,6 +156,7 @@ struct Reader<'a> {
     submit_unit: Unit,
     duration_unit: Unit,
     estimate_unit: Unit,
+    lifetime_unit: Unit,
     /// The custom types, each with its column.
     types: Vec<(usize, &'a str)>,
     /// Whether the rows so far were submitted on dates.
@@ -180,6 +186,7 @@ impl<'a> Reader<'a> {
             submit_unit: Unit::under(table.heading("submit")),
             duration_unit: Unit::under(table.heading("duration")),
             estimate_unit: Unit::under(table.heading("estimate")),
+            lifetime_unit: Unit::under(table.heading("lifetime")),
             types,
             has_dates: None,
             has_stages: table.has("stage"),
@@ -193,6 +200,10 @@ impl<'a> Reader<'a> {
         job.groups = groups.map(Into::into).collect();
         (job.queue, job.label) = (text("queue"), text("label"));
         job.user = text("user").unwrap_or(job.user);
+        job.workflow = text("workflow");
+        job.lifetime_ms = row.optional("lifetime", |it| {
+            times::length(it, self.lifetime_unit, row.has_decimal_point)
+        })?;
         job.priority = row.optional("priority", number::integer)?;
         // A master would start alone, and a gang's wait would pass for none.
         let has_master = !job.stages[0][0].is_gang

@@ -47,19 +47,6 @@ pub struct CapacityRules {
     pub user_limit_factor: Option<u64>,
     /// By user, in thousandths. Users beyond the end weigh 1.
     pub user_weights: Vec<u64>,
-    /// For each label. Every queue has as many as the root.
-    pub labels: Vec<LabelRules>,
-}
-
-/// A capacity queue's terms on the nodes with one label.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LabelRules {
-    /// In thousandths.
-    pub weight: u64,
-    /// As a percentage of its parent's.
-    pub max_percent: Option<u64>,
-    /// If so it weighs nothing, and its own apps may not ask for the label.
-    pub is_barred: bool,
 }
 
 impl Scheduler {

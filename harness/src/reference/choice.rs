@@ -25,17 +25,22 @@ pub struct Choice {
 impl Scheduler {
     /// The next grant: that of the first app, in the order of the tree, with an ask that fits
     /// some node and every maximum above it, and whose user is within their limit. The partitions are
-    /// served one after another.
+    /// served one after another, and then the borrowers.
     pub fn choose(&self) -> Option<Choice> {
-        self.partitions().find_map(|it| it.choose_in(Self::ROOT, &it.total()))
+        self.partitions()
+            .chain(self.lent_partitions())
+            .find_map(|it| it.choose_in(Self::ROOT, &it.total()))
     }
 
     /// Whether the ask wants a container, and the node and every maximum have room for it.
     /// User limits are left out: they move with what other shards have yet to publish.
     pub fn allows(&self, choice: Choice) -> bool {
         let ask = &self.asks[choice.ask.0];
-        let partition = self.partition(ask.needs.label);
+        let label = self.nodes[choice.node.0].traits.label;
+        let partition =
+            Partition { is_for_borrowers: label != ask.needs.label, ..self.partition(label) };
         ask.app == choice.app
+            && (!partition.is_for_borrowers || (ask.needs.label == 0 && self.lent.contains(&label)))
             && ask.pending > 0
             && partition.takes(choice.node.0, choice.ask)
             && self.devices_for(choice.node.0, &ask.size) == Some(choice.devices)
@@ -56,7 +61,10 @@ impl Partition<'_> {
         let mut apps: Vec<_> = queue.apps.iter().map(|&key| AppView(self, key)).collect();
         apps.retain(|app| self.wants_more(app.1));
         apps.sort_by(|a, b| match self.family {
-            Family::Fair { .. } => policy.compare(a, b, total),
+            Family::Fair { .. } => self.apps[b.1.0]
+                .priority
+                .cmp(&self.apps[a.1.0].priority)
+                .then_with(|| policy.compare(a, b, total)),
             Family::Capacity { .. } => self.compare_capacity_apps(a.1, b.1),
         });
 
@@ -65,7 +73,7 @@ impl Partition<'_> {
     }
 
     fn choose_for(&self, app: AppKey) -> Option<Choice> {
-        if self.is_capacity() && !self.is_within_user_limit(app) {
+        if self.is_capacity() && !self.is_for_borrowers && !self.is_within_user_limit(app) {
             return None;
         }
         let mut asks: Vec<_> = self.asks_of(app).collect();
@@ -82,24 +90,26 @@ impl Partition<'_> {
         let fitting = (0..self.nodes.len()).filter(|&node| self.takes(node, ask));
         let free = |node: usize| (self.free(node, MEMORY), self.free(node, CPU));
         let best = match self.placement {
-            Placement::Pack => fitting.min_by_key(|&node| (free(node), node)),
-            Placement::Spread => fitting.min_by_key(|&node| (Reverse(free(node)), node)),
+            Placement::Pack => fitting.min_by_key(|&node| (free(node), self.nodes[node].joined)),
+            Placement::Spread => {
+                fitting.min_by_key(|&node| (Reverse(free(node)), self.nodes[node].joined))
+            }
         };
         best.map(NodeKey)
     }
 
     /// As in YARN, a queue that is past its maximum in one type gets nothing of any type.
     fn is_within_maxima(&self, app: AppKey, size: &[u64]) -> bool {
-        let leaf = self.apps[app.0].queue;
-        std::iter::successors(Some(leaf), |queue| self.queues[queue.0].parent).all(|queue| {
-            if self.is_capacity() {
-                return self.is_within_capacity(queue, size);
-            }
-            size.iter().enumerate().all(|(kind, amount)| {
-                let maximum = self.queues[queue.0].rules.maximum(kind);
-                maximum.is_none_or(|maximum| self.used(queue, kind) + amount <= maximum)
+        self.is_for_borrowers
+            || self.queues_over(app).all(|queue| {
+                if self.is_capacity() {
+                    return self.is_within_capacity(queue, size);
+                }
+                size.iter().enumerate().all(|(kind, amount)| {
+                    let maximum = self.maximum(queue, kind);
+                    maximum.is_none_or(|maximum| self.used(queue, kind) + amount <= maximum)
+                })
             })
-        })
     }
 
     /// A node that was shrunk below what it runs has 0 free. Of a type that is not enforced,
@@ -111,11 +121,15 @@ impl Partition<'_> {
     }
 
     fn takes(&self, node: usize, ask: AskKey) -> bool {
-        let (Ask { size, needs, .. }, traits) = (&self.asks[ask.0], self.nodes[node].traits);
+        let (Ask { app, size, needs, grows, .. }, traits) =
+            (&self.asks[ask.0], self.nodes[node].traits);
         let has_model = |&model: &usize| traits.gpu_model == Some(model);
         self.nodes[node].takes_containers
             && size.iter().enumerate().all(|(kind, &amount)| amount <= self.free(node, kind))
-            && traits.label == needs.label
+            && traits.label == self.label
+            && grows
+                .is_none_or(|it| self.containers[it.0].as_ref().is_some_and(|it| it.node.0 == node))
+            && self.is_within_gpu_quotas(*app, node, size)
             && (needs.gpu_models.is_empty() || needs.gpu_models.iter().any(has_model))
             && self.devices_for(node, size).is_some()
     }
@@ -124,10 +138,12 @@ impl Partition<'_> {
         self.asks_of(app).next().is_some()
     }
 
-    /// In units of 2^-52, which keep every digit of a logarithm that is 1 or more.
+    /// To 32 significant bits, in units of 2^-52.
     pub(super) fn weight_by_size(&self, app: AppKey) -> u64 {
         let demand = AppView(self, app).memory_demand() as f64;
-        ((1.0 + demand).log2() / f64::EPSILON) as u64
+        let whole = ((1.0 + demand).log2() / f64::EPSILON) as u64;
+        let cut = (64 - whole.leading_zeros()).saturating_sub(32);
+        whole >> cut << cut
     }
 }
 
@@ -141,7 +157,10 @@ impl Contender for AppView<'_> {
 
     fn memory_demand(&self) -> u64 {
         let Self(partition, app) = self;
-        let asks = partition.asks_of(*app).map(|ask| &partition.asks[ask.0]);
+        let as_either =
+            [false, true].map(|is_for_borrowers| Partition { is_for_borrowers, ..**partition });
+        let views = &as_either[..1 + usize::from(partition.lent.contains(&partition.label))];
+        let asks = views.iter().flat_map(|it| it.asks_of(*app)).map(|ask| &partition.asks[ask.0]);
         let wanted = asks.map(|ask| ask.size[MEMORY].saturating_mul(ask.pending.into()));
         wanted.fold(self.used(MEMORY), u64::saturating_add)
     }
@@ -177,17 +196,17 @@ impl Contender for QueueView<'_> {
         let of_apps = queue.apps.iter().map(|&app| AppView(partition, app).memory_demand());
         let of_children = queue.children.iter().map(|&it| Self(partition, it).memory_demand());
         let demand = of_apps.chain(of_children).fold(0, u64::saturating_add);
-        demand.min(queue.rules.maximum(MEMORY).unwrap_or(u64::MAX))
+        demand.min(partition.maximum(self.1, MEMORY).unwrap_or(u64::MAX))
     }
 
     fn minimum(&self, kind: usize) -> u64 {
         let Self(partition, queue) = self;
-        partition.queues[queue.0].rules.minimum(kind)
+        if partition.label == 0 { partition.queues[queue.0].rules.minimum(kind) } else { 0 }
     }
 
     fn weight(&self) -> u64 {
         let Self(partition, queue) = self;
-        partition.queues[queue.0].rules.weight
+        partition.weight(*queue)
     }
 
     fn seniority(&self) -> impl Ord {

@@ -28,7 +28,13 @@ impl Scheduler {
 
     /// Adds an empty node that may have a label and a model of GPU.
     pub fn add_node_with(&mut self, size: Vec<u64>, traits: NodeTraits) -> NodeKey {
-        self.nodes.push(Node { size, used: vec![0; self.types], traits, takes_containers: true });
+        self.nodes.push(Node {
+            size,
+            used: vec![0; self.types],
+            traits,
+            takes_containers: true,
+            joined: self.next_to_join(),
+        });
         NodeKey(self.nodes.len() - 1)
     }
 
@@ -68,7 +74,7 @@ impl Scheduler {
         key
     }
 
-    /// Changes an app's priority, which only capacity queues heed.
+    /// Changes an app's priority.
     pub fn set_priority(&mut self, app: AppKey, priority: i32) {
         self.apps[app.0].priority = priority;
     }
@@ -86,7 +92,7 @@ impl Scheduler {
     pub fn ask(&mut self, app: AppKey, size: Vec<u64>, count: u32, priority: i32) -> AskKey {
         let key = AskKey(self.asks.len());
         let (size, needs) = (self.rounded_up(size), Needs::default());
-        self.asks.push(Ask { app, size, needs, pending: count, priority });
+        self.asks.push(Ask { app, size, needs, pending: count, grows: None, priority });
         self.apps[app.0].asks.push(key);
         key
     }
@@ -103,15 +109,11 @@ impl Scheduler {
 
     /// Counts a container that already runs, whatever the node's size and the limits. It has no GPU.
     pub fn adopt(&mut self, app: AppKey, node: NodeKey, size: Vec<u64>) -> ContainerKey {
-        self.start(Container { app, node, devices: 0, size })
+        self.start(Container { app, node, devices: 0, priority: 0, size })
     }
 
     fn start(&mut self, container: Container) -> ContainerKey {
-        let node = &mut self.nodes[container.node.0];
-        for (kind, amount) in container.size.iter().enumerate() {
-            self.apps[container.app.0].used[node.traits.label * self.types + kind] += amount;
-            node.used[kind] += amount;
-        }
+        self.count(&container, true);
         self.containers.push(Some(container));
         ContainerKey(self.containers.len() - 1)
     }
@@ -120,8 +122,20 @@ impl Scheduler {
     pub fn grant(&mut self, choice: Choice) -> ContainerKey {
         let ask = &mut self.asks[choice.ask.0];
         ask.pending -= 1;
-        let size = ask.size.clone();
-        self.start(Container { app: choice.app, node: choice.node, devices: choice.devices, size })
+        let (size, priority) = (ask.size.clone(), ask.priority);
+        if let Some(key) = ask.grows {
+            self.change(key, |it| {
+                it.size.iter_mut().zip(size).for_each(|(own, more)| *own += more)
+            });
+            return key;
+        }
+        self.start(Container {
+            app: choice.app,
+            node: choice.node,
+            devices: choice.devices,
+            priority,
+            size,
+        })
     }
 
     /// Makes the grant that is next in order, if anything fits.
@@ -131,11 +145,71 @@ impl Scheduler {
 
     /// Releases a container, unless it is gone already.
     pub fn release(&mut self, container: ContainerKey) {
+        self.end_growth(container);
         let Some(container) = self.containers[container.0].take() else { return };
+        self.count(&container, false);
+    }
+
+    /// Gives a container this much memory: less at once, and more through the ask that it returns.
+    pub fn resize(&mut self, key: ContainerKey, memory: u64) -> Option<AskKey> {
+        self.end_growth(key);
+        let &Container { app, node, priority, ref size, .. } = self.containers[key.0].as_ref()?;
+        let mut more = vec![0; self.types];
+        more[0] = memory.saturating_sub(size[0]);
+        if more[0] == 0 {
+            self.change(key, |it| it.size[0] = memory);
+            return None;
+        }
+        let (ask, needs) = (
+            AskKey(self.asks.len()),
+            Needs { label: self.nodes[node.0].traits.label, ..Needs::default() },
+        );
+        self.asks.push(Ask { app, size: more, needs, pending: 1, grows: Some(key), priority });
+        self.apps[app.0].asks.push(ask);
+        Some(ask)
+    }
+
+    /// A running container's size.
+    pub fn size_of(&self, container: ContainerKey) -> Option<&[u64]> {
+        Some(&self.containers[container.0].as_ref()?.size)
+    }
+
+    /// Moves a node to another label, with what it runs.
+    pub fn set_label(&mut self, node: NodeKey, label: usize) {
+        let here: Vec<_> =
+            self.containers.iter().flatten().filter(|it| it.node == node).cloned().collect();
+        here.iter().for_each(|it| self.count(it, false));
+        if self.nodes[node.0].traits.label != label {
+            self.nodes[node.0].joined = self.next_to_join();
+        }
+        self.nodes[node.0].traits.label = label;
+        here.iter().for_each(|it| self.count(it, true));
+    }
+
+    fn next_to_join(&self) -> usize {
+        self.nodes.iter().map(|it| it.joined + 1).max().unwrap_or(0)
+    }
+
+    fn end_growth(&mut self, container: ContainerKey) {
+        self.asks.iter_mut().filter(|it| it.grows == Some(container)).for_each(|it| it.pending = 0);
+    }
+
+    fn change(&mut self, key: ContainerKey, edit: impl FnOnce(&mut Container)) {
+        let Some(mut container) = self.containers[key.0].take() else { return };
+        self.count(&container, false);
+        edit(&mut container);
+        self.count(&container, true);
+        self.containers[key.0] = Some(container);
+    }
+
+    fn count(&mut self, container: &Container, is_added: bool) {
         let node = &mut self.nodes[container.node.0];
-        for (kind, amount) in container.size.iter().enumerate() {
-            self.apps[container.app.0].used[node.traits.label * self.types + kind] -= amount;
-            node.used[kind] -= amount;
+        for (kind, &amount) in container.size.iter().enumerate() {
+            let of_app =
+                &mut self.apps[container.app.0].used[node.traits.label * self.types + kind];
+            for sum in [of_app, &mut node.used[kind]] {
+                *sum = if is_added { *sum + amount } else { *sum - amount };
+            }
         }
     }
 

@@ -1,6 +1,8 @@
-//! Which of a node's GPUs a container gets.
+//! Which of a node's GPUs a container gets, and the quotas for their models.
 
+use super::QueueKey;
 use super::Scheduler;
+use crate::reference::AppKey;
 
 /// One device, in thousandths.
 const WHOLE: u64 = 1000;
@@ -10,6 +12,27 @@ impl Scheduler {
     #[must_use]
     pub fn with_gpus(self, kind: usize) -> Self {
         Self { gpu: Some(kind), ..self }
+    }
+
+    /// Its leaf, and the queues above that.
+    pub(super) fn queues_over(&self, app: AppKey) -> impl Iterator<Item = QueueKey> {
+        std::iter::successors(Some(self.apps[app.0].queue), |queue| self.queues[queue.0].parent)
+    }
+
+    pub(super) fn is_within_gpu_quotas(&self, app: AppKey, node: usize, size: &[u64]) -> bool {
+        let model_of = |node: usize| self.nodes[node].traits.gpu_model;
+        let Some((kind, model)) = self.gpu.filter(|&it| size[it] > 0).zip(model_of(node)) else {
+            return true;
+        };
+        self.queues_over(app).all(|queue| {
+            let Some(&Some(quota)) = self.queues[queue.0].rules.gpu_quotas.get(model) else {
+                return true;
+            };
+            let on_model =
+                self.containers.iter().flatten().filter(|it| model_of(it.node.0) == Some(model));
+            let held = on_model.filter(|it| self.queues_over(it.app).any(|above| above == queue));
+            held.map(|it| it.size[kind]).sum::<u64>() + size[kind] <= quota
+        })
     }
 
     /// What a container of this size takes of each of its devices.

@@ -28,10 +28,11 @@ mod partition;
 mod ratio;
 mod state;
 
-pub use capacity::{AppOrder, Calculator, CapacityRules, LabelRules};
+pub use capacity::{AppOrder, Calculator, CapacityRules};
 pub use choice::Choice;
 pub use gangs::{GangJob, gang_starts};
 pub use order::{Contender, Policy};
+pub use partition::LabelRules;
 pub use state::{
     AppKey, AskKey, ContainerKey, Family, Needs, NodeKey, NodeTraits, Placement, QueueKey,
     QueueRules, Scheduler,

@@ -1,6 +1,6 @@
 //! The raw facts. Nothing is ever removed, so a key's number is also its order of arrival.
 
-use super::{Calculator, CapacityRules, Policy};
+use super::{Calculator, CapacityRules, LabelRules, Policy};
 
 macro_rules! keys {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
@@ -66,6 +66,13 @@ pub struct QueueRules {
     pub min: Vec<u64>,
     /// Types beyond the end have no maximum.
     pub max: Vec<Option<u64>>,
+    /// For each label. Every queue has as many as the root.
+    pub labels: Vec<LabelRules>,
+    /// By model, in thousandths. Models beyond the end have none.
+    pub gpu_quotas: Vec<Option<u64>>,
+    /// What a fair queue has used lately, for its weight, on the nodes with no label. The weight halves for each
+    /// whole quarter that this is of the most among its siblings.
+    pub recent_usage: u64,
     /// A capacity queue has these in place of `policy` and `min`.
     pub capacity: CapacityRules,
 }
@@ -77,6 +84,9 @@ impl Default for QueueRules {
             weight: 1000,
             min: Vec::new(),
             max: Vec::new(),
+            labels: Vec::new(),
+            gpu_quotas: Vec::new(),
+            recent_usage: 0,
             capacity: CapacityRules::default(),
         }
     }
@@ -137,6 +147,8 @@ pub(super) struct Ask {
     pub(super) size: Vec<u64>,
     pub(super) needs: Needs,
     pub(super) pending: u32,
+    /// The container that gains `size`, if it is not for new ones.
+    pub(super) grows: Option<ContainerKey>,
     pub(super) priority: i32,
 }
 
@@ -147,13 +159,17 @@ pub(super) struct Node {
     pub(super) used: Vec<u64>,
     pub(super) traits: NodeTraits,
     pub(super) takes_containers: bool,
+    /// When it came to its partition.
+    pub(super) joined: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Container {
     pub(super) app: AppKey,
     pub(super) node: NodeKey,
     pub(super) devices: u64,
+    /// Its ask's.
+    pub(super) priority: i32,
     pub(super) size: Vec<u64>,
 }
 
@@ -164,6 +180,8 @@ pub struct Scheduler {
     /// The type that is placed on devices.
     pub(super) gpu: Option<usize>,
     pub(super) family: Family,
+    /// The non-exclusive labels.
+    pub(super) lent: Vec<usize>,
     pub(super) placement: Placement,
     pub(super) queues: Vec<Queue>,
     pub(super) apps: Vec<App>,
@@ -190,6 +208,7 @@ impl Scheduler {
             types,
             gpu: None,
             family: Family::default(),
+            lent: Vec::new(),
             placement,
             queues: vec![root],
             apps: Vec::new(),
@@ -203,6 +222,12 @@ impl Scheduler {
     #[must_use]
     pub fn following(self, family: Family) -> Self {
         Self { family, ..self }
+    }
+
+    /// Lets the asks that name no label borrow the nodes with these.
+    #[must_use]
+    pub fn lending(self, lent: Vec<usize>) -> Self {
+        Self { lent, ..self }
     }
 
     /// Whether it has capacity queues.

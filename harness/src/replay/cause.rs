@@ -17,6 +17,7 @@ pub enum Cause {
     MastersAtTheirLimit,
     UserLimit,
     QueueMaximum,
+    GpuQuota,
     Preempting,
     NoRoom,
     /// It would fit, but might delay a gang that is ahead of it.
@@ -27,6 +28,8 @@ pub enum Cause {
     MastersFillTheCluster,
     /// Containers are killed over and over, and none ends.
     EndlessPreemption,
+    /// Its lifetime ended before it did.
+    Expired,
 }
 
 impl Cause {
@@ -41,6 +44,7 @@ impl Cause {
             Reason::MasterLimit { .. } => Self::MastersAtTheirLimit,
             Reason::UserLimit { .. } => Self::UserLimit,
             Reason::QueueMaximum { .. } | Reason::QuotaReserved { .. } => Self::QueueMaximum,
+            Reason::GpuQuota { .. } => Self::GpuQuota,
             Reason::Preempting { .. } => Self::Preempting,
             Reason::NoRoom { .. } | Reason::Reserved { .. } | Reason::NodeQueuesFull => {
                 Self::NoRoom
@@ -73,6 +77,8 @@ impl fmt::Display for Cause {
             Self::QueueMaximum => "queue maximum",
             Self::Preempting => "preemption under way",
             Self::NoRoom => "cluster full",
+            Self::GpuQuota => "GPU quota",
+            Self::Expired => "lifetime over",
             Self::GangTooLarge => "gang wider than the cluster",
             Self::BehindAGang => "behind a wider gang",
             Self::Constraints => "most per node or rack",

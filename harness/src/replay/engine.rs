@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Job, Locality, Scenario, Tasks};
 use crate::audit::{Applicant, Auditor, GangRequest, Machine, Request, Rules};
+use crate::cluster::heeds_labels;
 use crate::cluster::{Cluster, Host, Node};
 use crate::input::{GPU, Trace};
 
@@ -35,7 +36,8 @@ pub(super) struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub(super) fn start(trace: &'a Trace, scenario: &Scenario<'a>) -> anyhow::Result<Self> {
-        let mut config = scenario.cluster.declare(scenario.config.clone().shards(1));
+        let mut config =
+            scenario.cluster.declare(scenario.config.clone().shards(1).confirm_stops(false));
         let has_opportunistic =
             trace.jobs.iter().flat_map(Job::tasks).any(|it| it.is_opportunistic);
         if has_opportunistic {
@@ -117,9 +119,14 @@ impl<'a> Engine<'a> {
         let metrics = self.handle.metrics();
         for label in cluster.labels() {
             let mut queues = metrics.queues().iter().filter(|it| it.label() == label);
-            if !self.is_capacity() {
-                self.notes.insert("Fair queues ignore the nodes' labels.".into());
-            } else if !queues.any(|it| it.path() != "root" && !it.guarantee().is_zero()) {
+            if !heeds_labels(&self.config) {
+                self.notes.insert(
+                    "These fair queues declare no labels, so they ignore the nodes'.".into(),
+                );
+            } else if self.is_capacity()
+                && !queues.any(|it| it.path() != "root" && !it.guarantee().is_zero())
+                && !self.config.is_non_exclusive(label)
+            {
                 self.notes.insert(format!(
                     "No queue has capacity on the label {label:?}, and its nodes serve only the \
                     jobs that ask for it."
@@ -162,17 +169,26 @@ impl<'a> Engine<'a> {
         let mut spec = AppSpec::new().name(&job.name).user(&job.user).groups(&job.groups);
         spec = job.queue.iter().fold(spec, AppSpec::queue);
         spec = job.priority.into_iter().fold(spec, AppSpec::priority);
+        spec = job.workflow.iter().fold(spec, |spec, it| spec.workflow(it));
+        spec = job.lifetime_ms.map(Duration::from_millis).into_iter().fold(spec, AppSpec::lifetime);
         spec = job.master.iter().map(|it| it.declare(&mut self.config)).fold(spec, AppSpec::master);
         match &job.label {
-            Some(label) if self.is_capacity() => spec = spec.label(label),
-            Some(_) => drop(self.notes.insert("Fair queues ignore the jobs' labels.".into())),
+            Some(label) if heeds_labels(&self.config) => spec = spec.label(label),
+            Some(_) => {
+                _ = self
+                    .notes
+                    .insert("These fair queues declare no labels, so they ignore the jobs'.".into())
+            }
             None => {}
         }
         let app = self.handle.submit(&spec, now)?;
         let status = self.handle.status(app)?;
         let (queue, user, master) =
             (status.queue().into(), job.user.clone(), status.master().cloned());
-        self.auditor.admit(app, Applicant { queue, user, master, ..Applicant::default() });
+        self.auditor.admit(
+            app,
+            Applicant { queue, user, master, may_expire: true, ..Applicant::default() },
+        );
         Ok((app, status))
     }
 

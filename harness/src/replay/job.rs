@@ -15,6 +15,9 @@ pub struct Job {
     pub groups: Vec<String>,
     pub priority: Option<i32>,
     pub label: Option<String>,
+    pub workflow: Option<String>,
+    /// From its submission until the engine ends it.
+    pub lifetime_ms: Option<u64>,
     pub master: Option<Size>,
     /// It ends no sooner than this after its start, even if its tasks have.
     pub least_ms: u64,
@@ -69,6 +72,8 @@ impl Job {
             groups: Vec::new(),
             priority: None,
             label: None,
+            workflow: None,
+            lifetime_ms: None,
             master: Some(Size::SLOT),
             least_ms: 0,
             stages: stages.into(),

@@ -11,6 +11,9 @@ use super::world::{Tray, World};
 use super::{Actor, Dice, Fault, Mode, Plan, Tally, deadlines, journal, race};
 use crate::audit::{Auditor, Violation};
 
+/// So many that have no effect count as one.
+const DEADLINES_UNDER_A_HALF_LIFE: usize = 8;
+
 pub(super) struct Run<'a> {
     pub(super) world: World<'a>,
     pub(super) auditor: Auditor,
@@ -148,10 +151,16 @@ fn reach_next_deadline(world: &World<'_>, drivers: &mut [Driver]) -> Option<bool
     let work = |drivers: &[Driver]| -> u64 {
         drivers.iter().map(|it| it.journal.tally.allocations + it.journal.tally.preemptions).sum()
     };
-    let deadline = drivers.iter().filter_map(|driver| driver.deadline).min();
-    let deadline = deadline.filter(|_| !world.progress.is_broken.load(Relaxed))?;
     let before = work(drivers);
-    world.skip_to(deadline.max(world.now() + Duration::from_millis(100)));
-    settle(world, drivers);
+    // Recent usage takes a few hundred samples to settle, each with a round of preemption on each shard.
+    for _ in 0..DEADLINES_UNDER_A_HALF_LIFE {
+        let deadline = drivers.iter().filter_map(|driver| driver.deadline).min();
+        let deadline = deadline.filter(|_| !world.progress.is_broken.load(Relaxed))?;
+        world.skip_to(deadline.max(world.now() + Duration::from_millis(100)));
+        settle(world, drivers);
+        if work(drivers) != before || world.handle.recent_usage().is_empty() {
+            break;
+        }
+    }
     Some(work(drivers) != before)
 }

@@ -4,6 +4,7 @@ mod at_rest;
 mod gangs;
 mod honest;
 mod limits;
+mod mixed_fleet;
 mod placement;
 mod planted;
 mod preemption;

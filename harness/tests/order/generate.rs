@@ -41,8 +41,13 @@ pub struct Shape {
     pub types: RangeInclusive<usize>,
     /// It needs three types.
     pub has_gpus: bool,
-    /// They need capacity queues.
     pub labels: usize,
+    pub lent: Vec<usize>,
+    pub relabels: bool,
+    pub resizes: bool,
+    pub has_gpu_quotas: bool,
+    /// It needs fair queues.
+    pub has_history: bool,
     pub families: Vec<Family>,
     pub tree: Tree,
     pub queues: RangeInclusive<usize>,
@@ -66,6 +71,11 @@ impl Default for Shape {
             types: 2..=3,
             has_gpus: false,
             labels: 0,
+            lent: Vec::new(),
+            relabels: false,
+            resizes: false,
+            has_gpu_quotas: false,
+            has_history: false,
             families: vec![Family::default()],
             tree: Tree::Bushy,
             queues: 1..=8,
@@ -107,12 +117,14 @@ impl Shape {
             Tree::Wide => 0,
         };
         let queues = vec((pick(), self.rules(types, self.limited, 1)), self.queues.clone());
+        let lent = self.lent.clone();
         let placement = select(vec![Placement::Pack, Placement::Spread]);
         let root = self.rules(types, self.limited / 3.0, 4);
         (select(self.families.clone()), placement, select(self.policies.clone()), root, queues)
             .prop_map(move |(family, placement, default_policy, root, queues)| Layout {
                 types,
                 gpu_models,
+                lent: lent.clone(),
                 family,
                 placement,
                 default_policy,
@@ -135,21 +147,43 @@ impl Shape {
             bounds.into_iter().enumerate().map(in_units).collect::<Vec<_>>()
         });
         let chances = (0.0..1.0, 0.0..1.0);
+        let label = (weight(), max_percent(limited), proptest::bool::weighted(0.15)).prop_map(
+            |(weight, max_percent, is_barred)| LabelRules { weight, max_percent, is_barred },
+        );
+        let quotas = vec(
+            option::weighted(0.4, select(vec![0, 500, 1000, 3000])),
+            2 * usize::from(self.has_gpu_quotas),
+        );
+        let recent = select(if self.has_history { vec![0, 1, 2, 4] } else { vec![0] });
         (
             select(self.policies.clone()),
             weight(),
             min,
             max,
             chances,
-            capacity_rules(limited, self.labels, self.users),
+            capacity_rules(limited, self.users),
+            (vec(label, self.labels), quotas, recent),
         )
-            .prop_map(move |(policy, weight, min, max, (for_min, for_max), capacity)| QueueRules {
-                capacity,
-                policy,
-                weight,
-                min: if for_min > 0.6 { min } else { Vec::new() },
-                max: if for_max > 1.0 - limited { max } else { Vec::new() },
-            })
+            .prop_map(
+                move |(
+                    policy,
+                    weight,
+                    min,
+                    max,
+                    (for_min, for_max),
+                    capacity,
+                    (labels, gpu_quotas, recent_usage),
+                )| QueueRules {
+                    labels,
+                    gpu_quotas,
+                    recent_usage,
+                    capacity,
+                    policy,
+                    weight,
+                    min: if for_min > 0.6 { min } else { Vec::new() },
+                    max: if for_max > 1.0 - limited { max } else { Vec::new() },
+                },
+            )
             .boxed()
     }
 
@@ -171,7 +205,7 @@ impl Shape {
             2 => (pick(), 0..6u32).prop_map(|(ask, count)| Step::Set { ask, count }),
             1 => pick().prop_map(|ask| Step::Cancel { ask }),
         ];
-        prop_oneof![
+        let usual = prop_oneof![
             3 => node_steps,
             6 => ask_steps,
             2 => self.submit(types),
@@ -181,7 +215,19 @@ impl Shape {
                 .prop_map(|(first, count, by_inbox)| Step::Release { first, count, by_inbox }),
             3 => pick().prop_map(|shard| Step::Pass { shard }),
             3 => pick().prop_map(|first| Step::Settle { first }),
-        ]
+        ];
+        let relabel =
+            (pick(), 0..=self.labels).prop_map(|(node, label)| Step::SetLabel { node, label });
+        let resize = (pick(), 1..=6u64)
+            .prop_map(|(container, units)| Step::Resize { container, memory: units * unit(0) });
+        let all = [
+            (true, 16, usual.boxed()),
+            (self.relabels, 1, relabel.boxed()),
+            (self.resizes, 4, resize.boxed()),
+        ];
+        proptest::strategy::Union::new_weighted(
+            all.into_iter().filter(|it| it.0).map(|it| (it.1, it.2)).collect(),
+        )
         .boxed()
     }
 
@@ -258,33 +304,26 @@ impl Shape {
     }
 }
 
-fn capacity_rules(
-    limited: f64,
-    labels: usize,
-    users: usize,
-) -> impl Strategy<Value = CapacityRules> {
-    let max_percent = option::weighted(limited.max(0.01) / 2.0, select(vec![30, 50, 75, 100]));
+fn max_percent(limited: f64) -> impl Strategy<Value = Option<u64>> {
+    option::weighted(limited.max(0.01) / 2.0, select(vec![30, 50, 75, 100]))
+}
+
+fn capacity_rules(limited: f64, users: usize) -> impl Strategy<Value = CapacityRules> {
     let app_order = select(vec![AppOrder::Fifo, AppOrder::Fair, AppOrder::FairBySize]);
     let factor = select(vec![None, None, Some(500), Some(1000), Some(2500)]);
     let user_weights = vec(select(vec![1000, 1000, 500, 2000]), users);
     let orders = (-1..=1, any::<bool>(), app_order);
-    let label = (weight(), max_percent.clone(), proptest::bool::weighted(0.15))
-        .prop_map(|(weight, max_percent, is_barred)| LabelRules { weight, max_percent, is_barred });
-    (max_percent, orders, select(vec![100, 50, 25, 1]), factor, user_weights, vec(label, labels))
-        .prop_map(
-            |(max_percent, orders, min_user_percent, user_limit_factor, user_weights, labels)| {
-                CapacityRules {
-                    labels,
-                    max_percent,
-                    priority: orders.0,
-                    orders_by_priority: orders.1,
-                    app_order: orders.2,
-                    min_user_percent,
-                    user_limit_factor,
-                    user_weights,
-                }
-            },
-        )
+    (max_percent(limited), orders, select(vec![100, 50, 25, 1]), factor, user_weights).prop_map(
+        |(max_percent, orders, min_user_percent, user_limit_factor, user_weights)| CapacityRules {
+            max_percent,
+            priority: orders.0,
+            orders_by_priority: orders.1,
+            app_order: orders.2,
+            min_user_percent,
+            user_limit_factor,
+            user_weights,
+        },
+    )
 }
 
 /// In thousandths.

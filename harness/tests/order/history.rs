@@ -17,6 +17,8 @@ pub struct Layout {
     /// If the third type is placed on devices: the names of the GPU models.
     pub gpu_models: Option<[&'static str; 2]>,
     pub family: Family,
+    /// The non-exclusive labels.
+    pub lent: Vec<usize>,
     pub placement: Placement,
     pub default_policy: Policy,
     pub root: QueueRules,
@@ -46,6 +48,15 @@ pub enum Step {
     },
     DrainNode {
         node: usize,
+    },
+    SetLabel {
+        node: usize,
+        label: usize,
+    },
+    /// On a quiet engine.
+    Resize {
+        container: usize,
+        memory: u64,
     },
     RemoveNode {
         node: usize,

@@ -9,7 +9,8 @@ use crate::pair::{Driver, Pair};
 use crate::planted_faults::{assert_caught_in, in_each_queue};
 
 fn labelled() -> Shape {
-    let families = [Calculator::Memory, Calculator::Dominant].map(capacity).into();
+    let families =
+        vec![Family::default(), capacity(Calculator::Memory), capacity(Calculator::Dominant)];
     Shape { families, labels: 2, queues: 1..=6, nodes: 3..=10, apps: 4..=14, ..Shape::default() }
 }
 
@@ -47,7 +48,7 @@ fn on_several_shards_nothing_that_fits_waits() {
 fn an_engine_with_a_label_or_a_gpu_wrong_is_caught() {
     let faults: [fn(&mut LabelRules); 2] = [|it| it.weight = 1000, |it| it.max_percent = None];
     for fault in faults {
-        let fault = in_each_queue(|rules| rules.capacity.labels.iter_mut().for_each(fault));
+        let fault = in_each_queue(|rules| rules.labels.iter_mut().for_each(fault));
         assert_caught_in(&labelled(), 1, "grant", fault);
     }
     for models in [None, Some(["A10"; 2])] {

@@ -6,6 +6,7 @@ mod generate;
 mod history;
 mod labels_and_gpus;
 mod many_shards;
+mod mixed_fleet;
 mod one_shard;
 mod pair;
 mod planted_faults;

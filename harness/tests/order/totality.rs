@@ -110,6 +110,7 @@ fn is_served_first(
         |it: &Entry| QueueRules { weight: it.weight, min: it.min.clone(), ..<_>::default() };
     let layout = Layout {
         gpu_models: None,
+        lent: Vec::new(),
         types: TYPES,
         family: Family::default(),
         placement: Placement::Pack,

@@ -4,6 +4,7 @@ mod apps;
 mod command;
 mod gangs;
 mod job_table;
+mod mixed_fleet;
 mod openb;
 mod operators_files;
 mod page;

@@ -42,7 +42,7 @@ fn contend(race: &Race, shard: usize, look: Look) -> bool {
 
 fn winners(look: Look) -> Vec<[bool; 2]> {
     outcomes(move || {
-        let race = Arc::new(Race { holds: Quota::new(1), usage: Default::default() });
+        let race = Arc::new(Race { holds: Quota::default(), usage: Default::default() });
         let first = spawn_on(&race, move |race| contend(race, 0, look));
         let second = contend(&race, 1, look);
         [first.join().unwrap(), second]

@@ -16,7 +16,7 @@ struct Limit {
 impl Limit {
     /// One that is `taken` already.
     fn new(max: Resources, taken: Resources) -> Self {
-        let quota = Quota::new(2);
+        let quota = Quota::default();
         quota.impose(&taken, &mut Resources::default());
         Self { quota, max }
     }
@@ -123,7 +123,7 @@ fn a_shard_that_stops_waiting_leaves_the_others_signed_up() {
 #[test]
 fn of_two_takers_one_sees_what_the_other_took() {
     let endings = outcomes(|| {
-        let quota = Arc::new(Quota::new(2));
+        let quota = Arc::new(Quota::default());
         let take = |quota: &Quota| quota.take(&Resources::new(1, 0), &mut Resources::default());
         let other = spawn_on(&quota, take);
         let before = [take(&quota), other.join().unwrap()].map(|it| it.memory_mb());
@@ -137,7 +137,7 @@ fn of_two_takers_one_sees_what_the_other_took() {
 fn a_lessee_sees_the_waiter_or_the_waiter_sees_the_lessee() {
     const LESSEE: u64 = WAITER << 1;
     let endings = outcomes(|| {
-        let quota = Arc::new(Quota::new(1));
+        let quota = Arc::new(Quota::default());
         let lessee = spawn_on(&quota, |quota| quota.start_lease(LESSEE));
         quota.wait(WAITER);
         (quota.lessees(), lessee.join().unwrap())

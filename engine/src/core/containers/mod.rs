@@ -249,12 +249,26 @@ impl Containers {
         id
     }
 
-    /// Makes it the newest container of another ask.
+    /// Makes it a container of another ask.
     pub(super) fn reassign(&mut self, container: ContainerIndex, ask: AskIndex) {
-        let (age, slot) = (self.take_age(), &mut self.slots.cells[container.0 as usize]);
+        let slot = &mut self.slots.cells[container.0 as usize];
         self.entries.remove(&mut self.by_ask[slot.ask], slot.link);
         let (link, entry) = self.entries.insert(&mut self.by_ask[ask], drop);
-        (*slot, *entry) = (Slot { ask, link, age, ..*slot }, container);
+        (*slot, *entry) = (Slot { ask, link, ..*slot }, container);
+    }
+
+    pub(super) fn make_newest(&mut self, container: ContainerIndex) {
+        self.slots.cells[container.0 as usize].age = self.take_age();
+    }
+
+    pub(super) fn widen(&mut self, partitions: Partitions) {
+        self.by_node.widen(partitions);
+    }
+
+    /// For a node that has a new label.
+    pub(super) fn relocate(&mut self, from: NodeIndex, to: NodeIndex) {
+        self.by_node.relocate(from, to);
+        self.slots.pages(&self.by_node[to]).for_each(|page| self.nodes[page as usize] = to);
     }
 
     /// Makes the id stale, if it is good, ahead of `remove`.

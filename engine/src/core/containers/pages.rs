@@ -45,12 +45,14 @@ impl<T: Cell, const PAGE: u32> Pages<T, PAGE> {
         self.next.len() - self.unused.len()
     }
 
+    pub(super) fn pages(&self, list: &List) -> impl Iterator<Item = u32> + use<'_, T, PAGE> {
+        let present = |page| Some(page).filter(|&it| it != END);
+        std::iter::successors(present(list.pages), move |&it| present(self.next[it as usize]))
+    }
+
     /// The positions of the list's cells.
     pub(super) fn positions(&self, list: &List) -> impl Iterator<Item = u32> + use<'_, T, PAGE> {
-        let present = |page| Some(page).filter(|&it| it != END);
-        let pages =
-            std::iter::successors(present(list.pages), move |&it| present(self.next[it as usize]));
-        pages
+        self.pages(list)
             .flat_map(|page| page * PAGE..(page + 1) * PAGE)
             .filter(|&at| self.cells[at as usize].is_used())
     }

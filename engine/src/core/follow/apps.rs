@@ -8,8 +8,9 @@ use crate::model::{AppIndex, ReleaseReason, Resources};
 use crate::registry::{App, Record};
 
 impl Core {
-    pub(super) fn add_app(&mut self, record: &Record<App>) {
-        for app in self.cx.partitions().apps(record.id.slot()) {
+    /// In each partition but the first `known`.
+    pub(super) fn add_app(&mut self, record: &Record<App>, known: usize) {
+        for app in self.cx.partitions().apps(record.id.slot()).skip(known) {
             self.requests.add_app(app);
             self.enter_queue(app, record);
             if record.moves > 0 {
@@ -24,7 +25,7 @@ impl Core {
 
     fn enter_queue(&mut self, app: AppIndex, record: &Record<App>) {
         self.cx.set_app(app, record);
-        self.order.add_app(app, self.cx.home_of(app), record.arrival, record.priority);
+        self.order.add_app(app, self.cx.home_of(app), record.arrival, self.cx.terms_of(app));
         let leaf = self.cx.queue(self.cx.leaf_of(app));
         let timings = [&leaf.state.timings, &*record.user_timings];
         self.latencies.set_timings(app, Some(timings.map(|it| it.of(self.cx.id()))));
@@ -71,7 +72,7 @@ impl Core {
     pub(super) fn refresh_app(&mut self, record: &Record<App>) {
         for app in self.cx.partitions().apps(record.id.slot()) {
             self.cx.set_app(app, record);
-            self.order.set_priority(app, record.priority);
+            self.order.set_app_terms(app, self.cx.terms_of(app));
             self.review_app(app, true);
             self.note(|_| Change::App(app));
             self.requests

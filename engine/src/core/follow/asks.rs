@@ -4,7 +4,7 @@ use super::Core;
 use crate::core::Change;
 use crate::core::indices::{AskIndex, Class, LimitIndex};
 use crate::core::requests::{AskState, LocalAsk, Obstacle};
-use crate::model::{AppIndex, AppSlot, AskId, Resources};
+use crate::model::{AppIndex, AppSlot, AskId, Partition, Resources};
 use crate::shared::{Ask, AskKind, signal};
 use crate::sync::Arc;
 
@@ -21,7 +21,9 @@ impl Core {
     }
 
     fn open_ask(&mut self, open: Arc<Ask>) {
-        if self.cx.attempt_of(open.app) < Some(open.attempt) {
+        if self.cx.attempt_of(open.app) < Some(open.attempt)
+            || !self.cx.partitions().has(open.partition)
+        {
             self.follow_registry();
         }
         if self.cx.attempt_of(open.app) != Some(open.attempt) {
@@ -29,23 +31,35 @@ impl Core {
             self.cx.shared().close_ask(&open);
             return;
         }
-        let (pool, mut class, mut floor) =
-            (self.nodes.pool_mut(open.partition), Class::default(), None);
+        let partition = open.partition;
+        let local = self.entry_for(open, partition);
+        let ask = self.insert_ask(local);
+        if self.cx.lent().next().is_some() {
+            self.add_borrowers(ask);
+        }
+        if !self.drop_if_needless_master(ask) {
+            self.recount(ask);
+        }
+    }
+
+    /// It joins a size class of the partition.
+    #[inline]
+    pub(super) fn entry_for(&mut self, open: Arc<Ask>, partition: Partition) -> LocalAsk {
+        let (pool, mut class, mut floor) = (self.nodes.pool_mut(partition), Class::default(), None);
         if open.kind != AskKind::Opportunistic {
             let is_redefined;
             (class, is_redefined) = pool.join_class(&open);
             floor = Some(pool.classes().floor(class)).filter(|it| ***it == open.size).cloned();
-            self.nodes.learn_shape(self.cx.config(), &open);
+            if partition == open.partition {
+                self.nodes.learn_shape(self.cx.config(), &open);
+            }
             if is_redefined {
                 self.limits.forget_refusals(&self.cx);
             }
         }
         let size = floor.unwrap_or_else(|| Arc::new(open.size.clone()));
-        let app = self.cx.partitions().app(open.app.slot(), open.partition);
-        let ask = self.insert_ask(LocalAsk::open(open, app, class, size));
-        if !self.drop_if_needless_master(ask) {
-            self.recount(ask);
-        }
+        let app = self.cx.partitions().app(open.app.slot(), partition);
+        LocalAsk::open(open, app, class, size)
     }
 
     pub(in crate::core) fn insert_ask(&mut self, local: LocalAsk) -> AskIndex {
@@ -81,10 +95,14 @@ impl Core {
 
     /// Reads the ask's count again, and tells whether it is still open.
     pub(in crate::core) fn recount(&mut self, ask: AskIndex) -> bool {
+        let ask = self.requests.own_entry(ask);
         let count = self.requests.read_count(self.cx.id(), ask);
         match count {
             Some(count) => {
                 self.set_count(ask, count);
+                if self.requests.has_borrowers() {
+                    self.count_borrowers(ask, count);
+                }
                 if self.requests[ask].has_terms {
                     self.follow_terms(ask);
                 }
@@ -130,7 +148,7 @@ impl Core {
     pub(in crate::core) fn close_ask(&mut self, ask: AskIndex) {
         if let Some(open) = &self.requests[ask].shared {
             self.cx.shared().close_ask(open);
-            self.forget_ask(ask);
+            self.forget_ask(self.requests.own_entry(ask));
         }
     }
 
@@ -142,6 +160,9 @@ impl Core {
 
     /// Drops an ask that is closed.
     pub(in crate::core) fn forget_ask(&mut self, ask: AskIndex) {
+        if self.requests.has_borrowers() {
+            self.forget_borrowers(ask);
+        }
         self.set_count(ask, 0);
         let local = &self.requests[ask];
         if !local.is_opportunistic() {
@@ -161,6 +182,7 @@ impl Core {
             if self.requests[ask].has_terms {
                 self.gangs.asks.remove(&ask);
             }
+            self.growths.note_removal(ask);
             self.requests.remove(ask);
         }
     }

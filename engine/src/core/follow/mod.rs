@@ -2,14 +2,16 @@
 
 mod apps;
 mod asks;
+mod borrowers;
 mod gangs;
+mod labels;
 mod nodes;
 mod publish;
 mod registry;
 
 use super::Core;
-use crate::model::{AppId, Error, Partition, Resources, Time};
-use crate::shared::{headroom, signal};
+use crate::model::{AppId, Error, Event, Partitions, QueueIndex, Resources, Time};
+use crate::shared::{Totals, headroom, signal};
 
 impl Core {
     #[inline]
@@ -21,8 +23,39 @@ impl Core {
             // Whoever came first may not have rung yet.
             self.cx.raise(signal::REGISTRY);
         }
+        if self.cx.registry().history.due <= now {
+            self.cx.shared().sample_usage(now);
+            self.cx.raise(signal::REGISTRY);
+        }
+        if self.cx.registry().next_expiry().is_some_and(|it| it <= now) {
+            self.expire_apps();
+        }
         self.cx.raise(self.cx.link().bell.answer());
         self.follow_transfers();
+    }
+
+    /// Every shard tries, and the one that finishes an app reports it.
+    #[cold]
+    fn expire_apps(&mut self) {
+        for app in self.cx.registry().expired(self.cx.now()) {
+            if self.cx.shared().finish(app, || self.outbox.push(Event::AppExpired(app))).is_ok() {
+                Totals::count(&self.cx.link().totals.expired, 1);
+            }
+        }
+        self.cx.raise(signal::REGISTRY);
+    }
+
+    /// When an app expires, or usage is to be sampled. That is needless while nothing runs.
+    #[inline]
+    pub(crate) fn registry_deadline(&self) -> Option<Time> {
+        let registry = self.cx.registry();
+        let samples = registry.history.due != Time::NEVER && self.containers.len() > 0;
+        let sample =
+            samples.then(|| registry.history.deadline(self.cx.shared().turnover())).flatten();
+        [registry.passed_masters_deadline(), registry.next_expiry(), sample]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     #[inline]
@@ -38,7 +71,10 @@ impl Core {
 
     /// After a node has come, gone or changed its size, on any shard.
     pub(crate) fn follow_cluster_size(&mut self) {
-        self.order.set_cluster(&self.cx.shared().size_of(Partition::DEFAULT));
+        self.cx
+            .partitions()
+            .all()
+            .for_each(|it| self.order.set_cluster(it, &self.cx.shared().size_of(it)));
         self.forget_shares();
         // A shard whose change cancelled out this one's may have left the registry to it.
         if self.cx.registry().follows_cluster && self.cx.others() != 0 {
@@ -58,12 +94,18 @@ impl Core {
         if self.limits.is_ahead() {
             self.limits.review_transfers(&self.cx, &self.usage);
             self.limits.forget_refusals(&self.cx);
+            self.gpu_quotas.follow_eased(&self.cx, None);
         }
     }
 
     /// After another shard has given back room under a limit that this one waits for.
     pub(crate) fn follow_limits(&mut self) {
-        self.limits.follow_eased(&self.cx);
+        let (mut queues, widest) = (Vec::new(), Partitions::WIDEST);
+        self.cx.link().eased_queues.drain(&mut queues);
+        for queue in queues.into_iter().map(QueueIndex) {
+            self.limits.follow_eased(&self.cx, widest.queue_among(self.cx.partitions(), queue));
+            self.gpu_quotas.follow_eased(&self.cx, Some(widest.queue_slot(queue)));
+        }
     }
 
     /// After a limit has refused another shard.
@@ -87,7 +129,7 @@ impl Core {
         let partition = label.map_or(Ok(app.partition), |it| cx.config().partition_of(it))?;
         let home = cx.partitions().queue(app.home, partition);
         let bound = match cx.config().is_capacity() {
-            true => &self.limits.user_limit_of(self.limit_inputs(), home),
+            true => &self.user_limit_of(home),
             false => cx.fair_share_of(home),
         };
         Ok(headroom::of_app(cx.shared(), registry, app, partition, bound))

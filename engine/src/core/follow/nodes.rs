@@ -24,7 +24,7 @@ impl Core {
             self.cx.shared().forget_node(id);
             return Err(Error::too_many("containers on a shard", MAX_CONTAINERS_PER_SHARD as u32));
         }
-        let partition = self.cx.config().partition_of(&spec.label).expect("the labels are fixed");
+        let partition = self.cx.config().partition_of(&spec.label)?;
         let devices = Devices::of(spec, self.cx.config().gpu_in(&spec.size));
         let (rack, traits) = (NameKey::of(spec.rack.as_deref()), Traits::of(spec));
         self.cx.shared().nodes.set_traits(id, traits.clone());
@@ -49,7 +49,8 @@ impl Core {
             };
             let app = self.cx.partitions().app(running.app.slot(), partition);
             let terms = running.ask.and_then(|ask| self.cx.shared().find_ask(ask)?.terms.clone());
-            let ask = self.insert_ask(LocalAsk::for_adopted(running, app, attempt, terms));
+            let ask =
+                self.insert_ask(LocalAsk::for_adopted(running, app, attempt, terms, partition));
             self.adopt(ask, node, running.gpus, observer);
             self.backdate(ask, node, running.age);
         }
@@ -121,7 +122,7 @@ impl Core {
         self.note(|_| Change::NodeDrainedOrResumed(node));
     }
 
-    fn stop_placing_on(&mut self, node: NodeIndex) {
+    pub(super) fn stop_placing_on(&mut self, node: NodeIndex) {
         while let Some(&hold) = self.holds.on(node).last() {
             self.drop_hold(hold);
         }
@@ -135,10 +136,14 @@ impl Core {
     }
 
     pub(crate) fn resume_node(&mut self, node: NodeIndex) {
+        self.outbox.push(Event::NodeResumed(self.nodes[node].id));
+        self.resume_placing_on(node);
+    }
+
+    pub(super) fn resume_placing_on(&mut self, node: NodeIndex) {
         self.nodes.around(node).resume(node);
         self.note_room(node);
         let (board, id) = (&self.cx.shared().nodes, self.nodes[node].id);
-        self.outbox.push(Event::NodeResumed(id));
         board.open(id, node.partition());
         board.used(id).write(&self.nodes[node].used);
         self.note(|_| Change::NodeDrainedOrResumed(node));

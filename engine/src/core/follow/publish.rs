@@ -81,11 +81,17 @@ impl Core {
         self.latencies.file();
         Ledger {
             masters: self.limits.published_masters().cloned().collect(),
-            published: self.usage.published().collect(),
+            published: self.usage.published(self.cx.partitions()).collect(),
             reports: self.usage.reports().collect(),
-            holdings: self.limits.holdings().chain(self.holds.holdings()).cloned().collect(),
+            holdings: self
+                .limits
+                .holdings()
+                .chain(self.holds.holdings())
+                .chain(self.gpu_quotas.holdings())
+                .cloned()
+                .collect(),
             nodes: self.nodes.iter().map(|(_, node)| node.id).collect(),
-            promotions: Vec::new(),
+            updates: self.growths.all().collect(),
             tags: self.terms.counted(),
             members,
             events: self.outbox.by_ref().collect(),

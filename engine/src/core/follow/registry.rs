@@ -2,6 +2,7 @@
 
 use super::Core;
 use crate::collections::{Index, Trie};
+use crate::config::Config;
 use crate::core::Change;
 use crate::core::order::Terms;
 use crate::registry::{Kind, Queue, Record, Registry};
@@ -36,7 +37,23 @@ impl<'a, T> Diff<'a, T> {
 
 impl Core {
     pub(crate) fn follow_registry(&mut self) {
-        let (old, new) = (self.cx.load_registry(), self.cx.registry().clone());
+        self.follow_version(self.cx.shared().registry.load());
+    }
+
+    /// For the middle of a planner's turn, whose indices must stay as they are.
+    pub(in crate::core) fn follow_registry_unless_wider(&mut self) {
+        let new = self.cx.shared().registry.load();
+        if new.cluster.len() == self.cx.partitions().len() {
+            self.follow_version(new);
+        }
+    }
+
+    fn follow_version(&mut self, new: Arc<Registry>) {
+        let known = self.cx.partitions().len();
+        if new.cluster.len() > known {
+            self.reindex(new.config.partitions());
+        }
+        let old = self.cx.set_registry(new.clone());
         if Arc::ptr_eq(&old, &new) {
             return;
         }
@@ -67,22 +84,49 @@ impl Core {
             // What changes limits is counted from what is published.
             self.usage.publish(&self.cx, &self.order);
             self.usage.note_other_change();
+            self.gpu_quotas.begin_recount(&self.cx);
         }
 
         // Apps leave before their queues do, and arrive after.
         apps.gone.iter().for_each(|app| self.drop_app(app));
         let usage: Vec<_> = moved.iter().map(|app| self.detach_app(app)).collect();
+        self.remove_queues(&queues.gone);
+        if new.cluster.len() > known {
+            self.add_partitions();
+        }
+        if new.config.types.len() > old.config.types.len() {
+            self.cx
+                .partitions()
+                .all()
+                .for_each(|it| self.nodes.pool_mut(it).follow_types(&new.config));
+        }
         self.follow_queues(&old, queues, is_reload);
         if new.reloads > old.reloads + 1 {
             self.limits.note_skipped_reload(&self.cx);
         }
         moved.iter().zip(usage).for_each(|(app, usage)| self.attach_app(app, &usage));
+        if new.cluster.len() > known {
+            let mut kept: Vec<_> = new.apps.values().filter(|it| old.app(it.id).is_ok()).collect();
+            kept.sort_unstable_by_key(|app| app.arrival);
+            kept.into_iter().for_each(|app| self.add_app(app, known));
+            self.cx.raise(signal::CLUSTER_RESIZED);
+        }
         apps.changed.iter().for_each(|(old, new)| self.update_app(old, new));
         // In order, each takes the last place in its leaf and moves nobody.
         apps.new.sort_unstable_by_key(|app| app.arrival);
-        apps.new.iter().for_each(|app| self.add_app(app));
+        apps.new.iter().for_each(|app| self.add_app(app, 0));
         if is_reload {
             new.apps.values().for_each(|app| self.refresh_app(app));
+        }
+        let lending = |it: &Config| (it.lent().collect::<Vec<_>>(), it.capacity.lends_to_masters);
+        if has_new_config && lending(&old.config) != lending(&new.config) {
+            self.renew_borrowers();
+        }
+        if old.history.revision != new.history.revision {
+            self.follow_history();
+        }
+        if is_transfer {
+            self.recount_gpu_quotas();
         }
         self.limits.finish_transfers(&self.cx);
 
@@ -115,16 +159,37 @@ impl Core {
         self.follow_registry();
     }
 
-    fn follow_queues(&mut self, old: &Registry, mut diff: Diff<'_, Queue>, is_reload: bool) {
-        let (registry, partitions) = (self.cx.registry().clone(), self.cx.partitions());
-        diff.gone.sort_unstable_by_key(|queue| queue.depth_rank());
-        for queue in diff.gone.iter().rev().flat_map(|it| partitions.queues(it.slot)) {
-            self.limits.remove_queue(&self.cx, queue);
-            self.wake_eased();
-            self.order.remove_queue(queue);
-            self.usage.remove_queue(queue);
-            self.cx.remove_queue(queue);
+    /// After what the queues and the users have used lately has changed.
+    fn follow_history(&mut self) {
+        let cx = &self.cx;
+        for queue in cx.queues() {
+            self.order.set_terms(
+                queue,
+                Terms::new(cx.registry(), cx.queue(queue), cx.partitions().of_queue(queue)),
+            );
         }
+        cx.apps().for_each(|app| self.order.set_app_terms(app, cx.terms_of(app)));
+    }
+
+    fn remove_queues(&mut self, gone: &[&Record<Queue>]) {
+        let (mut gone, partitions) = (gone.to_vec(), self.cx.partitions());
+        gone.sort_unstable_by_key(|queue| queue.depth_rank());
+        for record in gone.into_iter().rev() {
+            for queue in partitions.queues(record.slot) {
+                self.limits.remove_queue(&self.cx, queue);
+                self.wake_eased();
+                self.order.remove_queue(queue);
+                self.usage.remove_queue(queue);
+                self.cx.remove_queue(queue);
+            }
+            if !self.gpu_quotas.is_empty() {
+                self.gpu_quotas.remove_queue(&self.cx, record.slot);
+            }
+        }
+    }
+
+    fn follow_queues(&mut self, old: &Registry, diff: Diff<'_, Queue>, is_reload: bool) {
+        let (registry, partitions) = (self.cx.registry().clone(), self.cx.partitions());
         // A capacity queue's key rests on its partition's size, even where its allotment stays.
         let is_resized = registry.config.is_capacity() && old.cluster != registry.cluster;
         let mut present: Vec<_> = match is_reload || is_resized {

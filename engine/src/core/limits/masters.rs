@@ -3,7 +3,8 @@
 use super::{Context, Inputs, LimitIndex, Limits, LocalAsk};
 use crate::accounting::AppState;
 use crate::collections::Table;
-use crate::model::{AppIndex, Partition, QueueIndex, Resources};
+use crate::core::indices::Reindex;
+use crate::model::{AppIndex, QueueIndex, Resources};
 use crate::sync::Arc;
 
 #[derive(Default)]
@@ -15,9 +16,17 @@ pub(super) struct Masters {
     published: Table<AppIndex, (Arc<AppState>, Resources)>,
 }
 
+impl Masters {
+    /// No limit may be awaited.
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        self.awaiting_free_space.clear();
+        self.published.reindex(|it| change.app(it));
+    }
+}
+
 pub(super) fn limit_of(inputs: Inputs<'_>, leaf: QueueIndex) -> Resources {
     if inputs.cx.queue(leaf).settings.max_am_share.flatten().is_none() {
-        return Resources::from_fn(inputs.cx.shared().types, |_| u64::MAX);
+        return Resources::from_fn(inputs.cx.types(), |_| u64::MAX);
     }
     limit_for_share(inputs, leaf, inputs.cx.fair_share_of(leaf))
 }
@@ -27,10 +36,10 @@ fn limit_for_share(
     leaf: QueueIndex,
     share: &Resources,
 ) -> Resources {
-    let (shared, partition) = (cx.shared(), Partition::DEFAULT);
+    let (shared, partition) = (cx.shared(), cx.partitions().of_queue(leaf));
     let used = shared.used_by(cx.others(), partition).plus(nodes.pool(partition).used());
     let total = shared.size_of(partition);
-    cx.queue(leaf).master_limit(share, [&total, &total.less(&used)], shared.types)
+    cx.queue(leaf).master_limit(partition, share, [&total, &total.less(&used)], cx.types())
 }
 
 impl Limits {
@@ -58,8 +67,7 @@ impl Limits {
         // Another shard may have taken the room under a quick bound, which is not the limit.
         self.all[index].max = limit_of(inputs, index.queue());
         self.masters.has_refused = true;
-        let follows_free_space =
-            cx.fair_share_of(index.queue()).amounts().count() < cx.shared().types;
+        let follows_free_space = cx.fair_share_of(index.queue()).amounts().count() < cx.types();
         if follows_free_space && !std::mem::replace(&mut self.all[index].awaits_free_space, true) {
             self.masters.awaiting_free_space.push(index);
         }

@@ -22,9 +22,9 @@ use super::nodes::Nodes;
 use super::order::Order;
 use super::requests::{LocalAsk, Requests};
 use crate::collections::{Dense, Marks, Table};
+use crate::core::indices::Reindex;
 use crate::model::{QueueIndex, Resources};
-use crate::shared::{Holding, signal};
-use crate::sync::Relaxed;
+use crate::shared::{Holding, Totals, signal};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bound {
@@ -56,6 +56,7 @@ impl LimitIndex {
 #[repr(align(128))]
 struct HardLimit {
     bound: Bound,
+    queue: QueueIndex,
     holding: Holding,
     /// The next in the chain, or `NONE`.
     next: LimitIndex,
@@ -136,8 +137,8 @@ impl Limits {
         cx: &'a Context,
         ask: &LocalAsk,
     ) -> impl Iterator<Item = (QueueIndex, Resources, &'a Resources)> + use<'a> {
-        let maxima = self.chain(ask.first_limit).filter(|it| it.bound == Bound::Maximum);
-        maxima.map(|it| (it.holding.queue, it.counted(cx), &it.max))
+        let maxima = self.chain(ask.first_bound()).filter(|it| it.bound == Bound::Maximum);
+        maxima.map(|it| (it.queue, it.counted(cx), &it.max))
     }
 
     /// Whether the ask's limits, of the kinds that are `wanted`, have room for it.
@@ -147,7 +148,7 @@ impl Limits {
         ask: &LocalAsk,
         wanted: impl Fn(Bound) -> bool,
     ) -> bool {
-        let mut limits = self.chain(ask.first_limit).filter(|it| wanted(it.bound));
+        let mut limits = self.chain(ask.first_bound()).filter(|it| wanted(it.bound));
         limits.all(|it| self.has_room(inputs.cx, it, ask, &self.max_now(inputs, it)))
     }
 
@@ -160,10 +161,8 @@ impl Limits {
 
     fn max_now<'a>(&self, inputs: Inputs<'_>, limit: &'a HardLimit) -> Cow<'a, Resources> {
         match limit.bound {
-            Bound::Masters => Cow::Owned(masters::limit_of(inputs, limit.holding.queue)),
-            Bound::User if limit.moves => {
-                Cow::Owned(self.user_limit_of(inputs, limit.holding.queue))
-            }
+            Bound::Masters => Cow::Owned(masters::limit_of(inputs, limit.queue)),
+            Bound::User if limit.moves => Cow::Owned(self.user_limit_of(inputs, limit.queue)),
             Bound::Maximum | Bound::User => Cow::Borrowed(&limit.max),
         }
     }
@@ -175,7 +174,7 @@ impl Limits {
         inputs: Inputs<'_>,
         ask: &LocalAsk,
     ) -> Option<LimitIndex> {
-        let mut index = ask.first_limit;
+        let mut index = ask.first_bound();
         while let Some(limit) = self.all.get(index) {
             if limit.moves {
                 self.renew(inputs, index, ask);
@@ -209,6 +208,10 @@ impl Limits {
     /// refused. Tells whether it all came from leases.
     #[inline]
     pub(super) fn claim(&mut self, inputs: Inputs<'_>, ask: &LocalAsk) -> Result<bool, LimitIndex> {
+        if ask.is_borrowed() {
+            self.impose(ask.first_limit, LimitIndex::NONE, &ask.size);
+            return Ok(false);
+        }
         // Looking first spares the other shards a claim that would only be given back.
         self.first_refusal(inputs, ask).map_or(Ok(()), Err)?;
         let (mut index, mut is_all_leased) = (ask.first_limit, true);
@@ -262,14 +265,19 @@ impl Limits {
     }
 
     /// For one of the ask's containers that has ended.
-    #[inline(never)]
+    #[inline]
     pub(super) fn release(&mut self, cx: &Context, ask: &LocalAsk) {
+        self.release_part(cx, ask, &ask.size);
+    }
+
+    #[inline(never)]
+    pub(super) fn release_part(&mut self, cx: &Context, ask: &LocalAsk, size: &Resources) {
         let mut index = ask.first_limit;
         while index != LimitIndex::NONE {
-            if self.add_to_lease(cx, index, &ask.size) {
+            if self.add_to_lease(cx, index, size) {
                 self.stop_awaiting(cx, index);
             } else {
-                self.give_back(cx, index, &ask.size);
+                self.give_back(cx, index, size);
             }
             index = self.all[index].next;
         }
@@ -317,9 +325,8 @@ impl Limits {
             Bound::Maximum => !fitting(),
             Bound::Masters => !fitting() & classes.masters(),
             Bound::User => u64::MAX,
-        };
-        let refusals = &cx.link().totals.limit_refusals;
-        refusals.store(refusals.load(Relaxed) + 1, Relaxed);
+        } & !classes.borrowers();
+        Totals::count(&cx.link().totals.limit_refusals, 1);
         self.all[index].refused = refused;
         Some(refused)
     }
@@ -353,21 +360,31 @@ impl Limits {
         awaited.into_iter().for_each(|index| self.stop_awaiting(cx, index));
     }
 
-    /// Takes the news of room that other shards have given back.
-    pub(super) fn follow_eased(&mut self, cx: &Context) {
-        let mut queues = Vec::new();
-        cx.link().eased_queues.drain(&mut queues);
-        for queue in queues.into_iter().map(QueueIndex) {
-            self.stop_awaiting(cx, Bound::Maximum.of(queue));
-            self.stop_awaiting(cx, Bound::Masters.of(queue));
+    /// After another shard has given back room under one of the queue's limits.
+    pub(super) fn follow_eased(&mut self, cx: &Context, queue: QueueIndex) {
+        self.stop_awaiting(cx, Bound::Maximum.of(queue));
+        self.stop_awaiting(cx, Bound::Masters.of(queue));
+    }
+
+    /// No limit may be awaited, leased or reserved, and every queue must be set again afterwards.
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        self.all.reindex(|it| change.limit(it));
+        for limit in self.all.values_mut() {
+            (limit.queue, limit.next) = (change.queue(limit.queue), change.limit(limit.next));
+            limit.awaits_free_space = false;
         }
+        self.first.reindex(|it| change.queue(it));
+        self.first.values_mut().for_each(|it| *it = change.limit(*it));
+        self.masters.reindex(change);
+        self.transfers.reindex(change);
+        self.users = users::Users::default();
     }
 }
 
 impl HardLimit {
     #[inline]
     fn index(&self) -> LimitIndex {
-        self.bound.of(self.holding.queue)
+        self.bound.of(self.queue)
     }
 
     /// What the quota holds, but for this shard's lease.
@@ -383,7 +400,7 @@ impl HardLimit {
     fn admits(&self, cx: &Context, used: &Resources, size: &Resources, max: &Resources) -> bool {
         match self.bound {
             // A user's last container may pass the limit.
-            Bound::User => cx.measure(self.holding.queue).compare(used, max).is_le(),
+            Bound::User => cx.measure(self.queue).compare(used, max).is_le(),
             Bound::Maximum | Bound::Masters => used.plus(size).fits_in(max),
         }
     }

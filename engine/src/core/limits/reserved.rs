@@ -62,7 +62,7 @@ impl Limits {
         ask: &LocalAsk,
         index: LimitIndex,
     ) -> bool {
-        let mut chain = self.chain(ask.first_limit);
+        let mut chain = self.chain(ask.first_bound());
         let stop = chain.find(|it| {
             it.index() == index || !self.has_room(inputs.cx, it, ask, &self.max_now(inputs, it))
         });
@@ -90,6 +90,11 @@ impl Limits {
         std::mem::take(&mut self.reserved)
     }
 
+    /// Call `forget_refusals` afterwards.
+    pub(in crate::core) fn drop_reservations(&mut self) {
+        self.reserved = Reserved { has_changed: true, ..Reserved::default() };
+    }
+
     pub(in crate::core) fn restore_reservations(&mut self, reserved: Reserved) {
         self.reserved = reserved;
     }
@@ -97,7 +102,11 @@ impl Limits {
     pub(in crate::core) fn publish_reservations(&mut self, cx: &Context) {
         if std::mem::take(&mut self.reserved.has_changed) {
             let Reserved { all, withheld, .. } = &self.reserved;
-            let all = withheld.values().chain(all.values()).cloned().collect();
+            let shared = |it: &QuotaReservation| QuotaReservation {
+                queue: cx.shared_index(it.queue),
+                ..it.clone()
+            };
+            let all = withheld.values().chain(all.values()).map(shared).collect();
             cx.link().quota_reservations.swap(Some(Arc::new(all)));
         }
     }

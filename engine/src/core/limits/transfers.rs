@@ -7,8 +7,9 @@
 use std::collections::BTreeMap;
 
 use super::{Bound, Context, HardLimit, LimitIndex, Limits};
+use crate::core::indices::Reindex;
 use crate::core::usage::Usage;
-use crate::model::{AppId, AppIndex, QueueIndex, Resources};
+use crate::model::{AppId, AppIndex, Partitions, QueueIndex, Resources};
 use crate::registry::Kind;
 use crate::shared::Holding;
 use crate::sync::Acquire;
@@ -30,6 +31,8 @@ pub(super) struct Transfers {
     counted: u64,
     /// Whether another shard has yet to count its usage under the limits that this one applies.
     is_ahead: bool,
+    /// A bit for each such shard.
+    behind: u64,
     /// Those that another shard may have yet to count, each with the registry's number for it.
     open: Vec<(u64, Transfer)>,
     /// The most that each limit's quota lacks because of them.
@@ -39,7 +42,27 @@ pub(super) struct Transfers {
     leaving: Vec<Holding>,
 }
 
+impl Transfers {
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        for (_, transfer) in &mut self.open {
+            match transfer {
+                Transfer::NewMaximum(queue) => *queue = change.queue(*queue),
+                Transfer::Move { app, from, .. } => {
+                    *app = change.app(*app);
+                    from.iter_mut().for_each(|it| *it = change.queue(*it));
+                }
+            }
+        }
+        self.uncounted.clear();
+    }
+}
+
 impl Limits {
+    /// A bit for each shard that has yet to count its usage under the limits that this one applies.
+    pub(in crate::core) fn behind(&self) -> u64 {
+        self.transfers.behind
+    }
+
     #[inline]
     pub(in crate::core) fn is_ahead(&self) -> bool {
         self.transfers.is_ahead
@@ -78,7 +101,7 @@ impl Limits {
         let open = &mut self.transfers.open;
         open.retain(|(_, transfer)| !matches!(transfer, Transfer::NewMaximum(_)));
         let maxima = self.all.iter().filter(|(_, limit)| limit.bound == Bound::Maximum);
-        let queues = maxima.map(|(_, limit)| limit.holding.queue);
+        let queues = maxima.map(|(_, limit)| limit.queue);
         open.extend(queues.map(|queue| (cx.registry().transfers, Transfer::NewMaximum(queue))));
     }
 
@@ -93,7 +116,8 @@ impl Limits {
             counted.iter().enumerate().map(|(at, &it)| u64::from(it < number) << at).sum()
         };
         self.transfers.counted = cx.registry().transfers;
-        self.transfers.is_ahead = behind(self.transfers.counted) != 0;
+        self.transfers.behind = behind(self.transfers.counted);
+        self.transfers.is_ahead = self.transfers.behind != 0;
         self.transfers.open.retain(|(number, _)| behind(*number) != 0);
         let mut uncounted = BTreeMap::<_, Resources>::new();
         for (number, transfer) in &self.transfers.open {
@@ -174,7 +198,8 @@ impl Limits {
     pub(in crate::core) fn finish_transfers(&mut self, cx: &Context) {
         while let Some(holding) = self.transfers.leaving.last_mut() {
             cx.shared().give_back(holding);
-            let limit = Bound::User.of(holding.queue);
+            let limit =
+                Bound::User.of(Partitions::WIDEST.queue_among(cx.partitions(), holding.queue));
             self.transfers.leaving.pop();
             if self.all.get(limit).is_some_and(|it| it.bound == Bound::User) {
                 self.stop_awaiting(cx, limit);
@@ -228,7 +253,8 @@ impl Limits {
             let quota = if bound == Bound::Masters { &state.masters } else { &state.quota }.clone();
             let limit = HardLimit {
                 bound,
-                holding: Holding { quota, queue, amount: Resources::ZERO },
+                queue,
+                holding: Holding { quota, queue: cx.shared_index(queue), amount: Resources::ZERO },
                 next: LimitIndex::NONE,
                 max: Resources::ZERO,
                 moves: bound == Bound::Masters,

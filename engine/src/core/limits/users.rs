@@ -12,6 +12,9 @@ use crate::collections::{Dense, Marks, Table};
 use crate::model::{AppIndex, Partition, QueueIndex, Resources};
 use crate::rules::user_limit::UserLimit;
 
+/// Each step at least halves what is left to lose, unless one user may have more than half of the leaf.
+const MOST_STEPS: usize = 64;
+
 /// The bits of the user's weight, the level of their usage when they were last refused, and who.
 type Blocked = (u64, [u64; 2], QueueIndex);
 
@@ -34,7 +37,7 @@ pub(super) struct Users {
 
 impl Limits {
     #[inline]
-    pub(super) fn blocks_a_user(&self) -> bool {
+    pub(in crate::core) fn blocks_a_user(&self) -> bool {
         self.users.blocked > 0
     }
 
@@ -57,14 +60,52 @@ impl Limits {
         if !self.users.are_followed {
             return self.all[Bound::User.of(user)].max.clone();
         }
-        self.user_limit_in(inputs, cx.parent_of(user), more)
+        self.user_limit_in(inputs, cx.parent_of(user), [more, &Resources::ZERO])
             .of(cx.queue(user).user_weight(), &cx.measure(user))
     }
 
-    fn user_limit_in(&self, inputs: Inputs<'_>, leaf: QueueIndex, more: &Resources) -> UserLimit {
+    /// What an active user who would hold `used` must lose to be within their limit, which falls as they do.
+    /// `gone` is what they have lost from its present figure already.
+    pub(in crate::core) fn excess_of_user(
+        &self,
+        inputs: Inputs<'_>,
+        user: QueueIndex,
+        used: &Resources,
+        gone: &Resources,
+    ) -> Resources {
+        let (cx, limit, mut excess) = (inputs.cx, &self.all[Bound::User.of(user)], Resources::ZERO);
+        let measure = cx.measure(user);
+        for _ in 0..MOST_STEPS {
+            let max = match limit.moves {
+                true => self
+                    .user_limit_in(
+                        inputs,
+                        cx.parent_of(user),
+                        [&Resources::ZERO, &gone.plus(&excess)],
+                    )
+                    .of(cx.queue(user).user_weight(), &measure),
+                false => limit.max.clone(),
+            };
+            let left = used.less(&excess);
+            if measure.compare(&left, &max).is_le() {
+                break;
+            }
+            excess.add(&measure.excess(&left, &max));
+        }
+        excess
+    }
+
+    /// As it would be if an active user held `more`, and `less`.
+    fn user_limit_in(
+        &self,
+        inputs: Inputs<'_>,
+        leaf: QueueIndex,
+        [more, less]: [&Resources; 2],
+    ) -> UserLimit {
         let (cx, mut sums) = (inputs.cx, self.users.active.of(inputs, leaf));
         sums.active.grow(more);
-        let usage = inputs.order.usage_of_queue(leaf).plus(&sums.unpublished).plus(more);
+        sums.active.shrink(less);
+        let usage = inputs.order.usage_of_queue(leaf).plus(&sums.unpublished).plus(more).less(less);
         let (settings, measure) = (&cx.queue(leaf).settings, cx.measure(leaf));
         UserLimit::new(settings, cx.allotment(leaf), &usage, &sums.active, &measure)
     }
@@ -191,7 +232,8 @@ impl Limits {
 
     fn review_leaf(&mut self, inputs: Inputs<'_>, leaf: QueueIndex) {
         let (cx, mut next) = (inputs.cx, self.first_blocked(leaf, 0));
-        let Some(common) = next.map(|_| self.user_limit_in(inputs, leaf, &Resources::ZERO)) else {
+        let Some(common) = next.map(|_| self.user_limit_in(inputs, leaf, [&Resources::ZERO; 2]))
+        else {
             return;
         };
         while let Some(first @ (weight, ..)) = next {

@@ -28,6 +28,8 @@ pub(crate) struct SizeClasses {
     mixed: u64,
     /// The classes of application masters alone, which a limit on masters can refuse as a whole.
     masters: u64,
+    /// The classes of the asks that borrow. No class has both those and others.
+    borrowers: u64,
     /// The classes whose floor has more than memory and CPU.
     custom: u64,
     /// The GPU models that every member names. None stands for any.
@@ -42,10 +44,11 @@ impl SizeClasses {
         &mut self,
         size: &Resources,
         models: &[NameKey],
-        is_master: bool,
+        [is_master, is_borrower, may_be_lent]: [bool; 3],
     ) -> (Class, bool) {
-        let (class, floor) = self.choose(size, models, is_master);
-        let masters = self.masters;
+        let (class, floor) = self.choose(size, models, [is_master, is_borrower, may_be_lent]);
+        let kinds = (self.masters, self.borrowers);
+        self.borrowers = self.borrowers & !(1 << class) | u64::from(is_borrower) << class;
         if class == self.floors.len() {
             self.floors.push(Arc::default());
             self.centres.push(Resources::ZERO);
@@ -71,7 +74,10 @@ impl SizeClasses {
             self.custom = self.custom & !(1 << class) | u64::from(!floor.is_built_in()) << class;
             self.floors[class] = Arc::new(floor);
         }
-        (Class(class as u8), has_changed || has_new_models || masters != self.masters)
+        (
+            Class(class as u8),
+            has_changed || has_new_models || kinds != (self.masters, self.borrowers),
+        )
     }
 
     /// Tells whether they are new.
@@ -85,21 +91,38 @@ impl SizeClasses {
         are_new
     }
 
-    fn choose(&self, size: &Resources, models: &[NameKey], is_master: bool) -> (usize, Resources) {
+    fn choose(
+        &self,
+        size: &Resources,
+        models: &[NameKey],
+        [is_master, is_borrower, may_be_lent]: [bool; 3],
+    ) -> (usize, Resources) {
+        let is_on_its_side = |&class: &usize| (self.borrowers >> class & 1 == 1) == is_borrower;
         let count = self.floors.len();
         let unused = || self.members.iter().position(|&members| members == 0);
         let is_alien = |class: usize| {
             (self.masters >> class & 1 == 1) != is_master || *self.models[class] != *models
         };
-        let own = ((0..count).find(|&class| *self.floors[class] == *size && !is_alien(class)))
-            .or_else(|| unused().filter(|_| count >= KEPT))
-            .or((count < MOST).then_some(count));
+        // One class is left for the other side.
+        let may_add = || {
+            !may_be_lent
+                || (0..count).filter(is_on_its_side).filter(|&it| self.members[it] > 0).count()
+                    < MOST - 1
+        };
+        let same = (0..count).find(|class| {
+            *self.floors[*class] == *size && !is_alien(*class) && is_on_its_side(class)
+        });
+        let new = || unused().filter(|_| count >= KEPT).or((count < MOST).then_some(count));
+        let own = same
+            .filter(|&it| self.members[it] > 0)
+            .or_else(|| same.or_else(new).filter(|_| may_add()));
         if let Some(class) = own {
             return (class, size.clone());
         }
-        let nearest =
-            (0..count).min_by_key(|&class| (is_alien(class), distance(&self.centres[class], size)));
-        let class = nearest.expect("there are 64 classes");
+        let nearest = (0..count)
+            .filter(|it| is_on_its_side(it) && self.members[*it] > 0)
+            .min_by_key(|&class| (is_alien(class), distance(&self.centres[class], size)));
+        let class = nearest.expect("each side has a class, or room for one");
         let mut floor = Resources::clone(&self.floors[class]);
         floor.combine(size, u64::min);
         (class, floor)
@@ -107,6 +130,11 @@ impl SizeClasses {
 
     pub(crate) fn masters(&self) -> u64 {
         self.masters
+    }
+
+    #[inline]
+    pub(crate) fn borrowers(&self) -> u64 {
+        self.borrowers
     }
 
     pub(super) fn leave(&mut self, class: Class) {

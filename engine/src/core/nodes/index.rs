@@ -22,15 +22,15 @@ impl RoomIndex {
         Self { journal: keeps_journal.then(Vec::new), ..Self::default() }
     }
 
-    /// The node of lowest rank with room for `size`, of one of the `models`, that `allows`.
+    /// The node of lowest rank with room for `size`, of a GPU model that is `searched`, that `allows`.
     #[inline]
     pub(super) fn first_fit(
         &self,
         size: &Resources,
-        models: &[NameKey],
+        searched: impl Fn(NameKey) -> bool,
         allows: impl FnMut(NodeIndex) -> bool,
     ) -> Option<(Rank, NodeIndex)> {
-        self.forest.first(|model| NameKey(model).is_among(models), size, allows)
+        self.forest.first(|model| searched(NameKey(model)), size, allows)
     }
 
     pub(super) fn each_fit(

@@ -16,7 +16,7 @@ use pool::Pool;
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use super::indices::{Class, NodeIndex};
+use super::indices::{Class, NodeIndex, widen};
 use crate::config::Config;
 use crate::model::{Error, NodeId, Partition};
 use fragmentation::KnownShapes;
@@ -35,6 +35,11 @@ impl Nodes {
         let partitions = Partition::first(config.labels().count());
         let pools = partitions.map(|it| Pool::new(it, config)).collect();
         Self { pools, shapes: KnownShapes::default(), scores: BTreeMap::new() }
+    }
+
+    /// After a reload has added labels.
+    pub(super) fn widen(&mut self, config: &Config) {
+        widen(&mut self.pools, config.partitions(), |it| Pool::new(it, config));
     }
 
     #[inline]

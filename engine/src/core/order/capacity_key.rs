@@ -24,9 +24,15 @@ pub(super) fn of_queue(usage: &Resources, terms: &Terms, by_priority: bool) -> K
             let (guarantee, its_total) = (real(terms.min.get(kind)), real(terms.total.get(kind)));
             let ratio = (used * its_total) / (guarantee * total);
             let tier = if by_priority && ratio >= 1.0 { OVER_GUARANTEE } else { UNDER_GUARANTEE };
-            (tier, ratio, terms.guaranteed_part)
+            // Recent usage counts only against the surplus.
+            let is_weighed = ratio > 1.0 && terms.weight != 1.0;
+            (
+                tier,
+                if is_weighed { 1.0 + (ratio - 1.0) / terms.weight } else { ratio },
+                terms.guaranteed_part,
+            )
         }
-        None => (NO_GUARANTEE, used / total, 0.0),
+        None => (NO_GUARANTEE, used / (total * terms.weight), 0.0),
     };
     let larger_first = u64::from(!guarantee.to_bits() << 1);
     if !by_priority {
@@ -36,8 +42,10 @@ pub(super) fn of_queue(usage: &Resources, terms: &Terms, by_priority: bool) -> K
     high | Key::from(squeeze(ratio)) << 32 | Key::from(larger_first)
 }
 
-pub(super) fn of_app_by_priority(priority: i32) -> Key {
+/// Of equals, the app whose user has used less lately goes first.
+pub(super) fn of_app_by_priority(priority: i32, factor: f64) -> Key {
     Key::from(UNDER_GUARANTEE << 32 | descending(priority)) << 93
+        | Key::from(squeeze(1.0 / factor)) << 32
 }
 
 pub(super) fn of_app_by_usage(usage: &Resources, weight: f64) -> Key {

@@ -12,7 +12,7 @@ use crate::model::{ResourceType, Resources};
 
 pub(super) type Key = u128;
 
-/// Set when drf has a third share, so that equal keys need `compare_later_shares`.
+/// Set when the key leaves something out, such as a third share under drf, so that equal keys need more.
 pub(super) const INCOMPLETE: Key = 1;
 
 const NEEDY: u64 = 0;
@@ -133,6 +133,23 @@ pub(super) fn squeeze(ratio: f64) -> u64 {
 #[inline]
 pub(super) fn pack(tier: u64, first: f64, low: u64) -> Key {
     Key::from(tier << 61 | squeeze(first)) << 64 | Key::from(low)
+}
+
+/// The order of arrival decides among those whose users have used as much lately.
+pub(super) fn fifo_key(factor: f64) -> Key {
+    pack(WEIGHTED, 1.0 / factor, 0)
+}
+
+/// An app's key, with a priority other than 0 put before it. No app has the first or the last tier, so
+/// the keys of those with no priority stay as they are.
+pub(super) fn with_priority(key: Key, priority: i32) -> Key {
+    const TAKEN: u32 = 35;
+    let top = match priority {
+        1.. => Key::from(i32::MAX.abs_diff(priority)),
+        _ => 7 << 32 | Key::from(priority.abs_diff(-1)),
+    };
+    let is_cut = key & ((2 << TAKEN) - 1) != 0;
+    top << (128 - TAKEN) | key >> TAKEN & !INCOMPLETE | Key::from(is_cut)
 }
 
 impl Attributes<'_> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::key::Divisors;
 use super::ranking::Ranking;
 use super::shortlist::FEW;
 use super::standings::{BY_SIZE, Branch, NOT_KEPT_UP, Standing, Standings};
@@ -18,7 +19,10 @@ impl Order {
         parent: QueueIndex,
         terms: Terms,
     ) {
-        let standing = Standing { parent, ..Standing::default() };
+        let standing = Standing { parent, partition: terms.partition, ..Standing::default() };
+        let clusters = &mut self.standings.clusters;
+        clusters
+            .resize_with(clusters.len().max(usize::from(terms.partition.0) + 1), Divisors::default);
         *self.rankings.at(queue) = Ranking::default();
         *self.standings.queues.at(queue) = standing;
         *self.standings.terms.at(queue) = Terms::default();
@@ -69,7 +73,7 @@ impl Order {
         let above = self.standings.terms.get(self.standings.of(branch).parent);
         let (weight, has_min) = match branch {
             Branch::App(_) if above.is_some_and(|it| it.weighs_apps_by_size) => (BY_SIZE, false),
-            Branch::App(_) => (1.0, false),
+            Branch::App(app) => (self.standings.factors[app], false),
             Branch::Queue(queue) => {
                 let terms = &self.standings.terms[queue];
                 (terms.weight, !terms.min.is_zero())
@@ -79,10 +83,16 @@ impl Order {
         let has_fixed_key = above.is_some_and(|it| {
             matches!(it.order, Comparator::Fifo | Comparator::Users | Comparator::AppPriority)
         });
+        let is_fair = above.is_some_and(|it| {
+            matches!(it.order, Comparator::Fair | Comparator::Drf | Comparator::Fifo)
+        });
+        let has_priority =
+            is_fair && matches!(branch, Branch::App(app) if self.standings.priorities[app] != 0);
         let standing = self.standings.of_mut(branch);
+        standing.has_priority = has_priority;
         (standing.weight, standing.has_min, standing.has_fixed_key) =
             (weight, has_min, has_fixed_key);
-        standing.is_simple_drf = is_under_drf && weight > 0.0 && !has_min;
+        standing.is_simple_drf = is_under_drf && weight > 0.0 && !has_min && !has_priority;
         self.mark_stale(branch);
     }
 
@@ -99,16 +109,18 @@ impl Order {
         self.unseat(Branch::Queue(queue));
     }
 
+    /// `terms` are its priority, and what its weight is multiplied by.
     pub(in crate::core) fn add_app(
         &mut self,
         app: AppIndex,
         leaf: QueueIndex,
         arrival: u64,
-        priority: i32,
+        terms: (i32, f64),
     ) {
-        let standing = Standing { parent: leaf, ..Standing::default() };
-        *self.standings.apps.at(app) = standing;
-        *self.standings.priorities.at(app) = priority;
+        let partition = self.standings.queues[leaf].partition;
+        *self.standings.apps.at(app) = Standing { parent: leaf, partition, ..Standing::default() };
+        (*self.standings.priorities.at(app), *self.standings.factors.at(app)) = terms;
+        self.count_priority(app, 1);
         *self.arrivals.at(app) = arrival;
         *self.links.at(app) = Links { parent: leaf, ..Links::default() };
         let precede = |Member(other)| self.arrivals[AppIndex(other)] < arrival;
@@ -118,15 +130,27 @@ impl Order {
         self.apply_terms(Branch::App(app));
     }
 
-    pub(in crate::core) fn set_priority(&mut self, app: AppIndex, priority: i32) {
-        self.standings.priorities[app] = priority;
-        self.mark_stale(Branch::App(app));
+    pub(in crate::core) fn set_app_terms(&mut self, app: AppIndex, terms: (i32, f64)) {
+        self.count_priority(app, -1);
+        (self.standings.priorities[app], self.standings.factors[app]) = terms;
+        self.count_priority(app, 1);
+        self.apply_terms(Branch::App(app));
+    }
+
+    fn count_priority(&mut self, app: AppIndex, step: i32) {
+        if self.standings.priorities[app] != 0 {
+            let home = self.standings.apps[app].parent;
+            let above = self.standings.queues[home].parent;
+            let leaf = if self.rankings[above].order == Comparator::Users { above } else { home };
+            *self.with_priority.at(leaf) += step;
+        }
     }
 
     /// Takes the app out, with all that it holds and wants.
     pub(in crate::core) fn remove_app(&mut self, app: AppIndex) {
         let Standing { usage, pending_memory, .. } = &self.standings.apps[app];
         let (usage, pending_memory) = (usage.clone(), *pending_memory);
+        self.count_priority(app, -1);
         self.set_waiting(app, 0);
         self.change_path(app, |standing| {
             standing.usage.subtract(&usage);

@@ -47,6 +47,8 @@ pub(crate) struct Order {
     arrivals: Dense<AppIndex, u64>,
     links: Dense<AppIndex, Links>,
     leaders: Leaders,
+    /// How many of each leaf's apps have a priority other than 0.
+    with_priority: Dense<QueueIndex, i32>,
     stale: Vec<Branch>,
     is_all_stale: bool,
 }
@@ -136,6 +138,16 @@ impl Order {
             }
             at = QueueIndex(first);
         }
+    }
+
+    /// If not, the priorities of the leaf's apps are all 0.
+    pub(crate) fn has_priorities(&self, leaf: QueueIndex) -> bool {
+        self.with_priority.get(leaf).is_some_and(|&count| count > 0)
+    }
+
+    /// As it counts in the order.
+    pub(crate) fn priority_of(&self, app: AppIndex) -> i32 {
+        self.standings.priorities[app]
     }
 
     /// A capacity leaf's users, in no order.

@@ -1,13 +1,13 @@
 //! What each queue and app holds and wants, from which its key is made.
 
 use super::capacity_key;
-use super::key::{Attributes, Divisors, Key};
+use super::key::{Attributes, Divisors, INCOMPLETE, Key, fifo_key, with_priority};
 use super::ranking::Ranking;
 use super::terms::{Comparator, Terms};
 use super::tournament::{Member, Place, Ties};
 use crate::collections::Dense;
 use crate::core::indices::Class;
-use crate::model::{AppIndex, QueueIndex, Resources};
+use crate::model::{AppIndex, Partition, QueueIndex, Resources};
 use crate::rules::fair_share::weight_by_size;
 
 /// In place of a weight: one that follows the memory that the app holds and wants.
@@ -48,6 +48,9 @@ pub(super) struct Standing {
     pub(super) has_fixed_key: bool,
     /// Whether it is under drf, with a weight and no minimum.
     pub(super) is_simple_drf: bool,
+    /// Whether it is an app of a fair leaf, with a priority other than 0.
+    pub(super) has_priority: bool,
+    pub(super) partition: Partition,
 }
 
 impl Standing {
@@ -91,6 +94,8 @@ impl Default for Standing {
             has_min: false,
             has_fixed_key: false,
             is_simple_drf: false,
+            has_priority: false,
+            partition: Partition::DEFAULT,
         }
     }
 }
@@ -101,11 +106,14 @@ pub(super) struct Standings {
     pub(super) queues: Dense<QueueIndex, Standing>,
     pub(super) terms: Dense<QueueIndex, Terms>,
     pub(super) priorities: Dense<AppIndex, i32>,
+    /// What each app's weight is multiplied by, for what its user has used lately.
+    pub(super) factors: Dense<AppIndex, f64>,
     /// In no order.
     pub(super) children: Dense<QueueIndex, Vec<QueueIndex>>,
     /// Each queue's position among its parent's `children`.
     pub(super) positions: Dense<QueueIndex, usize>,
-    pub(super) cluster: Divisors,
+    /// By partition.
+    pub(super) clusters: Vec<Divisors>,
 }
 
 impl Standings {
@@ -132,11 +140,14 @@ impl Standings {
             Branch::Queue(queue) if standing.has_min => Some(&self.terms[queue].min),
             _ => None,
         };
-        let weight = match standing.weight {
-            BY_SIZE => {
-                weight_by_size(standing.usage.memory_mb().saturating_add(standing.pending_memory))
+        let weight = match branch {
+            Branch::App(app) if standing.weight == BY_SIZE => {
+                self.factors[app]
+                    * weight_by_size(
+                        standing.usage.memory_mb().saturating_add(standing.pending_memory),
+                    )
             }
-            weight => weight,
+            _ => standing.weight,
         };
         Attributes { usage: &standing.usage, weight, min }
     }
@@ -146,9 +157,10 @@ impl Standings {
     pub(super) fn key(&self, branch: Branch, order: Comparator) -> Key {
         let standing = self.of(branch);
         if standing.has_simple_key() {
-            self.cluster.scales().drf_key(&standing.usage, standing.weight)
+            self.cluster_of(standing).scales().drf_key(&standing.usage, standing.weight)
         } else if matches!((order, branch), (Comparator::Fair, Branch::App(_)))
             && standing.weight == 1.0
+            && !standing.has_priority
         {
             // The same as below, but with constants that spare the division.
             let attributes = Attributes { usage: &standing.usage, weight: 1.0, min: None };
@@ -158,22 +170,38 @@ impl Standings {
         }
     }
 
+    #[inline(always)]
+    fn cluster_of(&self, standing: &Standing) -> &Divisors {
+        &self.clusters[..][standing.partition]
+    }
+
     #[inline(never)]
     fn general_key(&self, branch: Branch, order: Comparator) -> Key {
+        match (branch, self.key_by_policy(branch, order)) {
+            (Branch::App(app), key) if self.apps[app].has_priority => {
+                with_priority(key, self.priorities[app])
+            }
+            (_, key) => key,
+        }
+    }
+
+    #[inline]
+    fn key_by_policy(&self, branch: Branch, order: Comparator) -> Key {
         let attributes = self.attributes(branch);
         match (order, branch) {
-            (Comparator::Drf, _) => attributes.drf_key(&self.cluster),
+            (Comparator::Drf, _) => attributes.drf_key(self.cluster_of(self.of(branch))),
             (Comparator::Fair, _) => attributes.fair_key(self.demand_for_key(branch, &attributes)),
             (Comparator::Utilization | Comparator::PriorityUtilization, Branch::Queue(queue)) => {
                 let by_priority = order == Comparator::PriorityUtilization;
                 capacity_key::of_queue(attributes.usage, &self.terms[queue], by_priority)
             }
             (Comparator::AppPriority, Branch::App(app)) => {
-                capacity_key::of_app_by_priority(self.priorities[app])
+                capacity_key::of_app_by_priority(self.priorities[app], self.factors[app])
             }
             (Comparator::AppUsage, _) => {
                 capacity_key::of_app_by_usage(attributes.usage, attributes.weight)
             }
+            (Comparator::Fifo, Branch::App(app)) => fifo_key(self.factors[app]),
             // The order of arrival decides.
             _ => 0,
         }
@@ -212,13 +240,21 @@ impl Standings {
             let branches = [a, b].map(|member| Branch::new(of_apps, member));
             let standings = branches.map(|branch| self.of(branch));
             // Queues that hold GPUs tie often.
+            let cluster = self.cluster_of(standings[0]);
             if standings.iter().all(|it| it.has_simple_key()) {
-                let [a, b] =
-                    standings.map(|it| self.cluster.scales().drf_ratios(&it.usage, it.weight));
+                let [a, b] = standings.map(|it| cluster.scales().drf_ratios(&it.usage, it.weight));
                 return a.map(f64::to_bits).cmp(&b.map(f64::to_bits));
             }
+            // Their priorities are equal, and have pushed the ends out of their keys.
+            if standings[0].has_priority {
+                let [a, b] = branches
+                    .map(|it| self.key_by_policy(it, self.terms[standings[0].parent].order));
+                if a != b || a & INCOMPLETE == 0 {
+                    return a.cmp(&b);
+                }
+            }
             let [a, b] = branches.map(|branch| self.attributes(branch));
-            a.compare_later_shares(&b, &self.cluster)
+            a.compare_later_shares(&b, cluster)
         }
     }
 }

@@ -29,6 +29,8 @@ pub(crate) struct Terms {
     pub(super) holds_apps: bool,
     pub(super) order: Comparator,
     pub(super) weighs_apps_by_size: bool,
+    pub(super) partition: Partition,
+    /// After what it has used lately.
     pub(super) weight: f64,
     /// A fair queue's minimum, or a capacity queue's guarantee but at least a minimum container.
     pub(super) min: Resources,
@@ -50,7 +52,12 @@ impl Terms {
         let allotment = &registry.allotments(queue)[partition];
         let common = Self {
             name: queue.name.clone(),
-            weight: settings.fair.weight(),
+            partition,
+            weight: if queue.kind == Kind::User {
+                1.0
+            } else {
+                registry.weight_of(queue, partition)
+            },
             min: allotment.min.clone(),
             max_memory: allotment.max.memory_mb(),
             ..Self::default()

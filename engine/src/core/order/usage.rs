@@ -10,16 +10,18 @@ use super::standings::{Branch, NOT_KEPT_UP, Standing, Standings};
 use super::terms::Comparator;
 use super::tournament::{Member, Place};
 use crate::collections::Index;
-use crate::model::{AppIndex, QueueIndex, Resources};
+use crate::model::{AppIndex, Partition, QueueIndex, Resources};
 
 /// As many stale keys as a batch of releases leaves.
 const PREFETCHED: usize = 16;
 
 impl Order {
-    pub(in crate::core) fn set_cluster(&mut self, total: &Resources) {
-        let cluster = Divisors::new(total);
-        if cluster != self.standings.cluster {
-            self.standings.cluster = cluster;
+    pub(in crate::core) fn set_cluster(&mut self, partition: Partition, total: &Resources) {
+        let (clusters, at, cluster) =
+            (&mut self.standings.clusters, usize::from(partition.0), Divisors::new(total));
+        clusters.resize_with(clusters.len().max(at + 1), Divisors::default);
+        if cluster != clusters[at] {
+            clusters[at] = cluster;
             self.is_all_stale |=
                 self.rankings.entries().any(|(_, ranking)| ranking.order == Comparator::Drf);
         }
@@ -46,8 +48,8 @@ impl Order {
 
     #[inline(always)]
     fn shift(&mut self, app: AppIndex, change: [i64; 3]) {
-        let Standings { apps, queues, cluster, .. } = &mut self.standings;
-        let (queues, scales) = (queues.as_mut_slice(), cluster.scales());
+        let Standings { apps, queues, clusters, .. } = &mut self.standings;
+        let (queues, scales) = (queues.as_mut_slice(), clusters[..][apps[app].partition].scales());
         let rankings = &mut self.rankings.as_mut_slice()[..queues.len()];
         let (mut standing, mut member) = (&mut apps[app], Member(app.0));
         loop {

@@ -5,7 +5,7 @@
 
 use super::{AskIndex, Core, Grant, NodeIndex, Observer, Source};
 use crate::core::Change;
-use crate::model::{Container, ContainerIndex, Event, GpuSet, ReleaseReason};
+use crate::model::{Container, ContainerIndex, Event, GpuSet, ReleaseReason, Resources};
 
 impl Core {
     /// Tells whether the ask still wanted it.
@@ -16,7 +16,7 @@ impl Core {
             Source::Ask => self.commit_new(grant.ask, grant.node, observer),
             Source::ConstrainedAsk => self.commit_constrained(grant.ask, grant.node, observer),
             Source::Minimum => self.commit_member(grant.ask, grant.node, observer),
-            Source::Promotion => self.commit_promotion(grant.ask, grant.node, observer),
+            Source::Update => self.commit_update(grant.ask, grant.node, observer),
             Source::Recovery => self.commit_recovery(grant.ask, grant.node, observer),
         }
     }
@@ -63,30 +63,64 @@ impl Core {
         node: NodeIndex,
         observer: &mut dyn Observer,
     ) -> bool {
-        self.count_tags(ask, node, false)
+        self.count_on_node(ask, node, false)
             && (self.commit_new(ask, node, observer) || {
                 self.uncount_tags(ask, node);
+                self.release_gpu_quota(ask, node);
+                false
+            })
+    }
+
+    /// Counts a container under its tags and its quotas for GPU models, and tells whether they still allowed
+    /// it. One that `is_running` is counted regardless.
+    pub(super) fn count_on_node(
+        &mut self,
+        ask: AskIndex,
+        node: NodeIndex,
+        is_running: bool,
+    ) -> bool {
+        self.claim_gpu_quota(ask, node, is_running)
+            && (self.count_tags(ask, node, is_running) || {
+                self.release_gpu_quota(ask, node);
                 false
             })
     }
 
     /// The container keeps its id, its node and its devices.
     #[inline(never)]
+    fn commit_update(
+        &mut self,
+        ask: AskIndex,
+        node: NodeIndex,
+        observer: &mut dyn Observer,
+    ) -> bool {
+        if !self.claim_gpu_quota(ask, node, false) {
+            return false;
+        }
+        let open = self.requests[ask].shared.clone().expect("a ready ask is open");
+        let is_done = self.cx.shared().close_ask(&open).is_some()
+            && (self.commit_growth(&open, node, observer)
+                || self.commit_promotion(ask, node, observer));
+        if is_done {
+            self.forget_ask(ask)
+        } else {
+            self.release_gpu_quota(ask, node)
+        }
+        is_done
+    }
+
     fn commit_promotion(
         &mut self,
         ask: AskIndex,
         node: NodeIndex,
         observer: &mut dyn Observer,
     ) -> bool {
-        let open = self.requests[ask].shared.as_ref().expect("a ready ask is open");
-        let was_open = self.cx.shared().close_ask(open).is_some();
-        let Some(container) = self.promoted_by(ask).filter(|_| was_open) else { return false };
+        let Some(container) = self.promoted_by(ask) else { return false };
         observer.observe(self, &mut vec![Change::Promoted { container, node }]);
         let guaranteed = self.change_kind(container);
         self.settle_in(container, guaranteed, node, observer);
         self.outbox.push(Event::Promoted(self.describe(container)));
         self.usage.note_change(self.requests[ask].app);
-        self.forget_ask(ask);
         true
     }
 
@@ -97,7 +131,7 @@ impl Core {
         node: NodeIndex,
         observer: &mut dyn Observer,
     ) -> bool {
-        self.count_tags(ask, node, true);
+        self.count_on_node(ask, node, true);
         let id = self.containers.insert(ask, node);
         self.settle_in(id.slot(), ask, node, observer);
         let (adopted, app) = (self.describe(id.slot()), self.requests[ask].app);
@@ -142,14 +176,25 @@ impl Core {
             self.nodes.around(node).room_changed(node);
         }
         if self.changes.is_some() {
-            let mut next = observer.make_room(self, node, &self.requests[ask].size);
-            while let Some(evicted) = next {
-                self.end(evicted, ReleaseReason::Evicted);
-                self.tell(observer);
-                next = observer.next_to_evict(self, node);
-            }
+            self.evict_for(node, &self.requests[ask].size.clone(), observer);
         }
         gpus
+    }
+
+    /// Evicts the opportunistic containers that are in the way of so much more that is guaranteed.
+    pub(super) fn evict_for(
+        &mut self,
+        node: NodeIndex,
+        size: &Resources,
+        observer: &mut dyn Observer,
+    ) {
+        let mut next =
+            self.changes.is_some().then(|| observer.make_room(self, node, size)).flatten();
+        while let Some(evicted) = next {
+            self.end(evicted, ReleaseReason::Evicted);
+            self.tell(observer);
+            next = observer.next_to_evict(self, node);
+        }
     }
 
     /// Moves a container to a closed ask of the other kind, which it gives.
@@ -157,6 +202,7 @@ impl Core {
         let old = self.containers.ask_of(container);
         let new = self.insert_ask(self.requests[old].of_other_kind());
         self.containers.reassign(container, new);
+        self.containers.make_newest(container);
         self.remove_if_unused(old);
         new
     }

@@ -66,7 +66,7 @@ impl Core {
         let (id, now) = (self.cx.id(), self.cx.now());
         let gang = &attempt.gang;
         if self.cx.attempt_of(gang.app) < Some(gang.attempt) {
-            self.follow_registry();
+            self.follow_registry_unless_wider();
         }
         let part = Part {
             attempt: attempt.clone(),
@@ -78,6 +78,7 @@ impl Core {
         // The planner has left room for whatever is ahead of this gang.
         let reserved = self.limits.lift_reservations();
         let is_prepared = self.cx.attempt_of(gang.app) == Some(gang.attempt)
+            && self.cx.partitions().has(gang.partition)
             && self.prepare_part(attempt, observer);
         self.limits.restore_reservations(reserved);
         let has_decided = match self.gangs.parts.last() {
@@ -137,7 +138,7 @@ impl Core {
         node: NodeIndex,
         observer: &mut dyn Observer,
     ) -> bool {
-        if !self.count_tags(ask, node, false) {
+        if !self.count_on_node(ask, node, false) {
             return false;
         }
         self.requests.note_unprepared(ask);

@@ -11,7 +11,7 @@ use crate::model::{
     AppIndex, ContainerId, ContainerIndex, Event, QueueIndex, ReleaseReason, Resources, Time,
 };
 
-/// Room that is missing on a node, or under the maximum of the queue `within`.
+/// Room that is missing on a node, or under a limit of the queue `within`.
 pub(crate) struct Need {
     pub(crate) within: QueueIndex,
     pub(crate) missing: Resources,
@@ -59,7 +59,37 @@ impl Core {
             |missing, wanted| if wanted > 0 { missing } else { 0 },
         );
         let under_maxima = self.maxima_of(ask).map(|(queue, used, room)| need(queue, &used, &room));
-        [on_node].into_iter().chain(under_maxima).filter(|need| !need.missing.is_zero()).collect()
+        let others = self
+            .needs_under_gpu_quotas(ask, index, more, spared)
+            .into_iter()
+            .chain(self.need_of_user(ask, more, spared));
+        [on_node]
+            .into_iter()
+            .chain(under_maxima)
+            .chain(others)
+            .filter(|need| !need.missing.is_zero())
+            .collect()
+    }
+
+    /// As `needs`, under the user's limit. Only preemption within a leaf can make room there.
+    fn need_of_user(
+        &self,
+        ask: AskIndex,
+        more: &Resources,
+        spared: Option<(AppIndex, &Resources)>,
+    ) -> Option<Need> {
+        let (cx, local) = (&self.cx, &self.requests[ask]);
+        cx.config().within_queues().filter(|_| cx.config().is_capacity())?;
+        let user = cx.home_of(local.app);
+        let spared = spared.filter(|it| cx.is_within(it.0, user));
+        let gone =
+            cx.in_flight(user, Flow::Warned).less(spared.map_or(&Resources::ZERO, |it| it.1));
+        // A user's last container may pass the limit.
+        let incoming = cx.in_flight(user, Flow::Incoming).plus(more).less(&local.size);
+        let used = cx.state_of(user).quota.used().plus(&incoming).less(&gone);
+        let missing =
+            self.limits.excess_of_user(self.limit_inputs(), user, &used, &gone.less(&incoming));
+        Some(Need { within: user, missing })
     }
 
     /// From the leaf up, each queue with a maximum over the ask: what it will hold once the planned
@@ -215,7 +245,9 @@ impl Core {
     /// Grants the held room if it is free and the limits allow it. Tells whether it did.
     fn serve_hold(&mut self, hold: HoldIndex, observer: &mut dyn Observer) -> bool {
         let Hold { ask, node, ref size, ref victims, .. } = self.holds[hold];
-        let fits = size.fits_in(&self.really_free(node)) && self.gpus_for(ask, node).is_some();
+        let fits = size.fits_in(&self.really_free(node))
+            && self.gpus_for(ask, node).is_some()
+            && (victims.is_empty() || self.is_within_gpu_quota(ask, node));
         // Its victims may be needed for room under a maximum, although the node has enough.
         if !fits || (!victims.is_empty() && !self.limits_admit(ask, |_| true)) {
             return false;

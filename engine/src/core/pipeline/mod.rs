@@ -17,10 +17,12 @@
 mod booking;
 mod commit;
 mod gang;
+mod gpu_quotas;
 mod holding;
 mod place;
 mod prepare;
 mod release;
+mod resize;
 mod select;
 mod stop;
 mod tags;
@@ -31,6 +33,7 @@ pub(crate) use place::{HEAD_START, Locality};
 use super::indices::{AskIndex, NodeIndex};
 use super::{Core, Observer};
 use crate::model::{ContainerId, GpuSet, Partition};
+use crate::shared::Totals;
 
 const BATCH: usize = 16;
 /// How many grants it takes for a cache line to arrive.
@@ -44,12 +47,12 @@ const MOST_GRANTS: usize = 1024;
 enum Source {
     /// An ask's count.
     Ask,
-    /// An ask's count, and a place under its constraints.
+    /// An ask's count, and a place under its constraints and its quotas for GPU models.
     ConstrainedAsk,
     /// A gang's minimum.
     Minimum,
-    /// The opportunistic container that the ask promotes.
-    Promotion,
+    /// The container that the ask promotes or grows.
+    Update,
     /// A container that already runs.
     Recovery,
 }
@@ -114,12 +117,49 @@ impl Core {
                 first = partition;
                 break;
             }
-            while self.prepare_batch(partition, BATCH.min(most - granted)) {
-                granted += self.commit_batch(observer);
-            }
+            let owners = !self.nodes.pool(partition).classes().borrowers();
+            granted += self.grant_in(partition, owners, most - granted, observer);
+        }
+        // Last, so that an ask takes a node with no label if it can.
+        for partition in self.cx.lent() {
+            granted += self.lend(partition, most - granted, observer);
         }
         self.batches.first_partition = if granted == most { first } else { Partition::DEFAULT };
         self.wake_eased();
+        granted
+    }
+
+    fn lend(&mut self, partition: Partition, most: usize, observer: &mut dyn Observer) -> usize {
+        let (borrowers, mut granted) = (self.nodes.pool(partition).classes().borrowers(), 0);
+        loop {
+            // A user limit moves with what the leaf holds and who wants more, so each loan may let someone in.
+            let may_ease = self.limits.blocks_a_user();
+            let step = if may_ease { (most - granted).min(1) } else { most - granted };
+            let borrowed = self.grant_in(partition, borrowers, step, observer);
+            Totals::count(&self.cx.link().totals.borrowed, borrowed);
+            granted += borrowed;
+            if borrowed == 0 || !may_ease {
+                return granted;
+            }
+            for own in [Partition::DEFAULT, partition] {
+                let owners = !self.nodes.pool(own).classes().borrowers();
+                granted += self.grant_in(own, owners, most - granted, observer);
+            }
+        }
+    }
+
+    #[inline]
+    fn grant_in(
+        &mut self,
+        partition: Partition,
+        classes: u64,
+        most: usize,
+        observer: &mut dyn Observer,
+    ) -> usize {
+        let mut granted = 0;
+        while self.prepare_batch(partition, classes, BATCH.min(most - granted)) {
+            granted += self.commit_batch(observer);
+        }
         granted
     }
 
@@ -155,12 +195,12 @@ impl Core {
 
     /// Tells whether there is anything to commit.
     #[inline]
-    fn prepare_batch(&mut self, partition: Partition, most: usize) -> bool {
+    fn prepare_batch(&mut self, partition: Partition, classes: u64, most: usize) -> bool {
         self.cx.vectors().run(
             #[inline(always)]
             |vectors| {
                 while self.batches.grants.len() < most
-                    && let Some(ask) = self.select(vectors, partition)
+                    && let Some(ask) = self.select(vectors, partition, classes)
                 {
                     if self.place(partition, ask).and_then(
                         #[inline(always)]

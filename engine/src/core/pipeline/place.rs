@@ -6,7 +6,7 @@ use super::{AskIndex, Core, NodeIndex};
 use crate::core::requests::Obstacle;
 use crate::model::{ContainerIndex, GpuSet, Partition, ResourceType, Time};
 use crate::rules::locality_delay;
-use crate::shared::{NodeView, Preferences};
+use crate::shared::{NodeView, Preferences, Totals};
 use crate::sync::Relaxed;
 
 /// How long a shard leaves an ask to the shards that own what it prefers, if its delay is less.
@@ -59,8 +59,7 @@ impl Core {
             && until != Time::NEVER
         {
             preferences.note_waits_until(until);
-            let waits = &self.cx.link().totals.locality_waits;
-            waits.store(waits.load(Relaxed) + 1, Relaxed);
+            Totals::count(&self.cx.link().totals.locality_waits, 1);
         }
         None
     }
@@ -95,7 +94,12 @@ impl Core {
                 self.nodes.best_scored(config, best.partition(), (&local.size, local.class), allows)
             }
             _ if allows(best) => Some(best),
-            _ => pool.choose_allowed(&local.size, local.class, allows),
+            _ => {
+                let gpu = self.cx.config().gpu_in(&local.size);
+                let has_quota =
+                    |model| !local.has_gpu_quota || gpu <= self.gpu_quota_left(local.app, model);
+                pool.choose_allowed(&local.size, local.class, has_quota, allows)
+            }
         };
         node.ok_or(Miss::Room)
     }
@@ -128,10 +132,12 @@ impl Core {
         })
     }
 
-    /// Whether the node's devices have room for the ask in its turn.
+    /// Whether the node's devices, and the quotas for their model, have room for the ask in its turn.
     pub(super) fn has_devices_for(&self, ask: AskIndex, node: NodeIndex) -> bool {
         !self.requests[ask].has_gpus
-            || (self.nodes[node].gpu_holds == 0 && self.gpus_for(ask, node).is_some())
+            || (self.nodes[node].gpu_holds == 0
+                && self.is_within_gpu_quota(ask, node)
+                && self.gpus_for(ask, node).is_some())
     }
 
     /// The devices that the ask would get on the node: none if it wants none.
@@ -204,8 +210,7 @@ impl Core {
     #[inline(never)]
     pub(super) fn count_locality(&self, ask: AskIndex, node: NodeIndex) {
         if let Some(locality) = self.locality_of(ask, node) {
-            let count = &self.cx.link().totals.localities[locality as usize];
-            count.store(count.load(Relaxed) + 1, Relaxed);
+            Totals::count(&self.cx.link().totals.localities[locality as usize], 1);
         }
     }
 }

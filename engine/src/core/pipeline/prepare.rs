@@ -4,7 +4,7 @@ use super::{AskIndex, Batch, Core, Grant, LAG, NodeIndex, Source};
 use crate::core::indices::LimitIndex;
 use crate::core::limits::{Bound, Lump};
 use crate::core::requests::Obstacle;
-use crate::model::{GpuSet, Partition, Resources};
+use crate::model::{GpuSet, Partition, QueueIndex, Resources};
 use crate::shared::QuotaReservation;
 
 impl Core {
@@ -47,7 +47,7 @@ impl Core {
                 self.limits.touch_users(&self.cx, local.app);
                 self.nodes.around(node).room_changed(node);
                 // An ask may have been parked for want of this very room.
-                if self.requests.awaits_room() {
+                if self.requests.awaits_room() || self.requests.awaits_places() {
                     self.note_room(node);
                 }
             }
@@ -81,22 +81,23 @@ impl Core {
         is_last
     }
 
-    /// Tells whether its commit will count it under a tag.
+    /// Tells whether its commit will count it under a tag or a quota.
     #[inline(never)]
     fn constrain(&mut self, ask: AskIndex, node: NodeIndex) -> bool {
         let local = &self.requests[ask];
         if local.has_gpus {
             self.batches.gpus = self.gpus_for(ask, node).unwrap_or_default();
         }
-        let is_counted = local.terms().is_some_and(|it| it.counted().is_some());
+        let is_counted = local.terms().is_some_and(|it| it.counted().is_some())
+            || (local.has_gpus && local.has_gpu_quota);
         match self.batches.grants.last_mut() {
-            Some(grant) if local.is_promotion => grant.source = Source::Promotion,
+            Some(grant) if local.is_update => grant.source = Source::Update,
             Some(grant) if is_counted && grant.source == Source::Ask => {
                 grant.source = Source::ConstrainedAsk
             }
             _ => {}
         }
-        if !local.is_promotion {
+        if !local.is_update {
             self.narrow_choice(ask, node);
         }
         is_counted
@@ -130,6 +131,11 @@ impl Core {
         gone: &Resources,
     ) -> Resources {
         self.limits.lack(self.limit_inputs(), limit, lump, gone)
+    }
+
+    /// The limit of a user's queue.
+    pub(crate) fn user_limit_of(&self, user: QueueIndex) -> Resources {
+        self.limits.user_limit_of(self.limit_inputs(), user)
     }
 
     /// Whether the ask is under the limit, and those that it meets before have room for it.

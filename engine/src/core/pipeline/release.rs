@@ -153,6 +153,7 @@ impl Core {
                 self.publish_masters(local.app);
             }
         }
+        self.release_gpu_quota(ask, node);
         if self.requests[ask].has_terms {
             self.leave_terms(ask, node, reason, left);
         }
@@ -170,6 +171,7 @@ impl Core {
         self.containers.remove(id.slot(), node);
         self.limits.release(&self.cx, &self.requests[ask]);
         self.uncount_tags(ask, node);
+        self.release_gpu_quota(ask, node);
         self.note_room(node);
         self.report_if_drained(node);
     }
@@ -225,6 +227,7 @@ impl Core {
         self.note_end(container, ask, node, ReleaseReason::Requested);
         self.note_room(node);
         self.limits.release(&self.cx, &self.requests[ask]);
+        self.release_gpu_quota(ask, node);
         self.change_kind(container);
         self.outbox.push(Event::Demoted(self.describe(container)));
         self.note(|_| Change::Demoted(container));

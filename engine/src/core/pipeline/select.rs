@@ -9,14 +9,20 @@ use crate::model::{Partition, QueueIndex};
 use crate::registry::Admission;
 
 impl Core {
-    /// The first ask in the order for whose class some node may have room.
+    /// The first ask in the order that is of the `classes`, and for whose class some node may have room.
     #[inline(always)]
-    pub(super) fn select(&mut self, vectors: Vectors, partition: Partition) -> Option<AskIndex> {
+    pub(super) fn select(
+        &mut self,
+        vectors: Vectors,
+        partition: Partition,
+        classes: u64,
+    ) -> Option<AskIndex> {
         loop {
             if self.limits.needs_review() {
                 self.review_limits(partition);
             }
-            let open = self.nodes.pool(partition).open_classes() & self.order.waiting(partition);
+            let open =
+                self.nodes.pool(partition).open_classes() & self.order.waiting(partition) & classes;
             if open == 0 {
                 return None;
             }
@@ -28,8 +34,11 @@ impl Core {
         }
     }
 
-    /// The first ready ask beneath `queue`, of the classes in `open` that its queues have room for.
+    /// The first ready ask beneath `queue`, of the classes in `open` that its queues have room for. It is
+    /// none that borrows.
     pub(crate) fn first_ask(&self, queue: QueueIndex, open: u64) -> Option<AskIndex> {
+        let open =
+            open & !self.nodes.pool(self.cx.partitions().of_queue(queue)).classes().borrowers();
         (self.order.waiting_in(queue) & open != 0)
             .then(|| self.descend(Vectors::PORTABLE, queue, open))
     }
@@ -86,6 +95,11 @@ impl Core {
 
     pub(in crate::core) fn park(&mut self, ask: AskIndex, obstacle: Obstacle) {
         self.requests.set_state(&mut self.order, ask, AskState::Parked(obstacle));
+        let local = &self.requests[ask];
+        if local.has_gpu_quota && matches!(obstacle, Obstacle::Room | Obstacle::Locality(_)) {
+            self.gpu_quotas.await_room(&self.cx, local.app, ask);
+            self.wake_under_gpu_quotas();
+        }
     }
 
     #[inline(never)]
@@ -116,6 +130,8 @@ impl Core {
     /// Offers new room to what waits for it. Tells how many containers that had it held it granted.
     #[inline]
     pub(crate) fn offer_room(&mut self, observer: &mut dyn Observer) -> usize {
+        self.close_needless_growths();
+        self.wake_under_gpu_quotas();
         let mut granted = 0;
         while let Some(node) = self.batches.roomier.pop() {
             if self.nodes.get(node).is_some() {

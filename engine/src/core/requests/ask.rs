@@ -66,13 +66,17 @@ pub(crate) struct LocalAsk {
     pub(crate) has_gpus: bool,
     pub(crate) has_preferences: bool,
     pub(crate) has_terms: bool,
-    pub(crate) is_promotion: bool,
+    pub(crate) is_update: bool,
     pub(super) terms: Option<Arc<Terms>>,
     /// While it is parked for its preferences: whether only its hosts will do, and not their racks.
     pub(super) awaits_hosts: bool,
     /// Those of `shared`, so that they can be fetched without it.
     pub(super) preferences: Option<Arc<Preferences>>,
     pub(super) place_in_app: u32,
+    /// An open ask that may borrow has an entry in each lent partition too. This is the next, or `NONE`.
+    pub(crate) next_borrower: AskIndex,
+    /// Whether one of its queues has a quota for a GPU model.
+    pub(crate) has_gpu_quota: bool,
     /// Set for an ask that was opened.
     pub(super) partition: Partition,
     pub(crate) state: AskState,
@@ -97,11 +101,33 @@ impl LocalAsk {
             priority: ask.priority,
             arrival: ask.arrival,
             has_preferences: ask.preferences.is_some(),
-            is_promotion: ask.promotes.is_some(),
+            is_update: ask.update.is_some(),
             preferences: ask.preferences.clone(),
             has_terms: ask.terms.is_some(),
             terms: ask.terms.clone(),
             shared: Some(ask),
+            ..closed
+        }
+    }
+
+    /// Stands for an open ask among the nodes of a lent partition.
+    pub(crate) fn for_borrowing(self, partition: Partition) -> Self {
+        Self { id: self.id.marked_borrowed(true), partition, ..self }
+    }
+
+    /// Stands for this ask, for its containers that have another size or partition now.
+    pub(crate) fn changed(&self, app: AppIndex, size: Arc<Resources>, is_borrowed: bool) -> Self {
+        let closed = Self::closed(
+            self.id.marked_borrowed(is_borrowed),
+            (app, self.app_id),
+            size,
+            self.tag,
+            self.attempt,
+        );
+        Self {
+            priority: self.priority,
+            has_terms: self.has_terms,
+            terms: self.terms.clone(),
             ..closed
         }
     }
@@ -121,8 +147,11 @@ impl LocalAsk {
         app: AppIndex,
         attempt: u32,
         terms: Option<Arc<Terms>>,
+        partition: Partition,
     ) -> Self {
+        let may_borrow = partition != Partition::DEFAULT && !container.is_opportunistic;
         let id = NO_ASK
+            .marked_borrowed(container.is_borrowed && may_borrow)
             .marked_essential(container.is_essential && terms.is_some())
             .marked_master(container.is_master)
             .marked_opportunistic(container.is_opportunistic);
@@ -133,7 +162,7 @@ impl LocalAsk {
 
     /// Stands for this ask, for one of its containers that is promoted or demoted.
     pub(crate) fn of_other_kind(&self) -> Self {
-        let id = self.id.marked_opportunistic(!self.is_opportunistic());
+        let id = self.id.marked_opportunistic(!self.is_opportunistic()).marked_borrowed(false);
         let closed =
             Self::closed(id, (self.app, self.app_id), self.size.clone(), self.tag, self.attempt);
         Self { priority: self.priority, ..closed }
@@ -153,6 +182,8 @@ impl LocalAsk {
             first_limit: LimitIndex::NONE,
             cursor: 0,
             place_in_app: 0,
+            next_borrower: AskIndex::NONE,
+            has_gpu_quota: false,
             partition: Partition::DEFAULT,
             class: Class::default(),
             known_count: 0,
@@ -167,7 +198,7 @@ impl LocalAsk {
             has_terms: false,
             terms: None,
             awaits_hosts: false,
-            is_promotion: false,
+            is_update: false,
             preferences: None,
             id,
             app_id,
@@ -196,6 +227,22 @@ impl LocalAsk {
     }
 
     #[inline]
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.id.is_marked_borrowed()
+    }
+
+    /// Whether it wants containers in its own partition, and so may be owed some.
+    pub(crate) fn is_contender(&self) -> bool {
+        self.state != AskState::Idle && !self.is_borrowed()
+    }
+
+    /// The first limit that can refuse it. As in YARN, none refuses a borrower, though they count it.
+    #[inline]
+    pub(crate) fn first_bound(&self) -> LimitIndex {
+        if self.is_borrowed() { LimitIndex::NONE } else { self.first_limit }
+    }
+
+    #[inline]
     pub(crate) fn terms(&self) -> Option<&Terms> {
         self.has_terms.then_some(&self.terms)?.as_deref()
     }
@@ -219,7 +266,12 @@ impl LocalAsk {
 
     /// The container that it would make guaranteed.
     pub(crate) fn promotes(&self) -> Option<ContainerId> {
-        self.shared.as_ref()?.promotes
+        self.shared
+            .as_ref()?
+            .update
+            .as_ref()
+            .filter(|it| it.grows_to.is_none())
+            .map(|it| it.container)
     }
 
     #[inline]

@@ -13,7 +13,7 @@ mod ready;
 pub(crate) use ask::{AskState, LocalAsk, Obstacle};
 
 use super::context::Context;
-use super::indices::{AskIndex, LimitIndex};
+use super::indices::{AskIndex, LimitIndex, Reindex};
 use super::order::Order;
 use crate::collections::{Dense, Table, prefetch_all, prefetch_at, prefetch_to_write};
 use crate::model::{
@@ -59,6 +59,8 @@ pub(crate) struct Requests {
     vacant: Vec<AskIndex>,
     links: Dense<AskIndex, Links>,
     open: Table<AskSlot, AskIndex>,
+    /// How many entries are for borrowing.
+    borrowers: usize,
     /// How many are closed, and stay for their containers.
     closed: usize,
     apps: Dense<AppIndex, AppAsks>,
@@ -88,7 +90,7 @@ impl Requests {
 
     /// What its guaranteed asks want, on all shards.
     pub(crate) fn pending_of(&self, app: AppIndex) -> Resources {
-        let asks = self.of_app(app).iter().map(|&ask| &self[ask]);
+        let asks = self.of_app(app).iter().map(|&ask| &self[ask]).filter(|it| !it.is_borrowed());
         asks.fold(Resources::ZERO, |sum, it| sum.plus(&it.size.times(it.pending() + it.owed())))
     }
 
@@ -223,7 +225,8 @@ impl Requests {
             .as_ref()
             .map_or(std::ptr::from_ref(local).addr(), |it| Arc::as_ptr(it).addr());
         *self.links.at(ask) = Links { app: local.app, shared };
-        slot.inspect(|&slot| self.open.insert(slot, ask));
+        self.borrowers += usize::from(local.is_borrowed());
+        slot.filter(|_| !local.is_borrowed()).inspect(|&slot| self.open.insert(slot, ask));
         self.closed += usize::from(slot.is_none());
         ask
     }
@@ -241,7 +244,11 @@ impl Requests {
         local.needs_exact_count = (is_of_gang || cx.needs_exact_demand(cx.home_of(local.app)))
             && !local.is_opportunistic();
         local.has_gpus = cx.config().gpu_in(&local.size) > 0;
+        local.has_gpu_quota = local.has_gpus
+            && !local.is_opportunistic()
+            && cx.lineage(cx.home_of(local.app)).any(|it| !cx.queue(it).gpu_quotas.is_empty());
         local.is_restricted = app.blacklist.is_some()
+            || local.has_gpu_quota
             || local.preferences().is_some_and(|it| !it.relaxes)
             || !local.gpu_models().is_empty()
             || local.terms().is_some_and(|it| it.constraints.is_some())
@@ -266,7 +273,9 @@ impl Requests {
         let local = &mut self.asks[ask];
         (local.preferences, local.has_preferences) = (None, false);
         local.shared.take().into_iter().for_each(|it| cx.shared().asks.recycle(it));
-        self.open.remove(local.id.slot());
+        if !local.is_borrowed() {
+            self.open.remove(local.id.slot());
+        }
         self.closed += 1;
     }
 
@@ -275,6 +284,7 @@ impl Requests {
         self.vacant.push(ask);
         self.closed -= 1;
         let local = &mut self.asks[ask];
+        self.borrowers -= usize::from(local.is_borrowed());
         if local.has_terms {
             local.drop_terms();
         }
@@ -316,12 +326,45 @@ impl Requests {
             return false;
         }
         let wanting = &mut self.apps[local.app].wanting;
-        *wanting = if count > 0 { *wanting + 1 } else { *wanting - 1 };
+        if !local.is_borrowed() {
+            *wanting = if count > 0 { *wanting + 1 } else { *wanting - 1 };
+        }
         if count == 0 && local.is_constrained {
             local.preferences().inspect(|it| it.restart());
         }
         self.set_state(order, ask, if count > 0 { AskState::Ready } else { AskState::Idle });
         true
+    }
+
+    /// Whether any ask may borrow, or has borrowed containers here.
+    pub(crate) fn has_borrowers(&self) -> bool {
+        self.borrowers > 0
+    }
+
+    /// The entry in its own partition, for an open ask or one of its borrowers.
+    #[inline]
+    pub(super) fn own_entry(&self, ask: AskIndex) -> AskIndex {
+        if self[ask].is_borrowed() { self.open[self[ask].id.slot()] } else { ask }
+    }
+
+    /// Gives the one that was next.
+    pub(super) fn set_next_borrower(&mut self, ask: AskIndex, next: AskIndex) -> AskIndex {
+        std::mem::replace(&mut self.asks[ask].next_borrower, next)
+    }
+
+    /// For a borrower, whose own entry has just read the count.
+    pub(super) fn copy_count(&mut self, from: AskIndex, to: AskIndex) {
+        self.asks[to].known_count = self.asks[from].known_count;
+    }
+
+    /// No ask may be parked under a limit.
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        for ask in self.asks.values_mut() {
+            (ask.app, ask.first_limit) = (change.app(ask.app), change.limit(ask.first_limit));
+        }
+        self.links.values_mut().for_each(|it| it.app = change.app(it.app));
+        self.apps.reindex(|it| change.app(it));
+        self.active_apps.reindex(|it| change.queue(it));
     }
 
     /// Keeps `active_apps` true, and tells whether it has changed.

@@ -10,7 +10,8 @@ use crate::files::text::{Properties, Value};
 
 pub(crate) const PREFIX: &str = "yarn.scheduler.capacity.";
 
-const OF_LEAVES: [&str; 5] = [
+const OF_LEAVES: [&str; 6] = [
+    "acl_application_max_priority",
     "user-limit-factor",
     "minimum-user-limit-percent",
     "maximum-am-resource-percent",
@@ -36,8 +37,7 @@ const OF_QUEUES: [&str; 15] = [
 ];
 /// By their starts, as is `UNSUPPORTED`.
 const OF_CREATION: [&str; 2] = ["auto-create-child-queue.", "auto-queue-creation-v2."];
-const UNSUPPORTED: [&str; 13] = [
-    "acl_application_max_priority",
+const UNSUPPORTED: [&str; 10] = [
     "acl_administer_reservations",
     "acl_list_reservations",
     "acl_submit_reservations",
@@ -45,11 +45,9 @@ const UNSUPPORTED: [&str; 13] = [
     "average-capacity",
     "instantaneous-max-capacity",
     "show-reservations-as-queues",
-    "intra-queue-preemption.",
     "multi-node-sorting.",
     "auto-create-child-queue.",
     "auto-queue-creation-v2.",
-    "*.",
 ];
 
 /// The keys under some prefixes, of which the first to have a key wins.
@@ -68,8 +66,19 @@ impl<'a> Keys<'a> {
         Self { prefixes: self.prefixes.iter().flat_map(longer).collect(), ..*self }
     }
 
+    /// With those of `others` after its own.
+    pub(super) fn or(mut self, others: Self) -> Self {
+        self.prefixes.extend(others.prefixes);
+        self
+    }
+
     pub(super) fn get(&self, key: &str) -> Option<Value<'a>> {
-        self.prefixes.iter().find_map(|prefix| self.properties.get(&format!("{prefix}{key}")))
+        // All are looked up, so that none which another overrides is reported as unread.
+        let all = self
+            .prefixes
+            .iter()
+            .filter_map(|prefix| self.properties.get(&format!("{prefix}{key}")));
+        all.reduce(|first, _| first)
     }
 
     pub(super) fn read<T>(
@@ -98,7 +107,7 @@ impl<'a> Keys<'a> {
 /// For a key that is unsupported: whether it limits who runs what. One that is not known here is
 /// taken to.
 pub(crate) fn restricts(key: &str) -> bool {
-    const HARMLESS_ENDS: [&str; 19] = [
+    const HARMLESS_ENDS: [&str; 18] = [
         "_reservations",
         ".reservable",
         ".reservation-agent",
@@ -110,7 +119,6 @@ pub(crate) fn restricts(key: &str) -> bool {
         ".show-reservations-as-queues",
         ".average-capacity",
         ".instantaneous-max-capacity",
-        ".intra-queue-preemption.disable_preemption",
         ".multi-node-sorting.policy",
         ".queue-auto-removal.enable",
         ".ordering-policy",
@@ -145,7 +153,7 @@ pub(crate) fn explain_unread(
         };
     };
     let own = &rest[path.len() + 1..];
-    let creates_queues = queues[path].0.is_some_and(|it| it.capacity.template.is_some());
+    let creates_queues = queues[path].0.is_some_and(|it| it.creation.leaf.is_some());
     let of_template = own.strip_prefix("leaf-queue-template.").filter(|_| creates_queues);
     let is_unsupported = |key: &str| UNSUPPORTED.iter().any(|start| key.starts_with(start));
     let is_label_share = |key: &str| {
@@ -158,17 +166,24 @@ pub(crate) fn explain_unread(
         _ if !creates_queues && OF_CREATION.iter().any(|start| own.starts_with(start)) => {
             (Ignored, "the creation of queues is not switched on".into())
         }
+        _ if own.contains("-v2.")
+            && own.contains("template.")
+            && !is_label_share(own.split_once("template.").map_or(own, |it| it.1)) =>
+        {
+            (Ignored, "no queue that can be created has this template and reads this key".into())
+        }
+        _ if is_label_share(own.split_once("template.").map_or(own, |it| it.1)) => {
+            (Unsupported, "a queue has one such fraction for all labels".into())
+        }
         _ if is_unsupported(of_template.unwrap_or(own)) => {
             (Unsupported, "Allotter has no such feature".into())
         }
-        _ if is_label_share(of_template.unwrap_or(own)) => {
-            (Unsupported, "a queue has one such fraction for all labels".into())
-        }
+
         _ if own.starts_with("leaf-queue-template.") => {
             (Ignored, "it needs auto-create-child-queue.enabled, and a leaf's key".into())
         }
         Some(_) if creates_queues => {
-            (Unsupported, "a queue that is created on demand has only its template's keys".into())
+            (Ignored, "no queue that can be created there reads it".into())
         }
         Some((child, last)) if known().any(|it| it == last) => {
             let name = child.split('.').next().unwrap_or(child);

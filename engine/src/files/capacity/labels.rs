@@ -19,8 +19,7 @@ pub(super) fn read(
     config: &mut Config,
 ) -> Result<QueueConfig> {
     let everything = || BTreeSet::from(["*".to_owned()]);
-    let above =
-        parent.and_then(|it| it.capacity.accessible_labels.clone()).unwrap_or_else(everything);
+    let above = parent.and_then(|it| it.labels.accessible.clone()).unwrap_or_else(everything);
     let mut accessible = above.clone();
     match keys.get(LABELS) {
         Some(list) if parent.is_none() && list.trimmed() != "*" => {
@@ -39,12 +38,12 @@ pub(super) fn read(
         None => {}
     }
     let inherits = accessible.contains("*") || accessible.is_superset(&above);
-    queue.capacity.accessible_labels = Some(accessible);
-    let inherited = parent.filter(|_| inherits).and_then(|it| it.capacity.default_label.clone());
-    queue.capacity.default_label = Some(inherited.unwrap_or_default());
+    queue.labels.accessible = Some(accessible);
+    let inherited = parent.filter(|_| inherits).and_then(|it| it.labels.default.clone());
+    queue.labels.default = Some(inherited.unwrap_or_default());
     if let Some(value) = keys.get("default-node-label-expression") {
         declare(value.trimmed(), &value, config)?;
-        if !queue.capacity.can_access(value.trimmed()) && keys.get("queues").is_none() {
+        if !queue.labels.can_access(value.trimmed()) && keys.get("queues").is_none() {
             value.warn(YarnRefuses, format!("the label is not among the queue's {LABELS}"));
         }
         queue = queue.default_label(value.trimmed());
@@ -78,7 +77,15 @@ pub(super) fn give_all_to_root(
 }
 
 pub(super) fn read_master_label(mut config: Config, properties: &Properties) -> Result<Config> {
-    let value = properties.get("yarn.resourcemanager.node-labels.am.default-node-label-expression");
+    // Amazon EMR leaves `resourcemanager` out of the keys.
+    let [label, lends] =
+        ["default-node-label-expression", "allow-non-exclusive-allocation"].map(|end| {
+            let [apache, emr] = ["yarn.resourcemanager", "yarn"]
+                .map(|start| properties.get(&format!("{start}.node-labels.am.{end}")));
+            apache.or(emr)
+        });
+    config = config.lend_to_masters(lends.and_then(|it| it.flag("it is false")) == Some(true));
+    let value = label;
     let Some(value) = value.filter(|it| !it.trimmed().is_empty()) else { return Ok(config) };
     if properties.flag("yarn.node-labels.enabled") != Some(true) {
         value
@@ -90,9 +97,9 @@ pub(super) fn read_master_label(mut config: Config, properties: &Properties) -> 
 
 fn declare(label: &str, value: &Value, config: &mut Config) -> Result<()> {
     if !label.is_empty() {
-        config.capacity.labels.insert(label.into(), true);
+        config.labels.declare(label.into(), false);
     }
-    if config.capacity.labels.len() >= MAX_PARTITIONS {
+    if config.labels.all.len() >= MAX_PARTITIONS {
         return Err(value.error(format!("there can be at most {} labels", MAX_PARTITIONS - 1)));
     }
     Ok(())

@@ -20,7 +20,7 @@ pub(super) fn read(mut queue: QueueConfig, keys: &Keys, global: &Keys) -> Result
     let default = settings.user_limit_factor.or(global.read("user-limit-factor", factor)?);
     settings.user_limit_factor = keys.read("user-limit-factor", factor)?.or(default);
     settings.max_apps = keys.read("maximum-applications", Value::count_if_set)?.flatten();
-    settings.default_app_priority = keys.read("default-application-priority", Value::int)?;
+    queue.priorities.default = keys.read("default-application-priority", Value::int)?;
     settings.app_order = read_order(keys)?;
     if let Some(share) = keys.read("maximum-am-resource-percent", am_share)? {
         queue = queue.max_am_share(share);
@@ -33,7 +33,7 @@ pub(super) fn read(mut queue: QueueConfig, keys: &Keys, global: &Keys) -> Result
         let message = format!("the weight {weight} of {user} in {} is above", queue.path);
         notes.warn(&place, YarnRefuses, message + " 100 ÷ minimum-user-limit-percent");
     }
-    Ok(queue)
+    super::priorities::read_acls(queue, keys)
 }
 
 fn factor(value: &Value) -> Result<Option<f64>> {

@@ -84,15 +84,18 @@ impl<'a> Targets<'a> {
             Some(_) => return Some("starts with a name that several queues have"),
             None => return Some("names no queue"),
         };
-        let has_template =
-            |path| self.queues[path].0.is_some_and(|it| it.capacity.template.is_some());
+        let can_create = |(between, path): (usize, &str)| {
+            let creation =
+                self.queues[path].0.map(|it| &it.creation).filter(|it| it.leaf.is_some());
+            creation.is_some_and(|it| between < it.depth.unwrap_or(0).max(2) as usize)
+        };
         match (self.queues.get(&*path), target.contains('%')) {
             (Some((_, true)), true) => Some("is beneath a leaf"),
             (Some((_, false)), false) => Some("is a parent"),
             (Some(_), _) => None,
             (None, _) => {
-                let above = ancestors(&path).take(2).find(|it| self.queues.contains_key(it));
-                (!above.is_some_and(has_template)).then_some("is no queue, and cannot be created")
+                let above = ancestors(&path).enumerate().find(|it| self.queues.contains_key(it.1));
+                (!above.is_some_and(can_create)).then_some("is no queue, and cannot be created")
             }
         }
     }

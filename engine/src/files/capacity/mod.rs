@@ -7,7 +7,9 @@ mod json_rules;
 mod keys;
 mod labels;
 mod leaf;
+mod lifetimes;
 mod mappings;
+mod priorities;
 mod queues;
 mod site;
 
@@ -51,6 +53,7 @@ pub(super) fn read(properties: &Properties, whole: &Place) -> Result<Config> {
         let message = "no capacity-scheduler.xml is given, so there is one queue, root.default";
         properties.notes.warn(whole, Suspicious, message);
     }
+    priorities::read_workflows(&mut config, &keys)?;
     mappings::read(config, properties)
 }
 

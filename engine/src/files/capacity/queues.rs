@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::keys::{Keys, PREFIX};
-use super::{amounts, creation, families, labels, leaf};
+use super::{amounts, creation, families, labels, leaf, lifetimes};
 use crate::config::{Config, Limit, QueueConfig, QueueOrder, ROOT, is_well_formed, parent_path};
 use crate::files::WarningKind::{Ignored, YarnRefuses};
 use crate::files::messages::quoted;
@@ -41,9 +41,7 @@ pub(super) fn read(config: &mut Config, properties: &Properties, whole: &Place) 
 fn pass_maxima_down(root: &mut QueueConfig, config: &mut Config) {
     let percent = |max: &Limit| max.percentages().next();
     let unlabelled = root.max.take().map(|max| (String::new(), max));
-    for (label, max) in
-        std::mem::take(&mut root.capacity.label_maxima).into_iter().chain(unlabelled)
-    {
+    for (label, max) in std::mem::take(&mut root.labels.maxima).into_iter().chain(unlabelled) {
         for child in config.queues.iter_mut().filter(|it| parent_path(&it.path) == Some(ROOT)) {
             let own = child.max_in(&label);
             let inherited = match (labels::is_absolute(child, &label), percent(&max)) {
@@ -55,7 +53,7 @@ fn pass_maxima_down(root: &mut QueueConfig, config: &mut Config) {
             };
             match label.is_empty() {
                 true => child.max = Some(inherited),
-                false => _ = child.capacity.label_maxima.insert(label.clone(), inherited),
+                false => _ = child.labels.maxima.insert(label.clone(), inherited),
             }
         }
     }
@@ -79,9 +77,7 @@ fn read_queue(
     if !queue.is_parent {
         return leaf::read(queue, &keys, global);
     }
-    if let Some(policy) = keys.get("ordering-policy") {
-        queue.capacity.queue_order = queue_order(&policy)?;
-    }
+    read_queue_order(&mut queue, &keys)?;
     let Some(list) = list else { return Ok(queue) };
     let mut children = Vec::new();
     for name in child_names(&list)? {
@@ -123,6 +119,10 @@ pub(super) fn read_settings(
     if let Some(is_disabled) = keys.flag("disable_preemption") {
         queue = queue.preemptable(!is_disabled);
     }
+    let is_disabled = keys.flag("intra-queue-preemption.disable_preemption");
+    if let Some(is_disabled) = is_disabled.filter(|_| config.within_queues().is_some()) {
+        queue = queue.preemptable_within(!is_disabled);
+    }
     queue.capacity.user_weights =
         parent.map(|it| it.capacity.user_weights.clone()).unwrap_or_default();
     for (user, key) in keys.between("user-settings.", ".weight") {
@@ -138,7 +138,7 @@ pub(super) fn read_settings(
     };
     (queue.acl_submit, queue.acl_administer) =
         (acl("acl_submit_applications"), acl("acl_administer_queue"));
-    read_lifetimes(keys)?;
+    queue = lifetimes::read(queue, parent, keys)?;
     read_largest_container(queue, parent, keys, config)
 }
 
@@ -156,24 +156,6 @@ fn is_stopped(keys: &Keys, is_parent_stopped: bool) -> Result<bool> {
         _ => return Err(state.is_not("RUNNING or STOPPED")),
     }
     Ok(is_parent_stopped)
-}
-
-fn read_lifetimes(keys: &Keys) -> Result<()> {
-    let seconds = |value: &Value| {
-        let seconds = value.long()?;
-        if seconds > 0 {
-            value.warn_of_lifted_restriction("Allotter does not end apps");
-        }
-        Ok(seconds)
-    };
-    let most = keys.read("maximum-application-lifetime", seconds)?.filter(|&most| most > 0);
-    keys.read("default-application-lifetime", |value| {
-        if Some(seconds(value)?) > most.or(Some(i64::MAX)) {
-            value.warn(YarnRefuses, "it is above maximum-application-lifetime");
-        }
-        Ok(())
-    })?;
-    Ok(())
 }
 
 fn read_largest_container(
@@ -214,6 +196,13 @@ fn read_largest_container(
         }
     }
     Ok(queue)
+}
+
+pub(super) fn read_queue_order(parent: &mut QueueConfig, keys: &Keys) -> Result<()> {
+    if let Some(policy) = keys.get("ordering-policy") {
+        parent.capacity.queue_order = queue_order(&policy)?;
+    }
+    Ok(())
 }
 
 fn queue_order(policy: &Value) -> Result<Option<QueueOrder>> {

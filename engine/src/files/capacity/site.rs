@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::config::{Config, Preemption, Reservations};
+use crate::config::{Config, Preemption, Reservations, WithinQueueOrder};
 use crate::files::Result;
 use crate::files::WarningKind::Unsupported;
 use crate::files::text::{Properties, Value};
@@ -30,19 +30,33 @@ pub(super) fn read(config: Config, properties: &Properties) -> Result<Config> {
         }
     }
     let is_on = has_monitors && policies.is_none_or(|it| it.list().any(preempts));
-    let preemption = read_preemption(properties, is_on)?;
+    let preemption = read_preemption(properties)?;
     Ok(if is_on { config.preemption(preemption) } else { config })
 }
 
-fn read_preemption(properties: &Properties, is_on: bool) -> Result<Preemption> {
-    let key = |end| format!("yarn.resourcemanager.monitor.capacity.preemption.{end}");
-    let flag = |end| properties.flag(&key(end)) == Some(true);
+fn read_preemption(properties: &Properties) -> Result<Preemption> {
+    let key = |end: &str| format!("yarn.resourcemanager.monitor.capacity.preemption.{end}");
+    let flag = |end: &str| properties.flag(&key(end)) == Some(true);
     let mut preemption = Preemption::new()
         .observe_only(flag("observe_only"))
         .beyond_guarantee(flag("preemption-to-balance-queue-after-satisfied.enabled"));
-    let within = properties.get(&key("intra-queue-preemption.enabled"));
-    if let Some(within) = within.filter(|it| is_on && it.flag("it is off") == Some(true)) {
-        within.warn(Unsupported, "only queues preempt each other");
+    let within = |end| key(&format!("intra-queue-preemption.{end}"));
+    let order = properties.read(&within("preemption-order-policy"), |it| {
+        match &*it.trimmed().to_lowercase() {
+            "userlimit_first" => Ok(WithinQueueOrder::UserLimitFirst),
+            "priority_first" => Ok(WithinQueueOrder::PriorityFirst),
+            _ => Err(it.is_not("userlimit_first or priority_first")),
+        }
+    })?;
+    let at_least_0 = |it: &Value| Ok(it.clamp(it.float()?, 0.0..=1e12));
+    let threshold = properties.read(&within("minimum-threshold"), at_least_0)?;
+    let most = properties.read(&within("max-allowable-limit"), at_least_0)?;
+    if flag("intra-queue-preemption.enabled") {
+        preemption = preemption
+            .within_queues(true)
+            .within_order(order.unwrap_or(WithinQueueOrder::UserLimitFirst))
+            .within_threshold(threshold.unwrap_or(0.5))
+            .most_within(most.unwrap_or(0.2));
     }
     if let Some(interval) = properties.read(&key("monitoring_interval"), Value::millis)? {
         preemption = preemption.interval(interval.max(Duration::from_millis(1)));
@@ -54,7 +68,6 @@ fn read_preemption(properties: &Properties, is_on: bool) -> Result<Preemption> {
     if let Some(wait) = properties.read(&balance_wait, Value::millis)? {
         preemption = preemption.balance_wait(wait);
     }
-    let at_least_0 = |it: &Value| Ok(it.clamp(it.float()?, 0.0..=1e12));
     if let Some(fraction) = properties.read(&key("max_ignored_over_capacity"), at_least_0)? {
         preemption = preemption.ignored_over_capacity(fraction);
     }

@@ -44,7 +44,10 @@ pub(super) fn read(
     whole: &Place,
 ) -> Result<Config> {
     let notes = properties.notes;
-    let mut config = site::read(super::site::read(Config::new(), properties)?, properties)?;
+    let mut config = site::read(
+        super::site::read(Config::new().app_priorities(false), properties)?,
+        properties,
+    )?;
     let mut tree = Tree::new(file.map_or(whole, |it| &it.place), notes)?;
     let elements = file.map_or(&[][..], |it| &it.children);
     match file {

@@ -151,7 +151,7 @@ impl<'a> Tree<'a> {
                 if default == Policy::Fifo {
                     queue.fair.policy.get_or_insert(Policy::Fair);
                 }
-            } else if queue.fair.max_child.is_some() {
+            } else if queue.fair.max_child.take().is_some() {
                 let message = format!("maxChildResources: {path} is a leaf; add type=\"parent\"");
                 self.notes.warn(&place, Ignored, message);
             }

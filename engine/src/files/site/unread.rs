@@ -32,7 +32,6 @@ const KNOWN: &[(&str, WarningKind, &str)] = &[
     ("scheduler.capacity.per-node-heartbeat.", Unsupported, NO_HEARTBEATS),
     ("scheduler.capacity.schedule-asynchronously.", Unsupported, NO_HEARTBEATS),
     ("scheduler.capacity.multi-node-", Unsupported, "Allotter has its own choice of nodes"),
-    ("scheduler.capacity.workflow-priority-mappings", Unsupported, NOT_IMPLEMENTED),
     ("scheduler.capacity.lazy-preemption-enabled", Unsupported, NOT_IMPLEMENTED),
     ("scheduler.capacity.ordering-policy.priority-utilization.", Unsupported, NOT_IMPLEMENTED),
     ("scheduler.capacity.rack-locality-full-reset", Unsupported, NOT_IMPLEMENTED),
@@ -54,6 +53,11 @@ const KNOWN: &[(&str, WarningKind, &str)] = &[
     ("scheduler.include-port-in-node-name", Unsupported, RM_ONLY),
     ("scheduler.skip.node.multiplier", Unsupported, RM_ONLY),
     ("resourcemanager.scheduler.autocorrect.", Unsupported, RM_ONLY),
+    (
+        "resourcemanager.monitor.capacity.preemption.intra-queue-preemption.conservative-drf",
+        Ignored,
+        "victims are chosen for the room that they make on a node",
+    ),
     ("resourcemanager.monitor.capacity.", Unsupported, NOT_IMPLEMENTED),
     ("resourcemanager.reservation-system.", Unsupported, "Allotter takes no advance bookings"),
     (
@@ -72,12 +76,8 @@ const KNOWN: &[(&str, WarningKind, &str)] = &[
     ("nodemanager.distributed-scheduling.", Unsupported, NOT_IMPLEMENTED),
     ("node-labels.enabled", Unsupported, "labels apply wherever a capacity queue names one"),
     ("acl.enable", Unsupported, "a fair queue's ACLs always apply"),
-    (
-        "resourcemanager.node-labels.am.",
-        Unsupported,
-        "only capacity queues have labels, and none is lent",
-    ),
-    ("cluster.max-application-priority", Ignored, "fair queues have no priorities"),
+    ("resourcemanager.node-labels.am.", Ignored, "the FairScheduler has no labels"),
+    ("cluster.max-application-priority", Ignored, "the FairScheduler has no priorities"),
     ("nodemanager.resource.memory-mb", Unsupported, NODES),
     ("nodemanager.resource.cpu-vcores", Unsupported, NODES),
     ("nodemanager.resource-type.", Unsupported, NODES),
@@ -180,9 +180,7 @@ pub(crate) fn report_unread(properties: &Properties, config: &Config) {
 fn restricts(value: &Value) -> bool {
     match value.name.strip_prefix("yarn.").unwrap_or("") {
         "authorization-provider" | "scheduler.app-placement-allocator.class" => true,
-        "scheduler.capacity.workflow-priority-mappings-override.enable" => {
-            value.trimmed().eq_ignore_ascii_case("true")
-        }
+
         key if key.ends_with(".management-policy") => {
             !value.trimmed().starts_with("org.apache.hadoop.")
         }

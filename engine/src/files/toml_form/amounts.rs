@@ -1,33 +1,31 @@
-//! Amounts, words, factors and times in the TOML form.
+//! Amounts, factors and times in the TOML form.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::de::IntoDeserializer;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use toml::Spanned;
 
-use crate::config::{Capacity, Config, Limit};
+use crate::config::{Capacity, Config, Limit, Portion};
+use crate::files::FileError;
 use crate::files::Result;
 use crate::files::text::{Source, split_number};
+use crate::model::MAX_TYPES;
 use crate::model::{ResourceType, Resources};
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected \"50%\", or a table like { memory-mb = 4096, vcores = 4 }")]
 pub(super) enum Amounts {
     Text(String),
-    ByType(BTreeMap<String, f64>),
+    ByType(BTreeMap<String, Amount>),
 }
 
-/// One of an enum's names, in any letter case.
-#[derive(Default)]
-pub(super) struct Word<T>(pub(super) T);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Word<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let word = String::deserialize(deserializer)?.trim().to_lowercase();
-        T::deserialize(word.into_deserializer()).map(Self)
-    }
+/// A number, or a text like `"50%"`.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(super) enum Amount {
+    Number(f64),
+    Text(String),
 }
 
 /// A number, or `"unlimited"`.
@@ -48,6 +46,19 @@ impl TryFrom<toml::Value> for Factor {
     }
 }
 
+/// Seconds, or `"unlimited"`.
+#[derive(Deserialize)]
+#[serde(try_from = "Factor")]
+pub(super) struct Lifetime(pub(super) Option<Duration>);
+
+impl TryFrom<Factor> for Lifetime {
+    type Error = &'static str;
+
+    fn try_from(Factor(seconds): Factor) -> std::result::Result<Self, Self::Error> {
+        seconds.map(|it| Seconds::try_from(it).map(|it| it.0)).transpose().map(Self)
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(try_from = "f64")]
 pub(super) struct Seconds(pub(super) Duration);
@@ -63,58 +74,100 @@ impl TryFrom<f64> for Seconds {
     }
 }
 
-fn by_type(
-    amounts: &Spanned<Amounts>,
-    config: &Config,
-    source: &Source,
-) -> Result<Vec<(ResourceType, u64)>> {
-    let error = |cause: String| source.place_at(amounts.span().start).error(cause);
-    let table = match amounts.get_ref() {
-        Amounts::ByType(table) => table,
-        Amounts::Text(text) => return Err(error(format!("{text:?} is no amount that fits here"))),
-    };
-    let read = |(name, &amount): (&String, &f64)| {
-        let at = config.types.names().take(crate::model::MAX_TYPES).position(|known| known == name);
-        let unknown = || error(format!("{name} is not memory-mb, vcores or one of resource-types"));
-        let kind = ResourceType::at(at.ok_or_else(unknown)?);
-        let raw = if kind == ResourceType::CPU { (amount * 1e3).round() } else { amount };
-        if raw.fract() != 0.0 || !(0.0..=Resources::MAX_AMOUNT as f64).contains(&raw) {
-            return Err(error(format!("{name}: {amount} is not a whole number from 0 to 2^43")));
-        }
-        Ok((kind, raw as u64))
-    };
-    table.iter().map(read).collect()
+/// Reads amounts by the configuration's types, and names their places in the source.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub(super) config: &'a Config,
+    pub(super) source: &'a Source,
 }
 
-fn with_unit(amounts: &Spanned<Amounts>) -> Option<(f64, &str)> {
-    if let Amounts::Text(text) = amounts.get_ref() { split_number(text.trim()) } else { None }
-}
-
-pub(super) fn resources(
-    amounts: &Spanned<Amounts>,
-    config: &Config,
-    source: &Source,
-) -> Result<Resources> {
-    let pairs = by_type(amounts, config, source)?.into_iter();
-    Ok(pairs.fold(Resources::ZERO, |all, (kind, amount)| all.with(kind, amount)))
-}
-
-pub(super) fn limit(amounts: &Spanned<Amounts>, config: &Config, source: &Source) -> Result<Limit> {
-    if let Some((percent, "%")) = with_unit(amounts) {
-        return Ok(Limit::percent(percent));
+impl Reader<'_> {
+    fn error(self, amounts: &Spanned<Amounts>, cause: String) -> FileError {
+        self.source.place_at(amounts.span().start).error(cause)
     }
-    let pairs = by_type(amounts, config, source)?.into_iter();
-    Ok(pairs.fold(Limit::unlimited(), |all, (kind, amount)| all.with(kind, amount)))
+
+    /// Each with its type, or with None if it is for all that are not named. Those come first. A text must end in
+    /// one of the `units`.
+    fn portions(
+        self,
+        amounts: &Spanned<Amounts>,
+        units: &[&str],
+    ) -> Result<Vec<(Option<ResourceType>, Portion)>> {
+        let relative =
+            |text: &str| match split_number(text.trim()).filter(|it| units.contains(&it.1)) {
+                Some((percent, "%")) => Ok(Portion::Percent(percent)),
+                Some((weight, _)) => Ok(Portion::Weight(weight)),
+                None => Err(self.error(amounts, format!("{text:?} is no amount that fits here"))),
+            };
+        let table = match amounts.get_ref() {
+            Amounts::Text(text) => return Ok(vec![(None, relative(text)?)]),
+            Amounts::ByType(table) => table,
+        };
+        let read = |(name, amount): (&String, &Amount)| {
+            let at = self.config.types.names().take(MAX_TYPES).position(|known| known == name);
+            let unknown = || {
+                self.error(
+                    amounts,
+                    format!("{name} is not memory-mb, vcores or one of resource-types"),
+                )
+            };
+            let kind = at.map(ResourceType::at).ok_or_else(unknown);
+            let amount = match amount {
+                Amount::Text(text) if name == "*" => return Ok((None, relative(text)?)),
+                Amount::Text(text) => return Ok((Some(kind?), relative(text)?)),
+                Amount::Number(amount) => *amount,
+            };
+            let kind = kind?;
+            let raw = if kind == ResourceType::CPU { (amount * 1e3).round() } else { amount };
+            if raw.fract() != 0.0 || !(0.0..=Resources::MAX_AMOUNT as f64).contains(&raw) {
+                return Err(self.error(
+                    amounts,
+                    format!("{name}: {amount} is not a whole number from 0 to 2^43"),
+                ));
+            }
+            Ok((Some(kind), Portion::Amount(raw as u64)))
+        };
+        table.iter().map(read).collect()
+    }
+
+    pub(super) fn resources(self, amounts: &Spanned<Amounts>) -> Result<Resources> {
+        Ok(self.portions(amounts, &[])?.into_iter().fold(Resources::ZERO, |all, part| match part {
+            (Some(kind), Portion::Amount(amount)) => all.with(kind, amount),
+            _ => all,
+        }))
+    }
+
+    pub(super) fn limit(self, amounts: &Spanned<Amounts>) -> Result<Limit> {
+        Ok(self.portions(amounts, &["%"])?.into_iter().fold(Limit::unlimited(), |all, part| {
+            match part {
+                (None, Portion::Percent(percent)) => Limit::percent(percent),
+                (Some(kind), Portion::Percent(percent)) => all.with_percent(kind, percent),
+                (Some(kind), Portion::Amount(amount)) => all.with(kind, amount),
+                _ => all,
+            }
+        }))
+    }
+
+    pub(super) fn capacity(self, amounts: &Spanned<Amounts>) -> Result<Capacity> {
+        let nothing = Capacity::absolute(Resources::ZERO);
+        Ok(self.portions(amounts, &["%", "w"])?.into_iter().fold(
+            nothing,
+            |all, (kind, portion)| {
+                let own = match portion {
+                    Portion::Percent(percent) => Capacity::percent(percent),
+                    Portion::Weight(weight) => Capacity::weight(weight),
+                    Portion::Amount(amount) => Capacity::absolute(
+                        Resources::ZERO.with(kind.unwrap_or(ResourceType::MEMORY), amount),
+                    ),
+                };
+                kind.map_or(own.clone(), |kind| all.with(kind, &own))
+            },
+        ))
+    }
 }
 
-pub(super) fn capacity(
-    amounts: &Spanned<Amounts>,
-    config: &Config,
-    source: &Source,
-) -> Result<Capacity> {
-    match with_unit(amounts) {
-        Some((percent, "%")) => Ok(Capacity::percent(percent)),
-        Some((weight, "w")) => Ok(Capacity::weight(weight)),
-        _ => resources(amounts, config, source).map(Capacity::absolute),
+impl From<Seconds> for Duration {
+    fn from(seconds: Seconds) -> Self {
+        seconds.0
     }
 }

@@ -1,16 +1,27 @@
 //! Allotter's own form: the builders' settings in TOML, with the builders' defaults.
 
 mod amounts;
+mod placement;
 mod queue;
+mod tables;
+mod words;
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::Result;
+use super::WarningKind::{Ignored, Misplaced};
+use super::notes::Notes;
 use super::text::Source;
-use super::{Notes, Result};
-use crate::config::{Calculator, Config, PlacementRule, Preemption};
-use amounts::{Amounts, Factor, Seconds, Word};
-use queue::{Policy, Queue};
+use crate::config::{AppOrder, Calculator, Config, PlacementRule, QueueConfig};
+use crate::model::MAX_TYPES;
+use amounts::{Amounts, Factor, Reader, Seconds};
+use placement::{Mapping, Rule};
+use queue::Queue;
+use tables::{LocalityTable, OpportunisticTable, PreemptionTable, ReservationsTable, ScalingTable};
+use words::{Backfill, Placement, Policy, Word};
 
 const VERSION: i64 = 1;
 
@@ -20,29 +31,56 @@ struct Header {
     version: Option<Spanned<i64>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 struct File {
     #[serde(rename = "version")]
     _version: i64,
-    #[serde(default)]
     scheduler: Word<Scheduler>,
-    #[serde(default)]
+    shards: Option<usize>,
+    inbox_capacity: Option<usize>,
+    event_capacity: Option<usize>,
+    confirm_stops: Option<bool>,
     resource_types: Vec<String>,
-    #[serde(default)]
     gpus: bool,
-    policy: Option<Word<Policy>>,
+    labels: Vec<String>,
+    non_exclusive_labels: Vec<String>,
+    master_label: Option<String>,
+    placement: Option<Word<Placement>>,
     min_container: Option<Spanned<Amounts>>,
     max_container: Option<Spanned<Amounts>>,
     increment: Option<Spanned<Amounts>>,
     max_am_share: Option<Factor>,
+    default_max_running_apps: Option<u32>,
     max_running_apps_per_user: Option<u32>,
-    #[serde(default)]
-    create_queues: bool,
+    user_max_running_apps: BTreeMap<String, u32>,
+    max_app_priority: Option<i32>,
+    usage_half_life: Option<Seconds>,
     backfill: Option<Word<Backfill>>,
+    locality_delay: Option<LocalityTable>,
+    heartbeat_interval: Option<Seconds>,
+    heartbeat_scaling: Option<ScalingTable>,
+    reports_kept: Option<usize>,
+    reports_stale_after: Option<Seconds>,
     preemption: Option<PreemptionTable>,
-    #[serde(default)]
-    queue: Vec<Queue>,
+    reservations: Option<ReservationsTable>,
+    opportunistic: Option<OpportunisticTable>,
+    queue: Vec<Spanned<Queue>>,
+
+    policy: Option<Word<Policy>>,
+    default_max: Option<Spanned<Amounts>>,
+    size_based_weight: Option<bool>,
+    app_priorities: Option<bool>,
+    create_queues: Option<Spanned<bool>>,
+    placement_rule: Vec<Spanned<Rule>>,
+
+    mapping: Vec<Spanned<Mapping>>,
+    mappings_override: Option<bool>,
+    mixed_capacities: Option<bool>,
+    max_apps: Option<u32>,
+    max_apps_per_queue: Option<u32>,
+    max_apps_in_all: Option<u32>,
+    lend_to_masters: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,72 +92,185 @@ enum Scheduler {
     CapacityDominant,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Backfill {
-    Off,
-    Easy,
-    SmallFirst,
+/// For any builder.
+trait With: Sized {
+    /// Calls `set` if the file has the key.
+    fn with<T>(self, value: Option<impl Into<T>>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value.into()),
+            None => self,
+        }
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-struct PreemptionTable {
-    kill_wait: Option<Seconds>,
-    utilization_threshold: Option<f64>,
-}
+impl<T> With for T {}
 
 pub(super) fn read(source: &Source, notes: &Notes) -> Result<Config> {
-    let file = parse(source)?;
-    let mut config = match file.scheduler.0 {
-        Scheduler::Fair => Config::new(),
-        Scheduler::Capacity => Config::capacity(Calculator::Memory),
-        Scheduler::CapacityDominant => Config::capacity(Calculator::Dominant),
-    };
-    for name in file.resource_types.iter().take(crate::model::MAX_TYPES) {
-        config.resource_type(name);
-    }
-    if file.gpus {
-        config.gpus();
-    }
-    if let Some(amounts) = &file.min_container {
-        config.min_container = amounts::resources(amounts, &config, source)?;
-    }
-    if let Some(amounts) = &file.max_container {
-        config.max_container = amounts::limit(amounts, &config, source)?;
-    }
-    config.increment =
-        file.increment.map(|it| amounts::resources(&it, &config, source)).transpose()?;
-    config.fair.default_policy = file.policy.map(|it| it.0.into()).unwrap_or_default();
-    config.default_max_am_share = file.max_am_share.map_or(config.default_max_am_share, |it| it.0);
-    config.default_user_max_running_apps = file.max_running_apps_per_user;
-    config.backfill = match file.backfill.map(|it| it.0) {
-        Some(Backfill::Off) => crate::config::Backfill::Off,
-        Some(Backfill::Easy) => crate::config::Backfill::Easy,
-        Some(Backfill::SmallFirst) | None => crate::config::Backfill::SmallFirst,
-    };
-    if file.create_queues {
-        config =
-            config.placement_rules([PlacementRule::specified(), PlacementRule::queue("default")]);
-    }
-    if let Some(table) = file.preemption {
-        let mut preemption = Preemption::new();
-        preemption.kill_wait = table.kill_wait.map_or(preemption.kill_wait, |it| it.0);
-        if let Some(fraction) = table.utilization_threshold {
-            preemption = preemption.utilization_threshold(fraction);
-        }
-        config = config.preemption(preemption);
-    }
+    let mut file = parse(source)?;
+    let (queues, mut config) = (std::mem::take(&mut file.queue), file.declarations());
+    file.read_placement(&mut config, source, notes)?;
+    let mut config = file.read_settings(config, source)?;
     let (mut offset, mut line) = (0, 1);
-    for queue in file.queue {
+    for table in queues {
+        let path = table.get_ref().path.as_ref();
+        let start = path
+            .ok_or_else(|| source.place_at(table.span().start).error("missing field `path`"))?
+            .span()
+            .start;
         // Counting on from the last queue keeps a long file linear.
-        let start = queue.path.span().start;
         line += source.text.get(offset..start).unwrap_or("").matches('\n').count() as u64;
         offset = start;
-        let queue = queue.read(&config, source, &source.place.at(line), notes)?;
+        let (queue, place) =
+            (table.into_inner().read(Reader { config: &config, source })?, source.place.at(line));
+        notes.declare_queue(&queue.path, &place)?;
+        let timeouts = &queue.preemption.starvation;
+        if config.preemption.is_none()
+            && timeouts.min_share_timeout.or(timeouts.fair_share_timeout).is_some()
+        {
+            notes.warn(
+                &place,
+                Ignored,
+                format!("{}: a timeout needs the table [preemption]", queue.path),
+            );
+        }
         config.queues.push(queue);
     }
+    drop_app_orders_of_parents(&mut config, notes);
     Ok(config)
+}
+
+/// Files of this version have been stored with them, so they are no error here.
+fn drop_app_orders_of_parents(config: &mut Config, notes: &Notes) {
+    let outline = config.outline();
+    let has_none =
+        |it: &QueueConfig| it.capacity.app_order == AppOrder::Fifo || outline[&*it.path].1;
+    let parents: Vec<_> = (0..config.queues.len())
+        .filter(|&at| config.is_capacity() && !has_none(&config.queues[at]))
+        .collect();
+    for at in parents {
+        let queue = &mut config.queues[at];
+        queue.capacity.app_order = AppOrder::Fifo;
+        if let Some(place) = notes.place_of(&format!("queue {:?}", queue.path)) {
+            notes.warn(&place, Misplaced, format!("{}: only a leaf has an app-order", queue.path));
+        }
+    }
+}
+
+impl File {
+    /// The kind of queues, the types and the labels.
+    fn declarations(&self) -> Config {
+        let mut config = match self.scheduler.0 {
+            Scheduler::Fair => Config::new(),
+            Scheduler::Capacity => Config::capacity(Calculator::Memory),
+            Scheduler::CapacityDominant => Config::capacity(Calculator::Dominant),
+        };
+        // First unless the list places it, so that a reload can add to the list.
+        if self.gpus && self.resource_types.iter().all(|it| it != "gpu-milli") {
+            config.gpus();
+        }
+        self.resource_types.iter().take(MAX_TYPES).for_each(|name| _ = config.resource_type(name));
+        if self.gpus {
+            config.gpus();
+        }
+        let config = self.labels.iter().fold(config, Config::label);
+        self.non_exclusive_labels.iter().fold(config, Config::non_exclusive_label)
+    }
+
+    fn read_placement(
+        &mut self,
+        config: &mut Config,
+        source: &Source,
+        notes: &Notes,
+    ) -> Result<()> {
+        for (at, rule) in self.placement_rule.drain(..).enumerate() {
+            notes.declare(
+                &format!("placement rule {}", at + 1),
+                &source.place_at(rule.span().start),
+            );
+            config.fair.placement_rules.push(rule.into_inner().0);
+        }
+        for (at, mapping) in self.mapping.drain(..).enumerate() {
+            notes.declare(&format!("mapping {}", at + 1), &source.place_at(mapping.span().start));
+            config.capacity.mappings.push(mapping.into_inner().0);
+        }
+        if let Some(creates) = self.create_queues.as_ref().filter(|it| *it.get_ref()) {
+            if !config.fair.placement_rules.is_empty() {
+                return Err(source
+                    .place_at(creates.span().start)
+                    .error("create-queues stands for placement rules, so there can be no others"));
+            }
+            config.fair.placement_rules =
+                vec![PlacementRule::specified(), PlacementRule::queue("default")];
+        }
+        Ok(())
+    }
+
+    fn read_settings(self, mut config: Config, source: &Source) -> Result<Config> {
+        let reader = Reader { config: &config.clone(), source };
+        let resources =
+            |it: Option<Spanned<Amounts>>| it.map(|it| reader.resources(&it)).transpose();
+        let limit = |it: Option<Spanned<Amounts>>| it.map(|it| reader.limit(&it)).transpose();
+        config.max_container = limit(self.max_container)?.unwrap_or_default();
+        config.fair.default_max = limit(self.default_max)?;
+        config.default_max_am_share =
+            self.max_am_share.map_or(config.default_max_am_share, |it| it.0);
+        config.user_max_running_apps = self.user_max_running_apps;
+        config.labels.of_masters = self.master_label.unwrap_or_default();
+        Ok(config
+            .with(self.shards, Config::shards)
+            .with(self.inbox_capacity, Config::inbox_capacity)
+            .with(self.event_capacity, Config::event_capacity)
+            .with(self.confirm_stops, Config::confirm_stops)
+            .with(self.placement, Config::placement)
+            .with(resources(self.min_container)?, Config::min_container)
+            .with(resources(self.increment)?, Config::increment)
+            .with(self.default_max_running_apps, Config::default_max_running_apps)
+            .with(self.max_running_apps_per_user, Config::default_user_max_running_apps)
+            .with(self.max_app_priority, Config::max_app_priority)
+            .with(self.usage_half_life, Config::usage_half_life)
+            .with(self.backfill, Config::backfill)
+            .with(self.locality_delay, Config::locality_delay)
+            .with(self.heartbeat_interval, Config::heartbeat_interval)
+            .with(self.heartbeat_scaling, Config::heartbeat_scaling)
+            .with(self.reports_kept, Config::reports_kept)
+            .with(self.reports_stale_after, Config::reports_stale_after)
+            .with(self.preemption, Config::preemption)
+            .with(self.reservations.map(|it| it.read(reader)).transpose()?, Config::reservations)
+            .with(self.opportunistic, Config::opportunistic)
+            .with(self.policy, Config::default_policy)
+            .with(self.size_based_weight, Config::size_based_weight)
+            .with(self.app_priorities, Config::app_priorities)
+            .with(self.mappings_override, Config::mappings_override)
+            .with(self.mixed_capacities, Config::mixed_capacities)
+            .with(self.max_apps, Config::max_apps)
+            .with(self.max_apps_per_queue, Config::max_apps_per_queue)
+            .with(self.max_apps_in_all, Config::max_apps_in_all)
+            .with(self.lend_to_masters, Config::lend_to_masters))
+    }
+}
+
+/// A message of the builders' checks, with their names as this form spells them. Users' text is in quotes.
+pub(super) fn with_keys(message: &str) -> String {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let spell = |c| {
+        is_quoted ^= c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        if c == '_' && !is_quoted { '-' } else { c }
+    };
+    let spelt: String = message.chars().map(spell).collect();
+    // The few keys that are not their builders' names. Each stands first or last in a message.
+    let renamed = [
+        ("default-policy", "policy"),
+        ("default-max-am-share", "max-am-share"),
+        ("default-user-max-running-apps", "max-running-apps-per-user"),
+    ];
+    renamed.iter().fold(spelt, |text, (builder, key)| {
+        match (text.strip_prefix(builder), text.strip_suffix(builder)) {
+            (Some(rest), _) => format!("{key}{rest}"),
+            (_, Some(rest)) => format!("{rest}{key}"),
+            _ => text,
+        }
+    })
 }
 
 fn parse(source: &Source) -> Result<File> {

@@ -14,6 +14,7 @@ use text::{Labels, Subject, Text};
 use utilization::write_utilization;
 
 use super::{AppCounts, GangMetrics, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics};
+use crate::metrics::GpuQuotaMetrics;
 
 const USED: &str = "What the containers hold.";
 const PENDING: &str = "What is asked for and not yet granted.";
@@ -36,6 +37,9 @@ impl Metrics {
         let Self {
             granted,
             adopted,
+            borrowed,
+            resized,
+            expired_apps,
             released,
             host_local,
             rack_local,
@@ -62,6 +66,9 @@ impl Metrics {
         let mut engine = text.about("allotter", &no_labels);
         engine.counter("containers_granted_total", "Containers granted.", *granted);
         engine.counter("containers_adopted_total", "Containers adopted.", *adopted);
+        engine.counter("containers_borrowed_total", "Containers granted on lent nodes.", *borrowed);
+        engine.counter("containers_resized_total", "Changes of a container's size.", *resized);
+        engine.counter("apps_expired_total", "Apps that outlived their lifetime.", *expired_apps);
         engine.counter("containers_released_total", "Containers released.", *released);
         engine.counter("host_local_grants_total", "Grants on a preferred host.", *host_local);
         engine.counter("rack_local_grants_total", "Other grants in a preferred rack.", *rack_local);
@@ -124,6 +131,8 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
         user_am_limit,
         users,
         latency,
+        recent_usage,
+        gpu_quotas,
     } = queue;
     let in_queue = Labels::default().with("queue", path);
     let in_partition = in_queue.with("label", label);
@@ -148,10 +157,21 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
     part.ceiling("am_limit", AM_LIMIT, am_limit);
     part.ceiling("am_limit_per_user", "The limit on masters of a user of weight 1.", user_am_limit);
 
+    part.fraction(
+        "recent_usage_ratio",
+        "Its share of the partition, averaged by the half-life.",
+        recent_usage.map(|it| it as f32),
+    );
     // Every partition repeats the figures of the whole queue, and a sum must count them once.
     let whole_queue = label.is_empty().then_some(&in_queue);
     users.iter().for_each(|user| write_queue_user(text, user, &in_partition, whole_queue));
     let Some(labels) = whole_queue else { return };
+    for GpuQuotaMetrics { used, most, model } in gpu_quotas {
+        let labels = labels.with("model", model);
+        let mut quota = text.about("allotter_queue_gpu", &labels);
+        quota.gauge("used_milli", "Thousandths of a GPU of one model that it holds.", *used);
+        quota.gauge("quota_milli", "Thousandths of a GPU of one model that it may hold.", *most);
+    }
     let mut whole = text.about("allotter_queue", labels);
     whole.gauge("is_leaf", "1 if it holds apps, and not queues.", u64::from(*is_leaf));
     whole.gauge("is_dynamic", "1 if it goes when it is empty.", u64::from(*is_dynamic));

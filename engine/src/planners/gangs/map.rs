@@ -136,7 +136,8 @@ impl Map {
 /// Whether the node could hold no more than before, once its workers have ended.
 fn offers_no_more(old: &NodeState, new: &NodeState) -> bool {
     let masters = |it: &NodeState| it.tenants.iter().filter(|it| it.role == Role::Master).count();
-    (old.site.node, old.is_draining) == (new.site.node, new.is_draining)
+    (old.site.node, old.partition, old.is_draining)
+        == (new.site.node, new.partition, new.is_draining)
         && old.size == new.size
         && new.holds >= old.holds
         && masters(new) >= masters(old)
@@ -167,6 +168,7 @@ fn read(core: &Core, index: NodeIndex, mut tenants: Vec<Tenant>) -> NodeState {
             start,
             end: ask.terms().and_then(|it| it.estimate).map_or(Time::NEVER, |it| start + it),
             role,
+            is_borrowed: ask.is_borrowed(),
             gang: ask.gang().map(|(gang, kind)| (gang.clone(), kind)),
         }
     }));
@@ -181,6 +183,7 @@ fn read(core: &Core, index: NodeIndex, mut tenants: Vec<Tenant>) -> NodeState {
                 start: Time::ZERO,
                 end: Time::ZERO,
                 role: Role::Leaving,
+                is_borrowed: false,
                 gang: None,
             }
         }));

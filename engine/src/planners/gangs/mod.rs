@@ -87,6 +87,15 @@ impl GangPlanner {
         }
     }
 
+    /// After a reload has added labels. The core has dropped what it kept, and tells of each gang again.
+    pub(crate) fn start_afresh(&mut self, core: &Core) {
+        if !self.desks.is_empty() {
+            let Self { map, losses, preemption, .. } = std::mem::take(self);
+            let desks = core.cx().partitions().all().map(|_| Desk::default()).collect();
+            *self = Self { map, losses, preemption, desks, ..Self::default() };
+        }
+    }
+
     /// Whether it has anything to plan, or to undo.
     #[inline]
     pub(crate) fn is_watching(&self) -> bool {

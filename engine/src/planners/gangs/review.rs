@@ -363,6 +363,7 @@ impl GangPlanner {
                 .members
                 .iter()
                 .all(|it| it.constraints.as_ref().is_none_or(|it| !it.counts()))
+                && !core.has_gpu_quota(want.app)
             {
                 self.setbacks.unbookable.insert(id, self.map.version());
             }

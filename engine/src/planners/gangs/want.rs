@@ -58,7 +58,8 @@ impl Want {
     /// None unless it is owed members, and this shard knows its app.
     pub(super) fn of(core: &Core, gang: &Arc<Gang>) -> Option<Self> {
         let cx = core.cx();
-        (cx.attempt_of(gang.app) == Some(gang.attempt)).then_some(())?;
+        (cx.attempt_of(gang.app) == Some(gang.attempt) && cx.partitions().has(gang.partition))
+            .then_some(())?;
         let (counts, round, domain, is_repair, since) = gang.peek(|state| {
             // A loss is mended only once the host has been told of the start.
             let is_untold = state.phase == Phase::Waiting && state.started_at.is_some();
@@ -181,14 +182,22 @@ impl<'a> Scene<'a> {
         })
     }
 
-    /// Whether any of its members may run on the node.
+    /// Whether any of its members may run on the node. It takes a GPU model only if its quotas have room for
+    /// the whole gang.
     pub(super) fn allows(self) -> impl Fn(&&NodeState) -> bool + Copy + use<'a> {
         let (app, Want { gang, domain, .. }) = (self.core.cx().app(self.want.app), self.want);
+        let (core, index, gpu) =
+            (self.core, self.want.app, self.core.cx().config().gpu_in(&self.want.total));
+        let has_gpu_quota = gpu > 0 && core.has_gpu_quota(index);
         let is_inside = |site: &Site| {
             gang.required.is_none_or(|level| {
                 site.domain(level).is_some_and(|it| domain.is_none_or(|own| own == it))
             })
         };
-        move |node| !app.avoids(node.site.node, node.site.rack) && is_inside(&node.site)
+        move |node| {
+            !app.avoids(node.site.node, node.site.rack)
+                && is_inside(&node.site)
+                && (!has_gpu_quota || gpu <= core.gpu_quota_left(index, node.site.gpu_model))
+        }
     }
 }

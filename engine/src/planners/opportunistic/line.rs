@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::collections::Table;
 use crate::core::AskIndex;
+use crate::core::Reindex;
 use crate::model::{AppIndex, ShardId, Time};
 use crate::shared::{Ask, Pacing};
 use crate::sync::Arc;
@@ -91,6 +92,14 @@ impl Line {
     pub(super) fn wake_all(&mut self) {
         let apps: Vec<_> = self.members.iter().map(|(app, _)| app).collect();
         apps.into_iter().for_each(|app| self.wake(app));
+    }
+
+    pub(super) fn reindex(&mut self, change: Reindex) {
+        self.members.reindex(|it| change.app(it));
+        for set in [&mut self.ready, &mut self.blocked] {
+            *set = set.iter().map(|&(ticket, app)| (ticket, change.app(app))).collect();
+        }
+        self.alarms = self.alarms.iter().map(|&(time, app)| (time, change.app(app))).collect();
     }
 
     /// After it was served.

@@ -1,7 +1,9 @@
 //! Keeping each node's queue and the line of apps in step with the core.
 
 use super::node::Entry;
+use super::ranking::Ranking;
 use super::{Allocator, Step, settings};
+use crate::core::widen;
 use crate::core::{Change, Core, Locality, NodeIndex, Observer};
 use crate::model::{ContainerIndex, ReleaseReason, Resources};
 use crate::shared::Count;
@@ -97,6 +99,20 @@ impl Allocator {
                 .steps
                 .extend([Step::DropTooLarge(node), Step::Fit(node, ReleaseReason::Evicted)]),
             Change::NodeDrainedOrResumed(node) => self.note_change(node),
+            Change::NodeMoved { from, to } => {
+                let loans = self.set_loans(from, None);
+                self.rerank(from, None);
+                self.nodes.relocate(from, to);
+                self.set_loans(to, loans);
+                self.nodes[to].has_changed = false;
+                self.note_change(to);
+                self.renew_promotions(core, to);
+            }
+            Change::Reindexed(change) => {
+                self.nodes.widen(change.new);
+                widen(&mut self.rankings, change.new, |_| Ranking::default());
+                self.line.reindex(change);
+            }
             Change::Reloaded => {
                 for (node, _) in core.nodes().iter() {
                     match config.borrowing() {

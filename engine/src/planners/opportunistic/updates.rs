@@ -1,40 +1,22 @@
 //! Promotion and demotion. A container keeps its id, its node and its devices through both.
 
 use super::{Allocator, Step};
-use crate::core::{Action, Core};
-use crate::model::{AskId, AskSpec, ContainerId, ContainerIndex, Error, Resources, Time};
-use crate::shared::{Ask, AskKind, Demand, Preferences};
+use crate::core::{Action, Core, NodeIndex};
+use crate::model::{AskId, ContainerId, ContainerIndex, Error, Resources, Time};
 
 impl Allocator {
     /// Opens a guaranteed ask that only the container's own node can serve.
     pub(crate) fn promote(&mut self, core: &Core, id: ContainerId) -> Result<Action, Error> {
         let refuse = |cause| Err(Error::BadUpdate { container: id, cause });
         let container = core.containers().find(id).ok_or(Error::UnknownContainer(id))?;
-        let (cx, local, node) =
-            (core.cx(), core.ask_of(container), core.containers().node_of(container));
+        let (local, node) = (core.ask_of(container), core.containers().node_of(container));
         if !local.is_opportunistic() {
             return refuse("it is guaranteed already");
         }
         if self.open_promotion(core, container).is_some() {
             return refuse("its promotion is under way");
         }
-        let here = AskSpec::new(Resources::clone(&local.size)).prefer_host(core.nodes()[node].id);
-        let preferences = Preferences::of(&here.relax_locality(false), cx.shared())?;
-        let demand = Demand::new(1, cx.now(), cx.shared().all_shards()).expect("1 is not too many");
-        let ask = Ask {
-            partition: node.partition(),
-            kind: AskKind::Promotion,
-            priority: local.priority,
-            tag: local.tag,
-            preferences,
-            promotes: Some(id),
-            ..Ask::new(
-                cx.shared().asks.reserve()?,
-                cx.app(local.app),
-                Resources::clone(&local.size),
-                demand,
-            )
-        };
+        let ask = core.ask_to_update(container, Resources::clone(&local.size), None)?;
         self.nodes[node].get_mut(container).promotion = Some(ask.id);
         Ok(Action::OpenAsk(Box::new(ask)))
     }
@@ -58,6 +40,17 @@ impl Allocator {
                 .map(Action::CancelAsk)
                 .ok_or(refuse("it is opportunistic already")),
             _ => Ok(Action::Demote(container)),
+        }
+    }
+
+    /// For a node that has a new label, where each promotion that is under way is asked for anew.
+    pub(super) fn renew_promotions(&mut self, core: &Core, node: NodeIndex) {
+        for container in self.nodes[node].all().map(|it| it.container).collect::<Vec<_>>() {
+            if let Some(old) = self.open_promotion(core, container) {
+                self.nodes[node].get_mut(container).promotion = None;
+                let new = self.promote(core, core.containers().id(container));
+                self.steps.extend([Action::DropAsk(old)].into_iter().chain(new).map(Step::Act));
+            }
         }
     }
 

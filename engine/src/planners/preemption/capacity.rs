@@ -100,6 +100,10 @@ impl Targets {
             let by_priority = settings(parent).queue_order == Some(QueueOrder::PriorityUtilization);
             let contender = |child| Contender {
                 priority: if by_priority { settings(child).priority } else { 0 },
+                factor: cx
+                    .registry()
+                    .history
+                    .factor_of_queue(cx.partitions().of_queue(child), cx.queue(child)),
                 guarantee: &cx.allotment(child).min,
                 max: &cx.allotment(child).max,
                 usage: order.usage_of_queue(child),

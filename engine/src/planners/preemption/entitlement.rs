@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::capacity::Targets;
-use super::fair;
 use super::victims::devices_will_fit;
+use super::{fair, within};
 use crate::accounting::Flow;
 use crate::core::{AppShares, Bound, Core, Hold};
 use crate::model::{AppIndex, QueueIndex, Resources, TypeSet};
@@ -22,6 +22,12 @@ pub(super) enum Basis {
     ParentShare,
     /// Its capacity leaf has its guarantee, and is under its ideal share.
     Balance,
+    /// It asks for a label, whose nodes others have borrowed.
+    Reclaim,
+    /// It outranks others of its leaf.
+    Priority,
+    /// Its user is under their limit, and others of its capacity leaf are above theirs.
+    UserLimit,
 }
 
 impl Basis {
@@ -40,6 +46,24 @@ impl Basis {
             Self::CustomShare(_) => Self::CustomShare(short),
             other => other,
         })
+    }
+
+    pub(super) fn is_fair(self) -> bool {
+        matches!(self, Self::FairShare | Self::CustomShare(_) | Self::MinShare)
+    }
+
+    pub(super) fn is_within_leaf(self) -> bool {
+        matches!(self, Self::Priority | Self::UserLimit)
+    }
+
+    /// Whether its claimants get a container at a time.
+    pub(super) fn takes_turns(self) -> bool {
+        self.is_capacity() || self == Self::Reclaim
+    }
+
+    /// Whether a limit of this kind must have room before an ask preempts. Its victims can make room under the others.
+    pub(super) fn awaits(self, bound: Bound) -> bool {
+        bound == Bound::Masters || (bound == Bound::User && self != Self::Priority)
     }
 
     pub(super) fn is_capacity(self) -> bool {
@@ -77,14 +101,19 @@ impl Entitlements {
         !core.nodes()[*node].is_draining()
             && core.allows(*ask, *node)
             && local.holds(Flow::Incoming) <= local.pending().into()
-            && core.limits_admit(*ask, |bound| bound != Bound::Maximum)
+            && core.limits_admit(*ask, |bound| basis.awaits(bound))
             && core.needs(*ask, *node, &Resources::ZERO, None).is_empty()
             && devices_will_fit(core, *node, None, &[], None)
             && self.is_owed(core, local.app, basis, &hold.size, &Resources::ZERO)
-            && hold
-                .victims
-                .iter()
-                .all(|it| self.can_spare(core, (local.app, basis), (it.app, &it.size), &[]))
+            && hold.victims.iter().all(|it| {
+                self.can_spare(
+                    core,
+                    (local.app, basis),
+                    (it.app, &it.size),
+                    it.container.is_borrowed(),
+                    &[],
+                )
+            })
     }
 
     /// Whether the app is owed a container of `size`, with `more` counted beside what is incoming.
@@ -106,6 +135,8 @@ impl Entitlements {
                 self.targets.is_owed_target(core, (leaf, basis), size, more)
             }
             Basis::ParentShare => self.targets.is_owed_parent_share(core, leaf, size, more),
+            Basis::Reclaim | Basis::Priority => true,
+            Basis::UserLimit => within::is_under_user_limit(core, app, size, more),
         }
     }
 
@@ -115,6 +146,7 @@ impl Entitlements {
             Basis::FairShare | Basis::CustomShare(_) => Owed::App(app),
             Basis::MinShare | Basis::Guarantee(_) | Basis::Balance => Owed::Queue(cx.leaf_of(app)),
             Basis::ParentShare => Owed::Queue(cx.parent_of(cx.leaf_of(app))),
+            Basis::Reclaim | Basis::Priority | Basis::UserLimit => return,
         };
         let holds = self.holds.entry(owed).or_default();
         if holds.iter().all(|(.., size)| *size != hold.size) {
@@ -152,6 +184,7 @@ impl Entitlements {
         core: &Core,
         (taker, basis): (AppIndex, Basis),
         (victim, size): Loss<'_>,
+        is_borrowed: bool,
         losses: &[Loss<'_>],
     ) -> bool {
         let (cx, leaf) = (core.cx(), core.cx().leaf_of(victim));
@@ -166,6 +199,13 @@ impl Entitlements {
         cx.queue(leaf).settings.preemption.is_preemptable()
             && victim != taker
             && match basis {
+                Basis::Priority | Basis::UserLimit => {
+                    within::can_spare(core, (taker, basis), victim, losses)
+                }
+                _ if is_borrowed => true,
+                Basis::Reclaim => false,
+                // That app would be first in line for the room again.
+                _ if core.is_ahead_by_priority(victim, taker) => false,
                 // Its leaf would take back what it lost of a minimum.
                 Basis::FairShare => {
                     fair::keeps_share(core, victim, &share(), size, &app_keeps())
@@ -220,7 +260,7 @@ impl Entitlements {
 }
 
 /// What the queue holds beyond its warned containers and its part of `losses`.
-fn kept_by(core: &Core, queue: QueueIndex, losses: &[Loss<'_>]) -> Resources {
+pub(super) fn kept_by(core: &Core, queue: QueueIndex, losses: &[Loss<'_>]) -> Resources {
     let unwarned =
         core.order().usage_of_queue(queue).less(&core.cx().in_flight(queue, Flow::Warned));
     losses

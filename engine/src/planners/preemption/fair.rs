@@ -36,15 +36,23 @@ fn starved_in(
     }
     let apps = active_apps(core, leaf);
     if let Some(timeout) = settings.fair_share_timeout {
-        // The order puts those furthest below their share first.
-        let is_below = |&&app: &_| shares.is_below(core, app, settings.threshold());
-        let (below, others) = apps.split_at(apps.iter().take_while(is_below).count());
-        let below = below.iter().map(|&app| (app, Basis::FairShare));
+        // Of those with one priority, the order puts those furthest below their share first.
+        let (mut below, mut others) = (Vec::new(), Vec::new());
+        for equals in
+            apps.chunk_by(|&a, &b| core.order().priority_of(a) == core.order().priority_of(b))
+        {
+            let count = equals
+                .iter()
+                .take_while(|&&app| shares.is_below(core, app, settings.threshold()))
+                .count();
+            below.extend(equals[..count].iter().map(|&app| (app, Basis::FairShare)));
+            others.extend(&equals[count..]);
+        }
         let others = others.iter().filter(|_| core.shared_types(leaf).any(ResourceType::is_custom));
         let in_part = others.filter_map(|&app| Some((app, custom_basis(core, app, shares)?)));
         let has_lasted =
             |it: &(_, _)| timers.has_lasted(Timer::UnderFairShare(cx.app(it.0).id), timeout);
-        starved.extend(below.chain(in_part).filter(has_lasted));
+        starved.extend(below.into_iter().chain(in_part).filter(has_lasted));
     }
     if let Some(timeout) = min_share_timeout
         && apps.iter().any(|&app| core.is_below_min(leaf, &core.requests().pending_of(app)))

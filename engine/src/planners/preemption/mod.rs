@@ -12,6 +12,7 @@ mod threshold;
 mod timers;
 mod turns;
 mod victims;
+mod within;
 
 use entitlement::Basis;
 use precedence::Precedence;

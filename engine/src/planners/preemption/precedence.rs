@@ -48,7 +48,8 @@ impl Precedence {
         }
         let mut shares = AppShares::default();
         self.claimants.retain(|it| {
-            cx.attempt_of(it.id).is_some() && is_still_short(core, Partition::DEFAULT, it.types)
+            cx.attempt_of(it.id).is_some()
+                && is_still_short(core, cx.partitions().of_app(it.app), it.types)
         });
         for Claimant { app, due, .. } in &mut self.claimants {
             *due = fair::due_to(core, *app, &shares.of(core, *app));
@@ -66,7 +67,10 @@ impl Precedence {
         match basis {
             Basis::Guarantee(types) => self.note_leaf(core, core.cx().leaf_of(app), types),
             Basis::CustomShare(types)
-                if self.claimants.iter().all(|it| (it.id, it.types) != (id, types)) =>
+                if self
+                    .claimants
+                    .iter()
+                    .all(|it| (it.app, it.id, it.types) != (app, id, types)) =>
             {
                 self.claimants.push(Claimant { app, id, types, due: Resources::ZERO });
             }
@@ -158,11 +162,12 @@ impl Precedence {
 fn owed_ask(core: &Core, Claimant { app, id, types, due }: &Claimant) -> Option<AskIndex> {
     core.cx().attempt_of(*id)?;
     let (requests, lacked) = (core.requests(), due.less(core.order().usage_of_app(*app)));
-    let open = core.nodes().pool(Partition::DEFAULT).open_classes();
+    let open = core.nodes().pool(core.cx().partitions().of_app(*app)).open_classes();
     let is_due = |&ask: &AskIndex| {
         let local = &requests[ask];
         let mut judged = local.size.amounts().filter(|it| types.contains(it.0)).peekable();
         local.state == AskState::Ready
+            && !local.is_borrowed()
             && local.class.is_in(open)
             && judged.peek().is_some()
             && judged.all(|(kind, amount)| amount <= lacked.get(kind))

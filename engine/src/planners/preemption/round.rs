@@ -4,18 +4,18 @@
 //! kill that is no longer needed is withdrawn.
 
 use super::entitlement::{Basis, Entitlements};
-use super::fair;
 use super::search::{Plan, Search};
 use super::threshold::Threshold;
 use super::timers::{Timer, Timers};
 use super::turns::Turns;
 use super::victims::devices_will_fit;
+use super::{fair, within};
 use crate::accounting::Flow;
 use crate::collections::Table;
 use crate::core::{
-    Action, AskIndex, AskState, Bound, Core, Hold, HoldIndex, NodeIndex, Obstacle, Purpose,
+    Action, AskIndex, AskState, Core, Hold, HoldIndex, NodeIndex, Obstacle, Purpose,
 };
-use crate::model::{AppIndex, Resources, Time, TypeSet};
+use crate::model::{AppIndex, Partition, QueueIndex, Resources, Time, TypeSet};
 
 /// How often a hold is judged again because other shards published usage while it was judged.
 const MOST_RECHECKS: usize = 3;
@@ -36,11 +36,11 @@ enum Step {
     Trim(HoldIndex, usize),
     /// Notes the holds that are left, which new ones must not void.
     Record,
-    /// Lines up the capacity leaves that are short on this basis.
+    /// Lines up the leaves that are short on this basis.
     LineUp(Basis),
-    /// Gives the next capacity app a turn, which lasts for one container.
+    /// Gives the next of their apps a turn, which lasts for one container.
     Turn(Basis),
-    /// Makes room for as much as a fair app is owed.
+    /// Makes room for as much as the app is owed.
     App(AppIndex, Basis),
     /// Makes room for the ask, unless something else holds it.
     Ask(Claim),
@@ -68,9 +68,27 @@ fn preemptions(core: &Core) -> impl DoubleEndedIterator<Item = HoldIndex> + use<
     core.holds().select(|hold| !hold.is_reservation()).into_iter()
 }
 
+/// The leaves of the labels under which anything is borrowed or could be.
+fn owners(core: &Core) -> Vec<QueueIndex> {
+    let cx = core.cx();
+    let has_borrowers = |partition: Partition| {
+        let mut asks = core
+            .order()
+            .apps_beneath(partition.root())
+            .into_iter()
+            .flat_map(|it| core.requests().of_app(it));
+        asks.any(|&it| core.requests()[it].is_borrowed())
+    };
+    let partitions: Vec<_> =
+        cx.partitions().all().skip(1).filter(|&it| has_borrowers(it)).collect();
+    cx.leaves().filter(|&it| partitions.contains(&cx.partitions().of_queue(it))).collect()
+}
+
 impl Round {
     pub(super) fn new(core: &Core, timers: &mut Timers) -> Self {
         let (mut entitlements, mut steps) = (Entitlements::new(core), vec![Step::Kills]);
+        let within = within::claimants(core, &mut entitlements.shares);
+        steps.extend(within.into_iter().rev().map(|(app, basis)| Step::App(app, basis)));
         if core.cx().config().is_capacity() {
             // A leaf's own guarantee comes before any parent's share, and before any balance.
             steps.extend(
@@ -81,6 +99,7 @@ impl Round {
             let starved = fair::starved_apps(core, &mut entitlements.shares, timers);
             steps.extend(starved.into_iter().rev().map(|(app, basis)| Step::App(app, basis)));
         }
+        steps.extend(core.requests().has_borrowers().then_some(Step::LineUp(Basis::Reclaim)));
         steps.push(Step::Record);
         steps.extend(preemptions(core).map(Step::Review));
         Self {
@@ -117,8 +136,11 @@ impl Round {
                     None
                 }
                 Step::LineUp(basis) => {
-                    self.turns =
-                        Turns::new(core, self.entitlements.targets.short_leaves(core, basis));
+                    let leaves = match basis {
+                        Basis::Reclaim => owners(core),
+                        _ => self.entitlements.targets.short_leaves(core, basis),
+                    };
+                    self.turns = Turns::new(core, leaves);
                     self.then([Step::Turn(basis)])
                 }
                 Step::Turn(basis) => self
@@ -203,7 +225,9 @@ impl Round {
         step: Step,
     ) -> Result<bool, Action> {
         let verdict = self.entitlements.justify(core, hold, basis);
-        if self.rechecks < MOST_RECHECKS && !core.cx().link().changed_apps.is_empty() {
+        if self.rechecks < MOST_RECHECKS
+            && core.cx().link().changed_apps.iter().any(|it| !it.is_empty())
+        {
             self.rechecks += 1;
             self.steps.push(step);
             return Err(Action::FollowUsage);
@@ -215,6 +239,7 @@ impl Round {
     fn screen(&mut self, core: &Core, claim @ Claim { ask, .. }: Claim) -> Option<Action> {
         let local = &core.requests()[ask];
         let is_eligible = match local.state {
+            _ if local.is_borrowed() => false,
             AskState::Idle | AskState::Parked(Obstacle::Gate) => false,
             // Some node has room, and it will take that in the end.
             AskState::Parked(Obstacle::Locality(until)) => until == Time::NEVER,
@@ -225,13 +250,13 @@ impl Round {
                 !pool.has_room(&local.size, local.class) || !core.limits_admit(ask, |_| true)
             }
         };
-        if is_eligible && !claim.basis.is_capacity() && !self.threshold.is_passed(core, ask) {
+        if is_eligible && claim.basis.is_fair() && !self.threshold.is_passed(core, ask) {
             return None;
         }
         if is_eligible && !core.is_past_gate(ask) {
             return Some(Action::Screen(ask));
         }
-        let may_preempt = is_eligible && core.limits_admit(ask, |it| it != Bound::Maximum);
+        let may_preempt = is_eligible && core.limits_admit(ask, |it| claim.basis.awaits(it));
         self.steps.extend(may_preempt.then_some(Step::Preempt(claim)));
         // A pass that was full has not found out which classes fit nowhere.
         let open = core.nodes().pool(core.cx().partitions().of_app(local.app)).open_classes();
@@ -259,6 +284,12 @@ impl Round {
         let is_counted = local.terms().is_some_and(|it| it.counted().is_some());
         let is_owed = local.holds(Flow::Incoming)
             < local.pending().min(if is_counted { 1 } else { u32::MAX }).into()
+            && (!basis.is_within_leaf()
+                || within::has_budget(
+                    core,
+                    &mut self.entitlements.shares,
+                    core.cx().leaf_of(local.app),
+                ))
             && self.entitlements.is_owed(core, local.app, basis, &local.size, &local.size)
             && self.entitlements.keeps_holds_owed(core, local.app, &local.size);
         let plan = is_owed.then(|| self.search.find(core, &mut self.entitlements, claim)).flatten();
@@ -292,7 +323,7 @@ impl Round {
         }
         bases.insert(hold, claim.basis);
         self.entitlements.record(core, &core.holds()[hold], claim.basis);
-        if claim.basis.is_capacity() {
+        if claim.basis.takes_turns() {
             // The turn is over, so the app's other asks wait for its next.
             while self.steps.pop_if(|step| matches!(step, Step::Ask(_))).is_some() {}
             self.turns.note_served(core);

@@ -1,6 +1,6 @@
 //! Which node to preempt on: one that the ask prefers, at the cost of the fewest masters.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::entitlement::{Basis, Entitlements};
@@ -8,6 +8,7 @@ use super::fair::custom_types;
 use super::prospects::Prospects;
 use super::round::Claim;
 use super::victims;
+use super::within;
 use crate::collections::Table;
 use crate::core::{AskIndex, Class, Core, NodeIndex};
 use crate::model::{AppIndex, ContainerIndex, Partition, QueueIndex, Time, TypeSet};
@@ -38,13 +39,21 @@ enum Givers {
     Last,
     /// The apps that are above their fair share of one of these custom types.
     Above(TypeSet),
+    /// Those that have borrowed, and only what they have.
+    Borrowers,
+    /// The apps of one leaf that can lose something on this basis, up to a priority.
+    Within(QueueIndex, Basis, i32),
 }
+
+type Losers = BTreeMap<i32, Vec<AppIndex>>;
 
 /// What one round has learned, so that it looks at each node about once for each size.
 #[derive(Default)]
 pub(super) struct Search {
     /// The first node that may still do without a master, or None if none will do at all.
-    cursors: HashMap<AskGroup, Option<NodeIndex>>,
+    cursors: HashMap<(AskGroup, Givers), Option<NodeIndex>>,
+    /// By leaf and basis, the apps that can lose something within it, by ascending priority.
+    losers: HashMap<(QueueIndex, Basis), Arc<Losers>>,
     /// As `cursors`, for the searches that take only from the last app of each capacity leaf.
     cursors_of_last: HashMap<AskGroup, NodeIndex>,
     has_surplus: Table<AppIndex, bool>,
@@ -69,6 +78,8 @@ struct Query<'a> {
     partition: Partition,
     /// While set, only the app that is last in its capacity leaf can lose containers.
     takes_only_from_last: bool,
+    /// Within a leaf, the highest priority that it takes from for now.
+    level: i32,
 }
 
 impl Search {
@@ -83,15 +94,17 @@ impl Search {
         claim: Claim,
     ) -> Option<Plan> {
         let partition = core.cx().partitions().of_app(core.requests()[claim.ask].app);
-        let plan = Query {
+        let mut query = Query {
             core,
             known: self,
             entitlements,
             claim,
             partition,
             takes_only_from_last: false,
-        }
-        .best_plan()?;
+            level: 0,
+        };
+        let plan =
+            if claim.basis.is_within_leaf() { query.lowest_plan() } else { query.best_plan() }?;
         // Its victims may leave room over, which costs nobody else anything.
         let all = self.prospects.iter_mut().filter(|it| it.0.0 == partition);
         all.for_each(|(_, prospects)| prospects.insert(plan.node));
@@ -100,6 +113,34 @@ impl Search {
 }
 
 impl Query<'_> {
+    /// Within a leaf, a plan that takes from no higher priority than it must.
+    fn lowest_plan(&mut self) -> Option<Plan> {
+        let taker = self.core.requests()[self.claim.ask].app;
+        let ceiling = within::ceiling(self.core, (taker, self.claim.basis));
+        self.losers().keys().take_while(|&&it| i64::from(it) <= ceiling).find_map(|&level| {
+            self.level = level;
+            self.best_plan()
+        })
+    }
+
+    fn losers(&mut self) -> Arc<Losers> {
+        let (core, basis) = (self.core, self.claim.basis);
+        let leaf = core.cx().leaf_of(core.requests()[self.claim.ask].app);
+        let work_out = || {
+            let mut losers = Losers::new();
+            for app in core
+                .order()
+                .apps_beneath(leaf)
+                .into_iter()
+                .filter(|&it| within::may_lose(core, basis, it))
+            {
+                losers.entry(core.order().priority_of(app)).or_default().push(app);
+            }
+            Arc::new(losers)
+        };
+        self.known.losers.entry((leaf, basis)).or_insert_with(work_out).clone()
+    }
+
     fn best_plan(&mut self) -> Option<Plan> {
         let Some(preferences) = self.core.requests()[self.claim.ask].preferences() else {
             return self.search_last_apps().or_else(|| self.search_all());
@@ -134,7 +175,7 @@ impl Query<'_> {
     }
 
     fn search_all(&mut self) -> Option<Plan> {
-        let (group, end) = (self.group(), self.end());
+        let (group, end) = ((self.group(), self.givers()), self.end());
         let start = self.known.cursors.get(&group).copied().unwrap_or(Some(self.first()))?;
         let mut best = self.best_in(start..end);
         if let Some(plan) = best.as_ref().filter(|plan| plan.masters == 0) {
@@ -187,9 +228,8 @@ impl Query<'_> {
         if !victims::could_run_on(core, claim.ask, node) || victims::is_beyond(core, claim, node) {
             return None;
         }
-        let candidates = core
-            .guaranteed_on(node)
-            .filter(|&it| self.may_give(core.ask_of(it).app) && !self.is_shielded(it));
+        let candidates =
+            core.guaranteed_on(node).filter(|&it| self.may_take(it) && !self.is_shielded(it));
         let candidates = core.containers().newest_first(candidates);
         let (victims, basis) = victims::choose(core, self.entitlements, claim, node, candidates)?;
         let masters = victims.iter().filter(|&&it| core.ask_of(it).is_master()).count();
@@ -207,8 +247,26 @@ impl Query<'_> {
     fn givers(&self) -> Givers {
         match self.claim.basis {
             Basis::CustomShare(types) => Givers::Above(types),
+            Basis::Reclaim => Givers::Borrowers,
+            basis if basis.is_within_leaf() => Givers::Within(
+                self.core.cx().leaf_of(self.core.requests()[self.claim.ask].app),
+                basis,
+                self.level,
+            ),
             _ if self.takes_only_from_last => Givers::Last,
             _ => Givers::Any,
+        }
+    }
+
+    /// A quick test, which errs towards yes.
+    fn may_take(&mut self, container: ContainerIndex) -> bool {
+        let (core, ask) = (self.core, self.core.ask_of(container));
+        match self.givers() {
+            Givers::Within(leaf, _, level) => {
+                core.cx().leaf_of(ask.app) == leaf && core.order().priority_of(ask.app) <= level
+            }
+            Givers::Borrowers => ask.is_borrowed(),
+            _ => ask.is_borrowed() || self.may_give(ask.app),
         }
     }
 
@@ -249,8 +307,8 @@ impl Query<'_> {
             nodes.start = NodeIndex(at.0 + 1);
             found = Some(at).filter(|&node| {
                 // Those were found by their containers.
-                matches!(key.1, Givers::Above(_))
-                    || core.guaranteed_on(node).any(|it| self.may_give(core.ask_of(it).app))
+                matches!(key.1, Givers::Above(_) | Givers::Within(..))
+                    || core.guaranteed_on(node).any(|it| self.may_take(it))
                     || core.holds().victims_on(node).next().is_some()
                     || core.gangs().kept_on(node).is_some()
             });
@@ -265,7 +323,9 @@ impl Query<'_> {
     fn first_prospects(&mut self) -> Prospects {
         let core = self.core;
         let apps: Vec<_> = match self.givers() {
-            Givers::Any => return Prospects::all(self.end()),
+            Givers::Any | Givers::Borrowers => return Prospects::all(self.end()),
+            // The nodes of the lower levels have been tried.
+            Givers::Within(.., level) => self.losers()[&level].clone(),
             Givers::Last => {
                 self.entitlements.targets.last_in_lines(core, self.claim.basis).collect()
             }
@@ -284,7 +344,8 @@ impl Query<'_> {
     /// If a maximum is in the ask's way, only a node where that queue can lose something will do.
     fn useful_nodes(&mut self) -> Option<Arc<[NodeIndex]>> {
         let (core, Claim { ask, basis }) = (self.core, self.claim);
-        let size = &core.requests()[ask].size;
+        let size =
+            Some(&core.requests()[ask].size).filter(|_| basis.is_fair() || basis.is_capacity())?;
         let (queue, ..) =
             core.maxima_of(ask).find(|(_, used, room)| !used.plus(size).fits_in(room))?;
         if !self.known.nodes_of_queue.contains_key(&(queue, basis)) {
@@ -314,14 +375,23 @@ impl Query<'_> {
         let (cx, local) = (core.cx(), &core.requests()[ask]);
         let is_restricted = cx.app(local.app).blacklist.is_some()
             || !local.gpu_models().is_empty()
-            || (local.has_terms && local.is_restricted);
+            || (local.has_terms && local.is_restricted)
+            || local.has_gpu_quota
+            || local.is_update;
         if is_restricted || !core.nodes().pool(partition).classes().is_uniform(local.class) {
             return AskGroup::Ask(ask, basis);
         }
         // Without limits, which victims will do for a fair share does not depend on the taker.
         let is_alike =
             basis == Basis::FairShare && !core.limits().is_limited(cx.home_of(local.app));
-        let leaf = if is_alike { QueueIndex::NONE } else { cx.leaf_of(local.app) };
+        let leaf = match () {
+            () if is_alike && !core.order().has_priorities(cx.leaf_of(local.app)) => {
+                QueueIndex::NONE
+            }
+            // Which victims will do depends on the user, too.
+            () if cx.config().within_queues().is_some() => cx.home_of(local.app),
+            () => cx.leaf_of(local.app),
+        };
         AskGroup::Class { partition, class: local.class, basis, leaf }
     }
 }

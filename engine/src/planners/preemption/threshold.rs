@@ -5,39 +5,45 @@ use std::collections::HashMap;
 
 use super::victims::could_run_on;
 use crate::core::{AskIndex, Class, Core};
-use crate::model::{Resources, floor};
+use crate::model::{Partition, Resources, floor};
 
 /// It holds for one round.
 #[derive(Default)]
 pub(super) struct Threshold {
     /// For the asks whose size alone tells where they may run.
-    by_class: HashMap<Class, bool>,
+    by_class: HashMap<(Partition, Class), bool>,
 }
 
 impl Threshold {
     pub(super) fn is_passed(&mut self, core: &Core, ask: AskIndex) -> bool {
         let local = &core.requests()[ask];
-        let classes = core.nodes().pool(core.cx().partitions().of_app(local.app)).classes();
+        let partition = core.cx().partitions().of_app(local.app);
+        let classes = core.nodes().pool(partition).classes();
         if local.is_restricted || !classes.is_uniform(local.class) {
             return are_nodes_busy(core, ask);
         }
-        *self.by_class.entry(local.class).or_insert_with(|| are_nodes_busy(core, ask))
+        *self.by_class.entry((partition, local.class)).or_insert_with(|| are_nodes_busy(core, ask))
     }
 }
 
 /// Whether more than the threshold of some type is in use on them.
 fn are_nodes_busy(core: &Core, ask: AskIndex) -> bool {
     let (cx, mut total, mut used) = (core.cx(), Resources::ZERO, Resources::ZERO);
+    let partition = cx.partitions().of_app(core.requests()[ask].app);
     if cx.others() != 0 {
         for node in core.published_nodes_for(ask).filter(|it| it.id.shard() != cx.id()) {
             total.add(&node.size);
             used.add(&node.used);
         }
         // What is published of a node includes the room that is held there.
-        let partition = cx.partitions().of_app(core.requests()[ask].app);
+
         used.combine(&cx.shared().used_by(cx.others(), partition), u64::min);
     }
-    for (index, node) in core.nodes().iter().filter(|it| could_run_on(core, ask, it.0)) {
+    for (index, node) in core
+        .nodes()
+        .iter()
+        .filter(|it| it.0.partition() == partition && could_run_on(core, ask, it.0))
+    {
         total.add(&node.size);
         used.add(&node.used);
         if node.holds > 0 {

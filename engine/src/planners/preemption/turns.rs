@@ -1,4 +1,4 @@
-//! The capacity leaves and apps that are owed something take turns, a container at a time, so that
+//! The capacity leaves that are owed something, the owners of a lent label, and their apps take turns, a container at a time, so that
 //! a round's room is dealt out much as it would be had it come free by itself.
 
 use std::cmp::Reverse;
@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use super::entitlement::{active_apps, with_incoming};
 use crate::accounting::Flow;
-use crate::config::AppOrder;
+use crate::config::{AppOrder, Policy};
 use crate::core::Core;
 use crate::model::{AppIndex, QueueIndex, Resources};
 use crate::rules::fair_share::weight_by_size;
@@ -72,18 +72,29 @@ impl Turns {
 
 fn key_of_leaf(core: &Core, leaf: QueueIndex) -> u64 {
     let share = |amounts: &Resources| core.cx().measure(leaf).dominant_share(amounts);
-    (share(&with_incoming(core, leaf))
-        / share(&core.cx().allotment(leaf).min).max(f64::MIN_POSITIVE))
-    .to_bits()
+    let (cx, held) = (core.cx(), with_incoming(core, leaf));
+    let (part, due) = match cx.config().is_capacity() {
+        true => (share(&held), share(&cx.allotment(leaf).min)),
+        false => (
+            held.memory_mb() as f64,
+            cx.registry().weight_of(cx.queue(leaf), cx.partitions().of_queue(leaf)),
+        ),
+    };
+    (part / due.max(f64::MIN_POSITIVE)).to_bits()
 }
 
 fn key_of_app(core: &Core, app: AppIndex) -> u64 {
     let (cx, usage) = (core.cx(), core.order().usage_of_app(app));
     let held = usage.plus(&cx.app(app).state.in_flight.amount(Flow::Incoming)).memory_mb();
-    let weight = match cx.queue(cx.leaf_of(app)).settings.capacity.app_order {
+    let (leaf, settings) = (cx.leaf_of(app), &cx.queue(cx.leaf_of(app)).settings);
+    let is_shared_out = !cx.config().is_capacity()
+        && settings.fair.policy() != Policy::Fifo
+        && !core.order().has_priorities(leaf);
+    let weight = match settings.capacity.app_order {
+        _ if is_shared_out => 1.0,
         AppOrder::Fifo => return 0,
         AppOrder::Fair => 1.0,
-        AppOrder::FairBySize => weight_by_size(core.memory_demand_of(app)),
+        AppOrder::FairBySize => weight_by_size(core.demand_of(app).memory_mb()),
     };
     (held as f64 / weight.max(1.0)).to_bits()
 }

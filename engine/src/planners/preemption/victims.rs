@@ -60,9 +60,14 @@ pub(super) fn choose(
             continue;
         }
         losses.push((victim.app, &victim.size));
-        if !entitlements.can_spare(core, (taker.app, basis), (victim.app, &victim.size), &losses)
-            || (basis == Basis::ParentShare
-                && !entitlements.parents_can_spare(core, taker.app, &losses))
+        if !entitlements.can_spare(
+            core,
+            (taker.app, basis),
+            (victim.app, &victim.size),
+            victim.is_borrowed(),
+            &losses,
+        ) || (basis == Basis::ParentShare
+            && !entitlements.parents_can_spare(core, taker.app, &losses))
         {
             losses.pop();
             continue;
@@ -88,7 +93,7 @@ fn left_of(core: &Core, need: &Need, losses: &[Loss<'_>]) -> Resources {
     relevant.fold(need.missing.clone(), |left, (_, size)| left.less(size))
 }
 
-/// Those that could go: masters last, and before that the app that its capacity leaf would serve
+/// Those that could go: the borrowed first and masters last. Between those, the app that its leaf would serve
 /// last, the least urgent ask, and the newest container. For an ask with GPUs they go device by
 /// device, since room on two is no use to it.
 fn in_order(
@@ -101,7 +106,8 @@ fn in_order(
     containers.retain(|&container| {
         let local = core.ask_of(container);
         let is_spared = local.is_master()
-            && cx.queue(cx.leaf_of(local.app)).settings.preemption.spares_masters();
+            && (basis.is_within_leaf()
+                || cx.queue(cx.leaf_of(local.app)).settings.preemption.spares_masters());
         !is_spared && core.holds().victims_on(node).all(|it| it.container.id.slot() != container)
     });
     // Less for a container on a device that is nearer to idle. Those with no device come last.
@@ -114,8 +120,10 @@ fn in_order(
         let local = core.ask_of(container);
         (
             local.is_master(),
+            !local.is_borrowed(),
+            basis.is_within_leaf().then(|| core.order().priority_of(local.app)),
             core.requests()[ask].has_gpus.then(|| device_rank(container)),
-            basis.is_capacity().then(|| Reverse(core.order().rank_of(local.app))),
+            (!basis.is_fair()).then(|| Reverse(core.order().rank_of(local.app))),
             Reverse(local.priority),
         )
     });

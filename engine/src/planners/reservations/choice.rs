@@ -88,6 +88,7 @@ pub(super) fn could_come_free(core: &Core, ask: AskIndex, index: NodeIndex) -> b
     };
     !node.is_draining()
         && core.allows(ask, index)
+        && core.is_within_gpu_quota(ask, index)
         && (size.fits_in(&node.free())
             || workers_leave_room()
             || size.fits_in(&node.size.less(&masters())))

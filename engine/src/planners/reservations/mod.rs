@@ -148,7 +148,8 @@ impl Reserver {
             Step::Parked(obstacle) => {
                 let mut asks = core.requests().parked_by(obstacle);
                 asks.retain(|&ask| {
-                    merit::is_within_bounds(core, ask, 1)
+                    !core.requests()[ask].is_borrowed()
+                        && merit::is_within_bounds(core, ask, 1)
                         && (merit::is_large(core, ask) || self.overdue.has(core, ask))
                 });
                 for ask in asks.into_iter().take(MOST_ASKS).rev() {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::stalls;
-use crate::core::{AskIndex, AskState, Core};
+use crate::core::{AskIndex, Core};
 use crate::model::{AskId, Partition, Resources, Time};
 use crate::rules::patience::OVERDUE;
 
@@ -70,7 +70,7 @@ impl Overdue {
             least
         });
         let (classes, mut judged, mut hopeless) = (core.nodes().pool(partition).classes(), 0, 0);
-        for &ask in asks().filter(|&&ask| requests[ask].state != AskState::Idle) {
+        for &ask in asks().filter(|&&ask| requests[ask].is_contender()) {
             let local = &requests[ask];
             if !local.is_restricted && classes.is_uniform(local.class) && !local.class.is_in(judged)
             {

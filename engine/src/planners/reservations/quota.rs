@@ -129,7 +129,7 @@ impl Quotas {
 
 /// A shard learns that another has emptied an ask only when it tries to grant to it.
 fn is_waiting(core: &Core, ask: AskIndex) -> bool {
-    core.requests()[ask].state != AskState::Idle && core.requests()[ask].pending() > 0
+    core.requests()[ask].is_contender() && core.requests()[ask].pending() > 0
 }
 
 /// Drops each reservation whose ask no longer waits. It costs too little to need a review.

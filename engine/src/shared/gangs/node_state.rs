@@ -29,6 +29,7 @@ pub(crate) struct Tenant {
     /// By its estimate, or `NEVER`.
     pub(crate) end: Time,
     pub(crate) role: Role,
+    pub(crate) is_borrowed: bool,
     /// With its kind of member.
     pub(crate) gang: Option<(Arc<Gang>, usize)>,
 }

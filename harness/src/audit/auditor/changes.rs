@@ -58,6 +58,9 @@ impl Auditor {
     /// For events that may be read only after another shard's grant of the room that they free.
     pub fn foresee(&mut self, coming: &[Event]) {
         for event in coming {
+            if let &Event::AppExpired(app) = event {
+                _ = self.expire(app);
+            }
             let Event::Released(container, ReleaseReason::Preempted | ReleaseReason::GangBroken) =
                 event
             else {

@@ -38,8 +38,9 @@ impl Auditor {
 
     pub fn resize_node(&mut self, id: NodeId, size: &Resources) {
         self.unanswered[id.shard().index()] += 1;
-        if let Some(node) = self.nodes.0.get(&id) {
-            self.limits.grow(node.partition, &self.types.read(size));
+        if let Some(node) = self.nodes.0.get_mut(&id) {
+            node.last_size = self.types.read(size);
+            self.limits.grow(node.last_partition(), &node.last_size);
         }
     }
 
@@ -66,9 +67,9 @@ impl Auditor {
 
     pub fn admit(&mut self, id: AppId, applicant: Applicant) {
         self.digest.iter_mut().for_each(|digest| _ = digest.apps.of(id));
-        let Applicant { queue, user, partition, master, is_recovered } = applicant;
+        let Applicant { queue, user, partition, master, is_recovered, may_expire } = applicant;
         let books = self.limits.books_for(&queue, &user);
-        self.apps.all.insert(id, App { queue, user, books, ..App::default() });
+        self.apps.all.insert(id, App { queue, user, books, may_expire, ..App::default() });
         if let Some(size) = master {
             self.manage(id, Request { size, partition, ..Request::default() }, !is_recovered);
         }
@@ -93,6 +94,20 @@ impl Auditor {
         self.asks.ended.extend(app.open_asks.drain());
         self.apps.finished.push(id);
         self.containers.of_app(id).into_iter().for_each(|id| self.end(id));
+    }
+
+    /// It is told twice of an expiry that it has foreseen.
+    pub(super) fn expire(&mut self, id: AppId) -> Result<(), Violation> {
+        let app = self
+            .apps
+            .all
+            .get(&id)
+            .filter(|it| it.may_expire)
+            .ok_or(Violation::ExpiredUnasked(id))?;
+        if !app.is_finished {
+            self.finish(id);
+        }
+        Ok(())
     }
 
     pub fn new_attempt(&mut self, id: AppId, workers: Workers) {

@@ -47,6 +47,9 @@ impl Auditor {
             Event::Started(container) => self.started(container)?,
             Event::Promoted(container) => self.promoted(container)?,
             Event::Demoted(container) => self.demoted(container)?,
+            Event::Resized(container, size) => self.resized(container, size)?,
+            Event::AppExpired(app) => self.expire(*app)?,
+            Event::NodeLabelled(node, _) => self.labelled(*node)?,
             Event::Adopted(container) => self.adopted(container)?,
             Event::NotAdopted { node, app, tag, .. } => _ = self.take_awaiting(*node, *app, *tag),
             Event::NodeAdded(node) => _ = self.nodes.known(*node)?,
@@ -82,14 +85,18 @@ impl Auditor {
             false => self.asks.answered_by(container).map(|(ask, charge)| (Some(ask), charge)),
         };
         let (ask, charge) = answered.ok_or(Violation::Unasked(container.id()))?;
+        let charge = self.as_borrower(container, charge)?;
         let book = self.start(container, &charge, true)?;
+        // No limit on amounts refuses a borrower.
+        let limited = book.filter(|_| !container.is_borrowed());
         let verdicts = [
             ask.filter(|_| !container.is_essential())
                 .map_or(Ok(()), |ask| self.asks.change(ask, -1)),
             ask.map_or(Ok(()), |ask| self.gangs.granted(ask, container)),
             ask.map_or(Ok(()), |ask| self.check_domains(container, ask, &charge)),
             self.check_node(container, &charge),
-            book.map_or(Ok(()), |book| self.check_limits(container, &charge, book)),
+            limited.map_or(Ok(()), |book| self.check_limits(container, &charge, book)),
+            self.check_gpu_quotas(container.id()),
         ];
         verdicts.into_iter().for_each(|verdict| self.judge(verdict));
         Ok(())
@@ -163,7 +170,11 @@ impl Auditor {
         };
         let book = app.and_then(|app| app.books.get(charge.partition).copied());
         let book = book.filter(|_| kind == Kind::Guaranteed);
-        let is_certain = is_granted && !may_end && !self.containers.doomed.contains(&id);
+        // Another shard may grant up to a limit that a borrower has just passed, or that the node has left.
+        let is_apart = container.is_borrowed()
+            || host.as_ref().is_some_and(|it| !it.coming_partitions.is_empty());
+        let is_certain =
+            is_granted && !may_end && !is_apart && !self.containers.doomed.contains(&id);
         let running = Running {
             kind,
             ask: container.ask(),
@@ -171,6 +182,7 @@ impl Auditor {
             has_failed: false,
             may_be_promoted: false,
             may_be_demoted: false,
+            may_become: Vec::new(),
             node,
             charge: charge.clone(),
             gpus: container.gpus(),
@@ -225,6 +237,7 @@ fn answerer(event: &Event) -> Option<ShardId> {
         Event::NodeAdded(node)
         | Event::NodeResized(node, _)
         | Event::NodeDraining(node)
+        | Event::NodeLabelled(node, _)
         | Event::NodeRemoved(node) => Some(node.shard()),
         Event::Refused(command, _) => match &**command {
             Command::Release(container) | Command::ReleaseFailed(container) => {
@@ -233,6 +246,7 @@ fn answerer(event: &Event) -> Option<ShardId> {
             Command::AddNode(node, _)
             | Command::ResizeNode(node, _)
             | Command::DrainNode(node)
+            | Command::SetLabel(node, _)
             | Command::RemoveNode(node) => Some(node.shard()),
             _ => None,
         },

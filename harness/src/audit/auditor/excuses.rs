@@ -21,6 +21,7 @@ pub(super) struct Excuses<'a> {
     pub(super) handle: &'a Handle,
     /// By book.
     ceilings: &'a [Amounts],
+    growths: &'a [Charge],
     /// All that is or may be wanted of guaranteed containers.
     wanted: OnceCell<Vec<&'a Charge>>,
     /// The masters that a capacity leaf may have activated, each with its user's book.
@@ -28,8 +29,20 @@ pub(super) struct Excuses<'a> {
 }
 
 impl<'a> Excuses<'a> {
-    pub(super) fn new(auditor: &'a Auditor, handle: &'a Handle, ceilings: &'a [Amounts]) -> Self {
-        Self { auditor, handle, ceilings, wanted: OnceCell::new(), activated: OnceCell::new() }
+    pub(super) fn new(
+        auditor: &'a Auditor,
+        handle: &'a Handle,
+        ceilings: &'a [Amounts],
+        growths: &'a [Charge],
+    ) -> Self {
+        Self {
+            auditor,
+            handle,
+            ceilings,
+            growths,
+            wanted: OnceCell::new(),
+            activated: OnceCell::new(),
+        }
     }
 
     pub(super) fn bears_out(&self, reason: &Reason, wait: &Wait<'_>) -> bool {
@@ -58,7 +71,11 @@ impl<'a> Excuses<'a> {
     fn wanted(&self) -> &[&'a Charge] {
         self.wanted.get_or_init(|| {
             let waits = self.auditor.waits().into_iter().map(|wait| wait.charge);
-            waits.filter(|it| !it.is_opportunistic).chain(self.auditor.unseen_waits()).collect()
+            waits
+                .filter(|it| !it.is_opportunistic)
+                .chain(self.auditor.unseen_waits())
+                .chain(self.growths)
+                .collect()
         })
     }
 
@@ -97,7 +114,15 @@ impl<'a> Excuses<'a> {
             (0..types.enforced).any(|it| held[it] + reserved[it] + master.size[it] > limit[it])
         };
         if limits.rules().capacity.is_none() {
-            let running = containers.masters().filter(|it| it.book == Some(home));
+            // A master stays under its own partition's limit on a node that is lent or relabelled.
+            let is_here = |it: &App| {
+                it.master
+                    .as_ref()
+                    .is_some_and(|its| it.books.get(its.charge.partition) == Some(&home))
+            };
+            let running = containers
+                .masters()
+                .filter(|it| self.auditor.apps.all.get(&it.charge.app).is_some_and(is_here));
             let held = sum(&mut running.map(|it| &*it.charge));
             let limit = limits.least_for_fair_masters(home, held != types.zero());
             return limit.is_some_and(|limit| is_too_much(&held, &limit));

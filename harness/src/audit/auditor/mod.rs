@@ -5,8 +5,11 @@ mod commands;
 mod events;
 mod excuses;
 mod gangs;
+mod gpu_quotas;
 mod hard_limits;
+mod labels;
 mod opportunistic;
+mod resizes;
 mod rest;
 mod shares;
 mod waiting;
@@ -168,6 +171,7 @@ impl Auditor {
                 Kind::Opportunistic => opportunistic += 1,
             }
             promotions += i64::from(running.may_be_promoted && running.kind != Kind::Guaranteed);
+            promotions += i64::from(!running.may_become.is_empty());
         }
         let live = self.containers.all.len() as i64;
         let pending = |is_opportunistic| -> i64 {

@@ -29,6 +29,7 @@ impl Auditor {
         let charge = self.containers.all[&container.id()].charge.clone();
         self.nodes.known(container.node())?.check(&charge.size, container.gpus(), &self.types)?;
         self.check_opportunistic(container.node())?;
+        self.check_gpu_quotas(container.id())?;
         book.map_or(Ok(()), |book| self.check_limits(container, &charge, book))
     }
 
@@ -53,7 +54,10 @@ impl Auditor {
 
         let app = self.apps.all.get(&running.charge.app).filter(|_| is_guaranteed);
         running.book = app.and_then(|app| app.books.get(running.charge.partition).copied());
-        let is_certain = !(is_ending || running.may_end || running.may_be_demoted);
+        let is_changing = running.may_be_demoted
+            || !running.may_become.is_empty()
+            || !node.coming_partitions.is_empty();
+        let is_certain = !(is_ending || running.may_end || is_changing);
         running.standing = Standing { is_certain, is_published: false };
         (running.kind, running.gpus) = (kind, shown.gpus());
         running.post(&mut self.limits.books, 1);

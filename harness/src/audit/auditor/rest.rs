@@ -59,6 +59,11 @@ impl Auditor {
             running.standing = Standing { is_certain: true, is_published: true };
             (running.may_end, running.may_be_demoted) = (false, false);
             running.may_be_promoted &= running.kind != Kind::Guaranteed;
+            // Only a growth can still be waiting.
+            let size = &running.charge.size;
+            running
+                .may_become
+                .retain(|it| (0..it.to_vec().len()).any(|kind| it[kind] > size[kind]));
             running.post(&mut self.limits.books, 1);
         }
     }

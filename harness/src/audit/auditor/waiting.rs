@@ -49,15 +49,29 @@ impl Auditor {
         let open: Vec<_> = self.nodes.0.values().filter(is_open).collect();
         let mut with_room = BTreeMap::new();
         // A node has one reservation, and the engine tells only what they add up to.
-        let smallest = self.unseen_waits().map(|it| it.size[MEMORY]).fold(least[MEMORY], i128::min);
+        let growths = self.growths();
+        let smallest = self
+            .unseen_waits()
+            .chain(&growths)
+            .map(|it| it.size[MEMORY])
+            .fold(least[MEMORY], i128::min);
         let reservations: Vec<_> = partitions(metrics)
             .map(|queues| i128::from(queues[0].reserved().memory_mb()) / smallest.max(1))
             .collect();
 
-        let (excuses, mut found) = (Excuses::new(self, handle, &ceilings), Vec::new());
+        let (excuses, mut found) = (Excuses::new(self, handle, &ceilings, &growths), Vec::new());
         for wait in waits.iter().filter(|wait| !is_capped(wait)) {
+            let (book, gpu) =
+                (wait.app.books.get(wait.charge.partition), self.types.gpu_in(&wait.charge.size));
+            let mut is_past_quota = BTreeMap::new();
+            let mut has_quota = |model: &String| {
+                !*is_past_quota
+                    .entry(model.clone())
+                    .or_insert_with(|| self.quota_past(book.copied(), model, gpu).is_some())
+            };
             let could_take = |node: &&&Node| {
                 node.objection(wait.charge, &wait.app.blacklist).is_none()
+                    && (gpu == 0 || node.gpu_model.as_ref().is_none_or(&mut has_quota))
                     && !node.may_hold_room
                     && node.containers.iter().all(|id| !self.containers.all[id].is_warned)
             };

@@ -101,9 +101,10 @@ impl Limits {
         let (rules, root) = (&self.books[leaf].rules[0], self.books.lineage(Some(leaf)).last()?);
         let part = rules.am_share?;
         Some(self.types.each(|kind| {
-            let cluster = self.cluster(0, kind);
+            let partition = self.books[leaf].partition;
+            let cluster = self.cluster(partition, kind);
             let owed =
-                if has_masters { rules.min.get(self.types.kind(kind)).into() } else { cluster };
+                if has_masters { rules.min_in(partition, self.types.kind(kind)) } else { cluster };
             let free = cluster - self.books[root].certain[kind];
             let room = owed.min(cluster).max(free).min(self.ceiling_under(0, leaf, cluster, kind));
             let base = match self.fair_share(leaf, kind) {

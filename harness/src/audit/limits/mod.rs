@@ -54,6 +54,11 @@ impl Limits {
         self.versions.iter().any(|(_, rules)| !rules.never_lends)
     }
 
+    /// Under any configuration since the last rest.
+    pub(super) fn may_be_lent(&self, partition: usize) -> bool {
+        self.versions.iter().any(|(_, rules)| rules.lent.contains(&partition))
+    }
+
     /// Before any app is submitted.
     pub(super) fn declare(&mut self, path: &str, rules: QueueRules) {
         self.versions[0].1.queues.insert(rooted(path), Arc::new(rules));
@@ -162,7 +167,7 @@ impl Limits {
         let (entry, of) = (&self.books[book], self.types.kind(kind));
         let Some(rules) = entry.rules.get(version) else { return UNLIMITED };
         let Some((_, unit)) = &self.rules().capacity else {
-            return self.cap(version, book, cluster, kind).max(rules.min.get(of).into());
+            return self.cap(version, book, cluster, kind).max(rules.min_in(entry.partition, of));
         };
         let mut caps = rules.maxima.get(entry.partition).into_iter().flatten();
         if rules.barred.contains(&entry.partition) {
@@ -237,9 +242,11 @@ impl Limits {
 
     /// What a fair leaf's masters may hold when no other queue is active.
     pub(super) fn most_for_fair_masters(&self, leaf: usize, kind: usize) -> Option<i128> {
-        let (cluster, of) = (self.cluster(0, kind), self.types.kind(kind));
-        let minima = self.books.lineage(Some(leaf)).map(|it| self.books[it].rules[0].min.get(of));
-        let share = minima.map(i128::from).fold(cluster, i128::max);
+        let (partition, of) = (self.books[leaf].partition, self.types.kind(kind));
+        let cluster = self.cluster(partition, kind);
+        let minima =
+            self.books.lineage(Some(leaf)).map(|it| self.books[it].rules[0].min_in(partition, of));
+        let share = minima.fold(cluster, i128::max);
         let share = share.min(self.ceiling_under(0, leaf, cluster, kind));
         let step = if kind == CPU { 1000.0 } else { 1.0 };
         Some(((share as f64 * self.books[leaf].rules[0].am_share? / step).ceil() * step) as i128)

@@ -40,18 +40,22 @@ impl Limits {
     /// The least that a fair queue's can be: every sibling with an app counts as active. None if the
     /// policies above it do not share the type.
     pub(super) fn fair_share(&self, book: usize, kind: usize) -> Option<i128> {
-        let cluster = self.cluster(0, kind);
+        let partition = self.books[book].partition;
+        let cluster = self.cluster(partition, kind);
         let Some(parent) = self.books[book].parent else { return Some(cluster) };
         if kind != MEMORY && !self.books[parent].rules[0].is_drf {
             return None;
         }
+        let own = book;
         let terms = |book: usize| {
             let rules = &self.books[book].rules[0];
             let [min, max] = [
-                rules.min.get(self.types.kind(kind)).into(),
+                rules.min_in(partition, self.types.kind(kind)),
                 self.ceiling_under(0, book, cluster, kind),
             ];
-            (rules.weight.unwrap_or(1.0), min as f64, max as f64)
+            // Recent usage leaves a queue a sixteenth of its weight at least.
+            let kept = if book == own && self.rules().has_half_life { 1.0 / 16.0 } else { 1.0 };
+            (kept * rules.weight.unwrap_or(1.0), min as f64, max as f64)
         };
         let at = |rate: f64, (weight, min, max): (f64, f64, f64)| (weight * rate).clamp(min, max);
         let (whole, family): (_, Vec<_>) =

@@ -16,6 +16,13 @@ const NODES_PER_LEAF: usize = 10;
 const LEAVES_PER_PARENT: usize = 20;
 /// The parent of the queues that apps make for themselves.
 const OWN: &str = "own";
+/// The queue beneath which the whole tree is created from templates.
+const CREATED: &str = "created";
+const GPU_MODELS: [&str; 2] = ["A100", "H100"];
+/// 360 turnovers of the cluster.
+const HALF_LIFE: Duration = Duration::from_secs(3600);
+/// No app lasts that long.
+const LIFETIME: Duration = Duration::from_secs(365 * 86_400);
 
 pub(super) struct Cluster {
     pub(super) variant: Variant,
@@ -45,11 +52,16 @@ impl Cluster {
         if variant.has_gpus {
             config.gpus();
         }
-        config = self.labels().fold(config.placement(variant.placement), Config::label);
-        let parents = (0..self.leaves.div_ceil(LEAVES_PER_PARENT))
-            .map(|it| self.queue(format!("p{it}"), 1.0));
-        config =
-            parents.chain((0..self.leaves).map(|it| self.leaf(it))).fold(config, Config::queue);
+        let declare = if variant.lends { Config::non_exclusive_label } else { Config::label };
+        config = self.labels().fold(config.placement(variant.placement), declare);
+        config = if variant.has_templates {
+            self.with_templates(config)
+        } else {
+            self.with_tree(config)
+        };
+        if variant.has_half_life {
+            config = config.usage_half_life(HALF_LIFE);
+        }
         if let Some(part) = variant.root_max {
             config = config.queue(QueueConfig::new("root").max(self.part_of_cluster(part)));
         }
@@ -61,7 +73,7 @@ impl Cluster {
             config = config.reservations(Reservations::new());
         }
         if variant.preempts {
-            config = config.preemption(Preemption::new());
+            config = config.preemption(Preemption::new().within_queues(variant.preempts_within));
         }
         if variant.work != Work::ShortAppsInOwnQueues {
             return config;
@@ -75,12 +87,30 @@ impl Cluster {
         }
     }
 
+    fn with_tree(&self, config: Config) -> Config {
+        let parents = (0..self.leaves.div_ceil(LEAVES_PER_PARENT))
+            .map(|it| self.queue(format!("p{it}"), 1.0));
+        parents.chain((0..self.leaves).map(|it| self.leaf(it))).fold(config, Config::queue)
+    }
+
+    fn with_templates(&self, config: Config) -> Config {
+        let template = |pattern: &str| self.queue(pattern.into(), 2.0);
+        let top = self.queue(CREATED.into(), 1.0).parent().max_children(self.leaves as u32);
+        let top = top.max_depth(2).parent_template(template("*")).leaf_template(template("*.*"));
+        match self.variant.has_capacity_queues {
+            true => config.queue(top.auto_create(template("any"))),
+            false => config
+                .queue(top)
+                .placement_rules([PlacementRule::specified(), PlacementRule::reject()]),
+        }
+    }
+
     fn labels(&self) -> impl Iterator<Item = String> {
         (1..=self.variant.labels).map(|it| self.label(it))
     }
 
     /// Nodes and apps are dealt out among the partitions.
-    fn label(&self, number: usize) -> String {
+    pub(super) fn label(&self, number: usize) -> String {
         match number % (self.variant.labels + 1) {
             0 => String::new(),
             partition => format!("l{partition}"),
@@ -104,11 +134,15 @@ impl Cluster {
             // The mean weight is 2.
             leaf = leaf.max(self.part_of_cluster(times * weight / 2.0 / self.leaves as f64));
         }
-        if variant.is_elastic {
+        if variant.is_elastic && variant.has_capacity_queues {
             leaf = leaf.user_limit_factor(None);
         }
         if let Some(users) = variant.users.filter(|_| variant.are_users_even) {
             leaf = leaf.min_user_limit_percent(100.0 / users as f64);
+        }
+        if variant.has_gpu_quotas {
+            // Its even share of the model, which has half of the nodes.
+            leaf = leaf.gpu_quota(GPU_MODELS[1], (8000 * self.nodes / 2 / self.leaves) as u64);
         }
         if variant.preempts && !variant.has_capacity_queues {
             leaf = leaf.fair_share_timeout(Duration::from_secs(2));
@@ -123,7 +157,10 @@ impl Cluster {
 
     pub(super) fn node(&self, number: usize) -> NodeSpec {
         let size = self.gpu.map_or(NODE_SIZE, |gpu| NODE_SIZE.with(gpu, 8000));
-        NodeSpec::new(size).rack(format!("/r{}", number / NODES_PER_RACK)).label(self.label(number))
+        let node = NodeSpec::new(size)
+            .rack(format!("/r{}", number / NODES_PER_RACK))
+            .label(self.label(number));
+        if self.variant.has_gpu_quotas { node.gpu_model(GPU_MODELS[number % 2]) } else { node }
     }
 
     pub(super) fn app(&self, number: usize) -> AppSpec {
@@ -132,8 +169,17 @@ impl Cluster {
             Work::ShortApps => path_of(number % self.leaves),
             _ => path_of(number * self.leaves / self.apps),
         };
-        let app = AppSpec::new().queue(queue);
-        let app = if self.variant.labels > 0 { app.label(self.label(number)) } else { app };
+        let variant = &self.variant;
+        let app = AppSpec::new().queue(if variant.has_templates {
+            format!("{CREATED}.{queue}")
+        } else {
+            queue
+        });
+
+        let names_label = variant.labels > 0 && !variant.lends;
+        let app = if names_label { app.label(self.label(number)) } else { app };
+        let app = if variant.has_priorities { app.priority((number % 3) as i32) } else { app };
+        let app = if variant.has_lifetimes { app.lifetime(LIFETIME) } else { app };
         self.variant
             .users
             .into_iter()

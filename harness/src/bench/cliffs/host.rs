@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use allotter::{
-    AppId, AskSpec, Constraint, Container, ContainerId, Event, Handle, NodeId, Shard, Time,
+    AppId, AskSpec, Command, Constraint, Container, ContainerId, Event, Handle, NodeId, Shard, Time,
 };
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -16,6 +16,9 @@ use crate::bench::setup::expect_harmless;
 
 /// The simulated time in which every container ends once.
 const TURNOVER: Duration = Duration::from_secs(10);
+/// For so many containers that end, one changes its size, or one node its label.
+const ENDS_PER_RESIZE: usize = 8;
+const ENDS_PER_RELABEL: usize = 1000;
 const CONTAINERS_PER_SHORT_APP: usize = 1 + WORKERS as usize;
 
 pub(super) struct Host {
@@ -29,6 +32,7 @@ pub(super) struct Host {
     /// How many containers each short app has, by its index.
     held: Vec<u8>,
     submitted: usize,
+    ended: usize,
     grants: Vec<Container>,
     now: Time,
     random: SmallRng,
@@ -48,6 +52,7 @@ impl Host {
             whole_apps: Vec::new(),
             held: Vec::new(),
             submitted: 0,
+            ended: 0,
             grants: Vec::new(),
             now: Time::ZERO,
             random: SmallRng::seed_from_u64(1),
@@ -76,6 +81,8 @@ impl Host {
             let ended = self.running.swap_remove(self.random.random_range(0..self.running.len()));
             // It may have been preempted.
             _ = self.shards[ended.shard().index()].release(ended);
+            self.ended += 1;
+            self.make_changes()?;
         }
         for _ in 0..count.div_ceil(CONTAINERS_PER_SHORT_APP).min(self.whole_apps.len()) {
             let at = self.random.random_range(0..self.whole_apps.len());
@@ -92,6 +99,21 @@ impl Host {
         }
     }
 
+    #[inline]
+    fn make_changes(&mut self) -> anyhow::Result<()> {
+        let variant = &self.cluster.variant;
+        if variant.resizes && self.ended.is_multiple_of(ENDS_PER_RESIZE) && !self.running.is_empty()
+        {
+            let container = self.running[self.random.random_range(0..self.running.len())];
+            self.handle.resize(container, self.cluster.size(self.random.random_range(0..4)))?;
+        }
+        if variant.relabels && self.ended.is_multiple_of(ENDS_PER_RELABEL) {
+            let [node, like] = [0; 2].map(|_| self.random.random_range(0..self.nodes.len()));
+            self.handle.set_label(self.nodes[node], &self.cluster.label(like))?;
+        }
+        Ok(())
+    }
+
     fn settle(&mut self) -> anyhow::Result<()> {
         while self.pass()? != (0, false) {}
         Ok(())
@@ -106,6 +128,8 @@ impl Host {
                 match event {
                     Event::Granted(container) => grants.push(container),
                     Event::Released(..) => {}
+                    // The container may have ended first.
+                    Event::Refused(command, _) if matches!(*command, Command::Resize(..)) => {}
                     other => expect_harmless(other)?,
                 }
             }

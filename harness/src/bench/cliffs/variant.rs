@@ -9,7 +9,9 @@ const PUBLISHED: &str = "capacity capacity-elastic capacity-reservations root-ma
     users-10000 even-users-100 even-users-1000 local local-delay local-tasks reservations sizes-64 \
     sizes-1000 sizes-10000 gpus gpus-least-fragmentation tasks tasks-one-app short-apps \
     short-apps-capacity short-apps-own-fair-queue short-apps-own-capacity-queue \
-    estimates max-per-node max-per-rack sizes-100000 reservations+gpus labels-7+even-users-500";
+    estimates max-per-node max-per-rack priorities fair-labels-3 gpu-quotas within-queues \
+    capacity-within-queues lent-labels half-life capacity-half-life resizes templates lifetimes \
+    relabels sizes-100000 reservations+gpus labels-7+even-users-500";
 
 const MOST_LABELS: usize = 63;
 const MOST_USERS_OR_SIZES: usize = 1_000_000;
@@ -30,6 +32,19 @@ pub struct Variant {
     /// As a multiple of the leaf's share.
     pub(super) leaf_max: Option<f64>,
     pub(super) labels: usize,
+    /// Whether the labels are non-exclusive, and no app names one.
+    pub(super) lends: bool,
+    /// Whether a node changes its label now and then.
+    pub(super) relabels: bool,
+    pub(super) has_priorities: bool,
+    pub(super) has_gpu_quotas: bool,
+    pub(super) preempts_within: bool,
+    pub(super) has_half_life: bool,
+    /// Whether some containers change their size.
+    pub(super) resizes: bool,
+    /// Whether the leaves and their parents are created from templates.
+    pub(super) has_templates: bool,
+    pub(super) has_lifetimes: bool,
     /// How many hosts an ask prefers.
     pub(super) preferred_hosts: usize,
     pub(super) has_locality_delay: bool,
@@ -78,6 +93,19 @@ impl Variant {
             "preemption" => self.preempts = true,
             "reservations" => self.reserves = true,
             "estimates" => self.has_estimates = true,
+            "priorities" => self.has_priorities = true,
+            "gpu-quotas" => (self.has_gpus, self.has_gpu_quotas) = (true, true),
+            "within-queues" => {
+                (self.preempts, self.preempts_within, self.has_priorities) = (true, true, true)
+            }
+            "capacity-within-queues" => implies(self, &["capacity-elastic", "within-queues"])?,
+            "lent-labels" => (self.labels, self.lends) = (self.labels.max(1), true),
+            "relabels" => (self.labels, self.relabels) = (self.labels.max(1), true),
+            "half-life" => self.has_half_life = true,
+            "capacity-half-life" => implies(self, &["capacity-elastic", "half-life"])?,
+            "resizes" => self.resizes = true,
+            "templates" => self.has_templates = true,
+            "lifetimes" => self.has_lifetimes = true,
             "max-per-node" => self.max_per = Some(("node", 2)),
             "max-per-rack" => self.max_per = Some(("rack", 8)),
             "local" => self.preferred_hosts = 1,
@@ -108,6 +136,7 @@ impl Variant {
         };
         match stem {
             "sizes" => self.sizes = Some(number(MOST_USERS_OR_SIZES)?),
+            "fair-labels" => self.labels = number(MOST_LABELS)?,
             "labels" => (self.labels, self.is_elastic) = (number(MOST_LABELS)?, true),
             "users" | "even-users" => {
                 self.users = Some(number(MOST_USERS_OR_SIZES)?);
@@ -115,7 +144,7 @@ impl Variant {
             }
             _ => return Err(format!("'{name}' is none of: plain {PUBLISHED}")),
         }
-        self.has_capacity_queues |= stem != "sizes";
+        self.has_capacity_queues |= !matches!(stem, "sizes" | "fair-labels");
         Ok(())
     }
 

@@ -28,8 +28,12 @@ pub(in crate::input) fn nodes(source: &Source<'_>, default: &Size) -> Result<Vec
                 None => entry.warn("a node has no name; it counts all the same, as it does in SLS"),
             }
             let labels = entry.text("labels")?.unwrap_or_default();
-            let mut labels = labels.split(',').filter_map(|label| label.split('(').next());
-            node.label = labels.next().unwrap_or_default().trim().into();
+            let mut labels = labels.split(',');
+            let first = labels.next().unwrap_or_default();
+            let (name, terms) = first.split_once('(').unwrap_or((first, ""));
+            node.label = name.trim().into();
+            node.is_lent = !node.label.is_empty()
+                && terms.replace(' ', "").eq_ignore_ascii_case("exclusive=false)");
             if labels.any(|label| !label.trim().is_empty()) {
                 entry.warn("a node has one label, so each that lists several takes its first");
             }

@@ -233,14 +233,29 @@ impl<'a> Simulation<'a> {
     }
 
     fn end(&mut self, job: usize) -> anyhow::Result<Owner> {
+        let app = self.live(job).app;
+        self.engine.finish(app)?;
+        Ok(self.close_books(job))
+    }
+
+    /// The engine has finished it.
+    pub(super) fn expire(&mut self, job: usize) {
+        let owner = self.close_books(job);
+        self.record_failure(
+            job,
+            owner,
+            Failure::stuck(Cause::Expired, "the engine ended it with its lifetime"),
+        );
+    }
+
+    fn close_books(&mut self, job: usize) -> Owner {
         self.stop(job, false);
         self.book_groups(job);
         let live = self.live[job].take().expect("it has just been stopped");
         self.ledger.book_meter(live.owner, &live.master);
         self.by_app.remove(&live.app);
-        self.engine.finish(live.app)?;
         self.has_news = true;
-        Ok(live.owner)
+        live.owner
     }
 
     pub(super) fn give_up(&mut self, job: usize, failure: Failure) -> anyhow::Result<()> {

@@ -173,6 +173,7 @@ impl<'a> Simulation<'a> {
                     Event::Released(it, ReleaseReason::Preempted) if it.is_master() => {
                         beheaded.push(self.by_app[&it.app()]);
                     }
+                    Event::AppExpired(app) => self.expire(self.by_app[&app]),
                     Event::GangBroken(app, _) => broken.push(self.by_app[&app]),
                     Event::Released(it, ReleaseReason::Preempted | ReleaseReason::GangBroken) => {
                         self.kill_task(it.id(), |it| &mut it.preemptions)?

@@ -1,5 +1,7 @@
 //! Calls on apps.
 
+use std::time::Duration;
+
 use allotter::{AppId, AppSpec, AskId, Blacklist, Resources, Workers};
 
 use super::Caller;
@@ -44,7 +46,16 @@ impl Caller {
         let is_recovered = self.dice.one_in(12);
         let spec = AppSpec::new().label(label).priority(self.dice.of([0, 0, 1, 7]));
         let spec = if is_recovered { spec.recovered() } else { spec };
-        let applicant = Applicant { queue, user, partition, master, is_recovered };
+        let lifetime = self.dice.maybe(12, |it| Duration::from_millis(it.scaled(1..=20_000)));
+        let spec = lifetime.into_iter().fold(spec, AppSpec::lifetime);
+        let applicant = Applicant {
+            queue,
+            user,
+            partition,
+            master,
+            is_recovered,
+            may_expire: lifetime.is_some(),
+        };
         if let Some(app) = self.submit_as(world, spec, applicant) {
             (0..self.dice.within(1..=3)).for_each(|_| self.open_ask_of(world, app));
         }
@@ -61,7 +72,8 @@ impl Caller {
         let spec = applicant.master.iter().cloned().fold(spec, AppSpec::master);
         let begin = world.stamp();
         let id = world.handle.submit(&spec, world.now()).ok()?;
-        applicant.queue = world.handle.status(id).expect("nobody else knows it").queue().into();
+        // It may have expired already, and then it has held no more than a master.
+        applicant.queue = world.handle.status(id).map_or(applicant.queue, |it| it.queue().into());
         applicant.master = applicant.master.map(|size| world.plan.rounded(&size));
         self.apps.push(App {
             id,

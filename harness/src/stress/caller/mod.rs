@@ -9,7 +9,7 @@ mod uniform;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use allotter::{Command, Container, ContainerId, Error};
+use allotter::{Command, Container, ContainerId, Error, ResourceType};
 
 use super::faults::{Round, Task};
 use super::journal::Journal;
@@ -119,6 +119,7 @@ impl Caller {
             19 => self.set_priority(world),
             20 => self.set_blacklist(world),
             21..26 if world.plan.is_opportunistic => self.change_kind(world),
+            26 | 27 => self.resize_container(world),
             21..30 => self.report(world),
             _ => self.inquire(world),
         }
@@ -185,6 +186,20 @@ impl Caller {
         if let Some((begin, ())) = self.send(world, |it| *it == command, call) {
             let tell = if promotes { Auditor::promote } else { Auditor::demote };
             self.journal.command(begin, move |auditor| tell(auditor, id));
+        }
+    }
+
+    fn resize_container(&mut self, world: &World<'_>) {
+        let Some(container) = self.dice.pick(&self.containers).copied() else { return };
+        let Some(size) = container.ask().and_then(|it| world.handle.size_of(it).ok()) else {
+            return;
+        };
+        let (id, size) =
+            (container.id(), size.with(ResourceType::MEMORY, 1024 * self.dice.within(1..=4)));
+        let is_it = |command: &Command| matches!(command, Command::Resize(it, _) if *it == id);
+        if let Some((begin, ())) = self.send(world, is_it, || world.handle.resize(id, size.clone()))
+        {
+            self.journal.command(begin, move |auditor| auditor.resize(id, &size));
         }
     }
 

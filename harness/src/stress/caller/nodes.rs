@@ -122,6 +122,14 @@ impl Caller {
             if let Some((begin, ())) = self.send(world, is_it, || world.handle.drain_node(node)) {
                 self.journal.command(begin, move |auditor| auditor.drain_node(node));
             }
+        } else if self.dice.one_in(2) {
+            let (partition, label) = world.plan.draw_partition(&mut self.dice);
+            let is_it = |command: &Command| *command == Command::SetLabel(node, label.into());
+            if let Some((begin, ())) =
+                self.send(world, is_it, || world.handle.set_label(node, label))
+            {
+                self.journal.command(begin, move |auditor| auditor.set_label(node, partition));
+            }
         } else {
             self.resize(world, node);
         }

@@ -9,9 +9,10 @@ use allotter::{
     QueueConfig, Reservations, ResourceType,
 };
 
-use super::{NURSERY, OPEN_LEAF, Plan, USERS};
+use super::{LABELS, NURSERY, OPEN_LEAF, Plan, USERS};
 use crate::audit::{Cap, QueueRules, Rules};
 use crate::stress::Dice;
+use crate::stress::plan::GPU_MODELS;
 
 /// One queue's settings, in both forms.
 pub(super) type Queue = (QueueConfig, QueueRules);
@@ -25,6 +26,16 @@ impl Plan {
     pub(in crate::stress) fn configure(&self, dice: &mut Dice) -> (Config, Rules) {
         let families = self.draw_families(dice);
         let config = self.draw_settings(self.fixed.clone(), dice);
+        // Neither would leave shares that can be compared.
+        let lent: Vec<_> =
+            (1..=self.labels).filter(|_| dice.one_in(2) && !self.is_uniform).collect();
+        let half_life =
+            dice.maybe(4, |it| Duration::from_secs(it.of([1, 30]))).filter(|_| !self.is_uniform);
+        let config = (1..=self.labels).fold(config, |config, it| match lent.contains(&it) {
+            true => config.non_exclusive_label(LABELS[it]),
+            false => config.label(LABELS[it]),
+        });
+        let config = half_life.into_iter().fold(config, Config::usage_half_life);
         let (config, undeclared, queues) = match self.calculator {
             None => self.fair_queues(config, &families, dice),
             Some(_) => self.capacity_queues(config, &families, dice),
@@ -42,8 +53,11 @@ impl Plan {
             undeclared: Arc::new(undeclared),
             capacity: self.calculator.map(|calculator| (calculator, self.unit.clone())),
             labels: self.labels,
+            lent,
+            has_half_life: half_life.is_some(),
         };
-        let config = queues.into_iter().fold(config, |config, (path, (queue, own))| {
+        let config = queues.into_iter().fold(config, |config, (path, queue)| {
+            let (queue, own) = self.with_gpu_quota(&path, queue, dice);
             let is_leaf = !families.contains_key(&path);
             let queue = if is_leaf { queue } else { queue.parent() };
             let is_free = path == "root" || path == OPEN_LEAF;
@@ -82,6 +96,7 @@ impl Plan {
         let preemption = Preemption::new()
             .interval(Duration::from_millis(dice.of([100, 500, 3000])))
             .kill_wait(millis(dice))
+            .within_queues(dice.one_in(2))
             .observe_only((dice.one_in(16) && !self.has_every_feature) || self.is_uniform);
         let preemption = match self.calculator {
             None => preemption.utilization_threshold(dice.of([0.0, 0.5, 0.8])),
@@ -111,6 +126,18 @@ impl Plan {
         dice.perhaps(4, config, |config, dice| {
             config.user_max_running_apps(dice.of(USERS), self.draw_app_limit(dice))
         })
+    }
+
+    /// The auditor counts afresh at each grant, so large clusters have none.
+    fn with_gpu_quota(&self, path: &str, (queue, mut rules): Queue, dice: &mut Dice) -> Queue {
+        let may_have_one =
+            self.gpu.is_some() && self.nodes < 1000 && path != "root" && path != OPEN_LEAF;
+        if !(dice.one_in(4) && may_have_one) {
+            return (queue, rules);
+        }
+        let (model, quota) = (dice.of(GPU_MODELS), 250 * dice.within(0..=self.nodes as u64));
+        rules.gpu_quotas.insert(model.into(), quota);
+        (queue.gpu_quota(model, quota), rules)
     }
 
     fn draw_app_limit(&self, dice: &mut Dice) -> u32 {

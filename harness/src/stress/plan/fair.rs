@@ -6,7 +6,7 @@ use std::time::Duration;
 use allotter::{Config, PlacementRule, Policy, QueueConfig, Resources};
 
 use super::configuration::{Families, Queue, draw_am_share, limit, with_max};
-use super::{NURSERY, Plan};
+use super::{LABELS, NURSERY, Plan};
 use crate::audit::QueueRules;
 use crate::stress::Dice;
 
@@ -50,6 +50,12 @@ impl Plan {
         let (mut queue, mut rules) = (QueueConfig::new(path), defaults.clone());
         if let Some(caps) = self.draw_caps(path, dice) {
             (queue, rules) = with_max((queue, rules), Some(caps));
+        }
+        rules.maxima.resize(1, Vec::new());
+        for &label in &LABELS[1..=self.labels] {
+            let caps = self.draw_caps(path, dice).unwrap_or_default();
+            queue = queue.label_max(label, limit(&caps));
+            rules.maxima.push(caps);
         }
         if path != "root" && dice.one_in(4) {
             let percent = if self.is_extreme { dice.of([1, 150]) } else { dice.within(1..=30) };

@@ -71,14 +71,12 @@ impl Plan {
         let names = &["disk", "example.com/fpga"][..dice.of([0, 0, 1, 2]).max(all.into())];
         let custom = names.iter().map(|&name| (name, fixed.resource_type(name))).collect();
         let gpu = ((dice.one_in(2) || all) && calculator != memory).then(|| fixed.gpus());
-        let labels = if calculator.is_some() { dice.of([0, 0, 1, 2]).max(all.into()) } else { 0 };
+        let labels = dice.of([0, 0, 1, 2]).max(all.into());
         let scanning = dice.of([Placement::BestFit, Placement::LeastFragmentation]);
         let indexed = dice.of([Placement::Pack, Placement::Spread]);
         let unit = dice.of([Resources::new(1024, 1), Resources::new(512, 1)].each_ref()).clone();
         let unit = if dice.one_in(4) || calculator.is_some() { unit } else { Resources::ZERO };
-        let fixed = LABELS[1..=labels]
-            .iter()
-            .fold(fixed, |config, &label| config.label(label))
+        let fixed = fixed
             // These look at every node for each grant.
             .placement(if dice.one_in(4) && nodes < 1000 { scanning } else { indexed })
             .inbox_capacity(dice.of([2, 16, 256, 65_536]).max(nodes / 100))

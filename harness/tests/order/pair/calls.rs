@@ -1,7 +1,9 @@
 //! Making each call on both schedulers.
 
-use allotter::{AppId, AppSpec, AskSpec, Error, NodeSpec, RunningContainer, ShardId, Time};
-use allotter_harness::reference::{AppKey, NodeTraits};
+use allotter::{
+    AppId, AppSpec, AskSpec, Error, Event, NodeSpec, ResourceType, RunningContainer, ShardId, Time,
+};
+use allotter_harness::reference::{AppKey, Choice, NodeTraits};
 
 use super::{Outcome, Pair, agree, label_name, nth, user_name};
 use crate::history::{Step, Wish};
@@ -14,6 +16,8 @@ impl Pair {
                 self.add_node(size, traits, shard, running)?
             }
             Step::ResizeNode { node, ref size } => self.resize_node(node, size)?,
+            Step::SetLabel { node, label } => self.set_label(node, label)?,
+            Step::Resize { container, memory } => self.resize(container, memory)?,
             Step::DrainNode { node } => self.drain_node(node),
             Step::RemoveNode { node } => self.remove_node(node)?,
             Step::Submit { leaf, user, priority, ref asks } => {
@@ -68,9 +72,9 @@ impl Pair {
         self.publish_size(shard)
     }
 
-    /// Capacities follow the cluster's size, which other shards learn once the owner has passed.
+    /// Capacities and percentages follow the cluster's size, which other shards learn once the owner has passed.
     fn publish_size(&mut self, owner: ShardId) -> Outcome {
-        if self.shards.len() > 1 && self.reference.is_capacity() {
+        if self.shards.len() > 1 && (self.reference.is_capacity() || self.has_labels) {
             self.pass(owner.index())?;
         }
         Ok(())
@@ -81,6 +85,34 @@ impl Pair {
         self.handle.resize_node(id, self.resources(size)).unwrap();
         self.reference.resize_node(key, size.to_vec());
         self.publish_size(id.shard())
+    }
+
+    fn set_label(&mut self, node: usize, label: usize) -> Outcome {
+        let Some((id, key)) = nth(&self.nodes, node) else { return Ok(()) };
+        self.handle.set_label(id, &label_name(label)).unwrap();
+        self.reference.set_label(key, label);
+        self.publish_size(id.shard())
+    }
+
+    fn resize(&mut self, container: usize, memory: u64) -> Outcome {
+        self.settle(0)?;
+        let Some((id, key)) = nth(&self.containers, container) else { return Ok(()) };
+        let Some(&first) = self.choices.get(&key) else { return Ok(()) };
+        let size =
+            self.resources(self.reference.size_of(key).unwrap()).with(ResourceType::MEMORY, memory);
+        self.handle.resize(id, size).unwrap();
+        // The shard takes the command and grants nothing, so that the reference can follow its answer.
+        let shard = &mut self.shards[id.shard().index()];
+        shard.set_paused(true);
+        _ = shard.pass(Time::ZERO);
+        let is_refused = shard.events().filter(|it| matches!(it, Event::Refused(..))).count() > 0;
+        shard.set_paused(false);
+        self.mark_due(id.shard().index());
+        if !is_refused {
+            let ask = self.reference.resize(key, memory);
+            self.growths.extend(ask.map(|ask| (id, Choice { ask, devices: 0, ..first })));
+        }
+        Ok(())
     }
 
     fn drain_node(&mut self, node: usize) {

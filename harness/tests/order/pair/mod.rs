@@ -33,6 +33,7 @@ pub struct Pair {
     handle: Handle,
     shards: Vec<Shard>,
     driver: Driver,
+    has_labels: bool,
     /// For each shard, whether it has said that it needs a pass.
     is_due: Vec<Arc<AtomicBool>>,
     reference: Scheduler,
@@ -46,6 +47,10 @@ pub struct Pair {
     containers: Vec<(ContainerId, ContainerKey)>,
     /// By tag, the containers whose adoption the engine has yet to report.
     adoptions: HashMap<u64, ContainerKey>,
+    /// How each container was granted.
+    choices: HashMap<ContainerKey, Choice>,
+    /// Some no longer wait.
+    growths: Vec<(ContainerId, Choice)>,
     tags_used: u64,
     /// Every grant so far.
     pub grants: Vec<Choice>,

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use allotter::{Command, Container, Event, Time};
-use allotter_harness::reference::{Choice, Scheduler};
+use allotter_harness::reference::{Choice, ContainerKey, Scheduler};
 
 use super::{Driver, Outcome, Pair, agree};
 
@@ -25,8 +25,9 @@ impl Pair {
         }
         let before = self.grants.len();
         let events: Vec<Event> = self.shards[shard].events().collect();
+        let grown = events.iter().filter(|it| matches!(it, Event::Resized(..))).count();
         events.into_iter().try_for_each(|event| self.follow(event))?;
-        agree("grants in a pass and its events", pass.granted(), self.grants.len() - before)
+        agree("grants in a pass and its events", pass.granted(), self.grants.len() - before + grown)
     }
 
     /// Passes until the engine is quiet, when nothing that fits may be left waiting.
@@ -35,7 +36,15 @@ impl Pair {
         for _ in 0..MOST_ROUNDS {
             (first..first + shards).try_for_each(|shard| self.pass(shard % shards))?;
             if !self.is_due.iter().any(|is_due| is_due.load(Relaxed)) {
-                agree("the next grant on a quiet engine", None, self.reference.choose())?;
+                let next = self.reference.choose();
+
+                agree("the next grant on a quiet engine", None, next).map_err(|cause| {
+                    let app = self.apps.iter().find(|it| Some(it.1) == next.map(|it| it.app));
+                    format!(
+                        "{cause}, of which the engine says {:?}",
+                        app.map(|it| self.handle.why_pending(it.0))
+                    )
+                })?;
                 return self.compare_figures();
             }
         }
@@ -62,6 +71,10 @@ impl Pair {
     fn follow(&mut self, event: Event) -> Outcome {
         match event {
             Event::Granted(container) => return self.follow_grant(container),
+            Event::Resized(container, _) => {
+                let growth = self.growths.iter().rfind(|it| it.0 == container.id());
+                return self.grant(growth.ok_or("it grew unasked")?.1).map(drop);
+            }
             Event::Adopted(container) => {
                 let key = self.adoptions.remove(&container.tag()).ok_or("adopted twice")?;
                 if self.reference.is_running(key) {
@@ -82,15 +95,21 @@ impl Pair {
 
     fn follow_grant(&mut self, container: Container) -> Outcome {
         let choice = self.as_choice(container).ok_or(format!("{container:?} has a stale id"))?;
+        let key = self.grant(choice)?;
+        self.containers.push((container.id(), key));
+        self.choices.insert(key, choice);
+        self.grants.push(choice);
+        Ok(())
+    }
+
+    fn grant(&mut self, choice: Choice) -> Outcome<ContainerKey> {
         if self.shards.len() == 1 {
             let which = format!("grant {}", self.grants.len());
             agree(&which, Some(choice), self.reference.choose())?;
         } else if !self.reference.allows(choice) {
             return Err(format!("{choice:?} is past its ask, its node or a maximum"));
         }
-        self.containers.push((container.id(), self.reference.grant(choice)));
-        self.grants.push(choice);
-        Ok(())
+        Ok(self.reference.grant(choice))
     }
 
     fn as_choice(&self, container: Container) -> Option<Choice> {
@@ -106,7 +125,8 @@ impl Pair {
         let (metrics, reference) = (self.handle.metrics(), &self.reference);
         let used: Vec<u64> =
             (0..self.types.len()).map(|kind| reference.used(Scheduler::ROOT, kind)).collect();
-        let pending = self.asks.iter().map(|&(_, key, _)| u64::from(reference.pending(key))).sum();
+        let asks = self.asks.iter().map(|it| it.1).chain(self.growths.iter().map(|it| it.1.ask));
+        let pending = asks.map(|it| u64::from(reference.pending(it))).sum();
         agree("usage", metrics.used(), &self.resources(&used))?;
         agree("the cluster's size", metrics.total(), &self.resources(&reference.total()))?;
         agree("pending containers", metrics.pending_containers(), pending)?;

@@ -22,6 +22,29 @@ pub(super) struct Owed {
     pub(super) timeout: Duration,
 }
 
+impl Owed {
+    /// With no claim to a share: it takes only what is borrowed, and from the apps that it outranks.
+    const BY_RANK: Self = Self {
+        types: TypeSet::ALL,
+        between_leaves: false,
+        within_leaf: false,
+        timeout: Duration::ZERO,
+    };
+}
+
+/// What the gang may take at once, whatever its share.
+pub(super) fn owed_by_rank(core: &Core, want: &Want) -> Option<Owed> {
+    let (cx, leaf) = (core.cx(), core.cx().leaf_of(want.app));
+    let outranks_some = cx.config().within_queues().is_some()
+        && core.goes_by_priority(leaf)
+        && core
+            .order()
+            .apps_beneath(leaf)
+            .into_iter()
+            .any(|it| core.outranks(want.app, it) && !core.order().usage_of_app(it).is_zero());
+    (outranks_some || cx.lent().any(|it| it == want.partition())).then_some(Owed::BY_RANK)
+}
+
 /// All the `judged` types if `after` is within `share` in all, and else the custom ones if in those.
 fn types_within(judged: &[ResourceType], after: &Resources, share: &Resources) -> Option<TypeSet> {
     let custom: Vec<_> = judged.iter().copied().filter(|it| it.is_custom()).collect();
@@ -32,6 +55,10 @@ fn types_within(judged: &[ResourceType], after: &Resources, share: &Resources) -
 }
 
 pub(super) fn owed(core: &Core, shares: &mut AppShares, want: &Want) -> Option<Owed> {
+    owed_by_share(core, shares, want).or_else(|| owed_by_rank(core, want))
+}
+
+fn owed_by_share(core: &Core, shares: &mut AppShares, want: &Want) -> Option<Owed> {
     let (cx, leaf) = (core.cx(), core.cx().leaf_of(want.app));
     let usage = core.order().usage_of_queue(leaf).plus(&cx.in_flight(leaf, Flow::Incoming));
     let (after, min) = (usage.plus(&want.total), &cx.allotment(leaf).min);
@@ -85,16 +112,23 @@ impl Surplus<'_> {
     pub(super) fn can_spare<'l>(
         &mut self,
         (app, size): Loss<'_>,
+        is_borrowed: bool,
         earlier: impl Iterator<Item = Loss<'l>>,
     ) -> bool {
         let (core, cx) = (self.core, self.core.cx());
         let (leaf, is_sibling) = (cx.leaf_of(app), cx.leaf_of(app) == cx.leaf_of(self.taker));
         let may_take = if is_sibling {
-            self.owed.within_leaf && app != self.taker
+            self.owed.within_leaf
+                && app != self.taker
+                && !core.is_ahead_by_priority(app, self.taker)
         } else {
             self.owed.between_leaves
         };
-        if !may_take || !cx.queue(leaf).settings.preemption.is_preemptable() {
+        if !cx.queue(leaf).settings.preemption.is_preemptable() {
+            return false;
+        } else if (is_borrowed && app != self.taker) || core.outranks(self.taker, app) {
+            return true;
+        } else if !may_take {
             return false;
         }
         let (usage, warned, floor) = match is_sibling {

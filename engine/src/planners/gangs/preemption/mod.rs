@@ -132,7 +132,12 @@ impl Preemption {
                 *self.owed_since.entry(id).or_insert(before.get(&id).copied().unwrap_or(now));
             match since + owed.timeout {
                 at if at <= now => _ = due.insert(id, (want, owed)),
-                at => self.set_alarm(at),
+                at => {
+                    due.extend(
+                        entitlement::owed_by_rank(core, want).map(|owed| (id, (want, owed))),
+                    );
+                    self.set_alarm(at);
+                }
             }
         }
         let mut ordered = Vec::new();

@@ -111,7 +111,7 @@ impl<'a, 's> Search<'a, 's> {
         &mut self,
         tenants: Vec<(&'a NodeState, &'a Tenant)>,
         gang: Option<&'a Arc<Gang>>,
-        givers: &mut BTreeMap<(AppId, [u64; 3]), bool>,
+        givers: &mut BTreeMap<(AppId, [u64; 3], bool), bool>,
     ) {
         let (cx, partition, first) =
             (self.scene.core.cx(), self.scene.want.partition(), tenants[0].1);
@@ -119,9 +119,12 @@ impl<'a, 's> Search<'a, 's> {
         let size = tenants.iter().fold(Resources::ZERO, |sum, it| sum.plus(&it.1.size));
         let can_spare = || {
             cx.attempt_of(first.app).is_some()
-                && self.surplus.can_spare((app, &size), [].into_iter())
+                && self.surplus.can_spare((app, &size), first.is_borrowed, [].into_iter())
         };
-        if !*givers.entry((first.app, size.first_three())).or_insert_with(can_spare) {
+        if !*givers
+            .entry((first.app, size.first_three(), first.is_borrowed))
+            .or_insert_with(can_spare)
+        {
             return;
         }
         let start = gang.and_then(|it| it.peek(|state| state.started_at)).unwrap_or(first.start);
@@ -135,6 +138,8 @@ impl<'a, 's> Search<'a, 's> {
         let shares = ResourceType::first(cx.config().enforced_types())
             .map(|it| size.get(it) as f64 / cluster.get(it).max(1) as f64);
         let work = shares.fold(0.0, f64::max) * (1.0 + cx.now().since(start).as_secs_f64());
+        // What is borrowed goes first.
+        let work = if first.is_borrowed { 0.0 } else { work };
         for (node, _) in &tenants {
             let there = self.on_node.entry(node.site.node).or_default();
             there.extend(Some(self.units.len()).filter(|it| there.last() != Some(it)));
@@ -176,7 +181,11 @@ impl<'a, 's> Search<'a, 's> {
             .iter()
             .map(|&it| &units[it])
             .filter(|it| units[at].gang.is_none() || !is_within(it));
-        self.surplus.can_spare(units[at].loss(), earlier.map(Unit::loss))
+        self.surplus.can_spare(
+            units[at].loss(),
+            units[at].tenants[0].1.is_borrowed,
+            earlier.map(Unit::loss),
+        )
     }
 
     /// What must go to make room under the maxima over the gang.
@@ -203,7 +212,11 @@ impl<'a, 's> Search<'a, 's> {
                 continue;
             }
             let mut candidates: Vec<_> = (0..self.units.len())
-                .filter(|&at| core.limits().is_maximum(limit) && is_under(&self.units[at]))
+                .filter(|&at| {
+                    (core.limits().is_maximum(limit)
+                        || core.cx().config().within_queues().is_some())
+                        && is_under(&self.units[at])
+                })
                 .collect();
             candidates.sort_by_key(|&at| {
                 let unit = &self.units[at];

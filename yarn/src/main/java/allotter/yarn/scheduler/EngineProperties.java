@@ -17,6 +17,7 @@ final class EngineProperties {
       YarnConfiguration.RM_RESERVATION_SYSTEM_ENABLE, "false",
       YarnConfiguration.RM_PLACEMENT_CONSTRAINTS_HANDLER, "disabled",
       YarnConfiguration.SCHEDULER_CONFIGURATION_STORE_CLASS, "file",
+      "yarn.scheduler.capacity.workflow-priority-mappings-override.enable", "false",
       YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS, YarnConfiguration.DEFAULT_RM_CONFIGURATION_PROVIDER_CLASS);
 
   static final String USER_METRICS = "yarn.scheduler.capacity.user-metrics.enable";

@@ -4,19 +4,18 @@
 //! small cache, where a release and the grants that follow it cost no index update. Those with no
 //! room for any size class are listed as full, and not searched. The rest are in the index.
 
-use std::collections::hash_map::Entry;
+mod membership;
 
 use super::Devices;
 use super::classes::SizeClasses;
 use super::index::RoomIndex;
 use super::node::{Location, Node};
-use crate::collections::{Dense, Index, Slab, Table};
+use crate::collections::{Dense, Slab, Table};
 use crate::config::{Config, Placement};
 use crate::core::forest::Rank;
 use crate::core::indices::{Class, NodeIndex};
-use crate::model::{ByName, NameKey, NodeId, NodeSlot, Partition, ResourceType, Resources, Traits};
+use crate::model::{ByName, NameKey, NodeId, NodeSlot, Partition, ResourceType, Resources};
 use crate::shared::{Ask, Preferences};
-use crate::sync::Arc;
 
 const RECENT: usize = 4;
 
@@ -156,104 +155,13 @@ impl Pool {
         self.index.prefetch(node);
     }
 
-    /// It has no room until it is resized.
-    pub(crate) fn add(
-        &mut self,
-        id: NodeId,
-        rack: NameKey,
-        devices: Option<Box<Devices>>,
-        traits: Option<Arc<Traits>>,
-    ) -> NodeIndex {
-        self.arrivals += 1;
-        let position = self.nodes.insert(Node {
-            id,
-            size: Resources::ZERO,
-            used: Resources::ZERO,
-            rack,
-            devices,
-            traits,
-            holds: 0,
-            gpu_holds: 0,
-            arrival: self.arrivals,
-            location: Location::Full,
-            is_listed: false,
-            has_changed: false,
-        });
-        let node = NodeIndex::at(self.partition, position.0);
-        if rack != NameKey::NONE {
-            self.by_rack.entry(rack).or_default().push(node);
-        }
-        self.by_id.insert(id.slot(), (id, node));
-        *self.is_full.at(node) = true;
-        node
-    }
-
-    /// Gives its size without its withdrawn GPUs, which `new` includes and `old` does not.
-    pub(crate) fn resize(
-        &mut self,
-        config: &Config,
-        node: NodeIndex,
-        old: &Resources,
-        new: &Resources,
-    ) -> Resources {
-        let (entry, gpus) = (&mut self.nodes[node], config.gpu_in(new));
-        let room = |kind: ResourceType| {
-            if kind.index() < config.enforced_types() {
-                new.get(kind)
-            } else {
-                Resources::MAX_AMOUNT
-            }
-        };
-        entry.size = Resources::from_fn(config.types.len(), room);
-        let mut in_service = new.clone();
-        if let Some(kind) = config.gpu_type.filter(|_| gpus > 0 || entry.devices.is_some()) {
-            let devices =
-                entry.devices.get_or_insert_with(|| Box::new(Devices::new(NameKey::NONE)));
-            devices.resize(gpus);
-            in_service.set(kind, devices.in_service());
-        }
-        self.size.add(&in_service);
-        self.size.subtract(old);
-        self.change_devices(config, node, |_| ());
-        self.room_changed(node);
-        in_service
-    }
-
-    pub(crate) fn drain(&mut self, node: NodeIndex) {
-        match std::mem::replace(&mut self.nodes[node].location, Location::Draining) {
-            Location::Recent(at) => self.recent[usize::from(at)] = Recent::default(),
-            Location::Indexed => self.index.remove(node, self.nodes[node].gpu_model()),
-            Location::Full | Location::Draining => {}
-        }
-        self.sum_up_fits();
-    }
-
-    pub(crate) fn resume(&mut self, node: NodeIndex) {
-        if self[node].is_draining() {
-            self.make_recent(node);
-            self.room_changed(node);
-        }
-    }
-
-    /// The node must be drained and empty.
-    pub(crate) fn remove(&mut self, node: NodeIndex, size: &Resources) {
-        self.size.subtract(size);
-        self.by_id.remove(self.nodes[node].id.slot());
-        let position = NodeIndex::at(Partition::DEFAULT, node.position() as u32);
-        if let Entry::Occupied(mut rack) = self.by_rack.entry(self.nodes.remove(position).rack) {
-            rack.get_mut().retain(|&other| other != node);
-            if rack.get().is_empty() {
-                rack.remove();
-            }
-        }
-        if self.full.len() > 2 * self.nodes.len() {
-            self.index_full_nodes();
-        }
-    }
-
     /// Gives the class for a new ask, and whether what that class stands for has changed.
     pub(crate) fn join_class(&mut self, ask: &Ask) -> (Class, bool) {
-        let (class, is_redefined) = self.classes.join(&ask.size, &ask.gpu_models, ask.is_master);
+        let (class, is_redefined) = self.classes.join(
+            &ask.size,
+            &ask.gpu_models,
+            [ask.is_master, ask.partition != self.partition, self.partition != Partition::DEFAULT],
+        );
         if is_redefined {
             self.index_full_nodes();
             self.fits_in_index |= class.bit();
@@ -472,7 +380,9 @@ impl Pool {
     }
 
     fn search_index(&self, size: &Resources, class: Class) -> Option<(Rank, NodeIndex)> {
-        let search = || self.index.first_fit(size, self.classes.models(class), |_| true);
+        let search = || {
+            self.index.first_fit(size, |model| model.is_among(self.classes.models(class)), |_| true)
+        };
         class.is_in(self.fits_in_index).then(search).flatten()
     }
 
@@ -487,14 +397,17 @@ impl Pool {
         ranked.chain(indexed).min().map(|(_, node)| node)
     }
 
-    /// As `choose`, among the nodes that `allows`.
+    /// As `choose`, among the nodes that `allows`. It allows none of a GPU model that is not `searched`.
     pub(crate) fn choose_allowed(
         &self,
         size: &Resources,
         class: Class,
+        searched: impl Fn(NameKey) -> bool,
         allows: impl Fn(NodeIndex) -> bool,
     ) -> Option<NodeIndex> {
-        let search = || self.index.first_fit(size, self.classes.models(class), &allows);
+        let searched =
+            |model: NameKey| model.is_among(self.classes.models(class)) && searched(model);
+        let search = || self.index.first_fit(size, searched, &allows);
         let indexed = class.is_in(self.fits_in_index).then(search);
         let recent = self.recent_for(class);
         self.choose_among(recent.chain(indexed.flatten().map(|(_, node)| node)), size, allows)

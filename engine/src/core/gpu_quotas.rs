@@ -24,6 +24,8 @@ pub(crate) struct GpuQuotas {
     leaving: Vec<Holding>,
     /// The asks that have yet to be woken.
     eased: Vec<AskIndex>,
+    /// How many models the pools had when the classes last followed them.
+    pub(super) models_known: usize,
 }
 
 /// Each quota over the app, with its queue.

@@ -321,6 +321,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 let room = withheld.map_or(room.clone(), |it| room.less(&it.size));
                 reserved.holds_back(self.app.id, want.size, &room)
             };
+
             is_held_back
                 .then(|| Reason::QuotaReserved { queue: self.path(queue.slot), app: reserved.app })
         };

@@ -43,7 +43,7 @@ impl Shard {
         self.core.begin_pass(now);
         let (mut granted, mut is_full) = (0, false);
         if self.core.most_grants() > 0 {
-            if self.core.has_signals() {
+            if self.core.has_signals() && !self.core.follow_idle_sample() {
                 self.take_changes();
             }
             if !self.is_paused {
@@ -178,6 +178,7 @@ impl Shard {
             self.core.gangs().deadline(),
             self.gangs.deadline(),
         ];
+
         all.into_iter().flatten().min().filter(|&it| it != Time::NEVER && !self.is_paused)
     }
 

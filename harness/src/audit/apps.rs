@@ -49,10 +49,12 @@ pub(super) struct App {
 pub(super) struct Apps {
     pub(super) all: FxHashMap<AppId, App>,
     pub(super) finished: Vec<AppId>,
+    /// Those whose expiry was foreseen in a turn that began before their submission.
+    pub(super) expiring: FxHashSet<AppId>,
 }
 
 impl Apps {
-    pub(super) fn running(&self) -> impl Iterator<Item = (AppId, &App)> {
+    pub(super) fn running(&self) -> impl Iterator<Item = (AppId, &App)> + Clone {
         self.all.iter().filter(|(_, app)| !app.is_finished).map(|(&id, app)| (id, app))
     }
 

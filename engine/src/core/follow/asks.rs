@@ -48,7 +48,7 @@ impl Core {
         let (pool, mut class, mut floor) = (self.nodes.pool_mut(partition), Class::default(), None);
         if open.kind != AskKind::Opportunistic {
             let is_redefined;
-            (class, is_redefined) = pool.join_class(&open);
+            (class, is_redefined) = pool.join_class(&open, &open.gpu_models);
             floor = Some(pool.classes().floor(class)).filter(|it| ***it == open.size).cloned();
             if partition == open.partition {
                 self.nodes.learn_shape(self.cx.config(), &open);

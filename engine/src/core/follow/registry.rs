@@ -5,6 +5,7 @@ use crate::collections::{Index, Trie};
 use crate::config::Config;
 use crate::core::Change;
 use crate::core::order::Terms;
+use crate::model::Time;
 use crate::registry::{Kind, Queue, Record, Registry};
 use crate::shared::signal;
 use crate::sync::{Arc, Release};
@@ -38,6 +39,32 @@ impl<'a, T> Diff<'a, T> {
 impl Core {
     pub(crate) fn follow_registry(&mut self) {
         self.follow_version(self.cx.shared().registry.load());
+    }
+
+    /// Tells whether the only news was a sample of recent usage that changed no weight. If that made the
+    /// planners plan, their next pass would take the next sample, without end.
+    #[inline]
+    pub(crate) fn follow_idle_sample(&mut self) -> bool {
+        self.cx.signals() == signal::REGISTRY
+            && self.cx.registry().history.due != Time::NEVER
+            && self.follow_if_only_sampled()
+    }
+
+    #[cold]
+    fn follow_if_only_sampled(&mut self) -> bool {
+        let (old, new) = (self.cx.registry(), self.cx.shared().registry.load());
+        let mut is_idle = !Arc::ptr_eq(&old.history, &new.history)
+            && Arc::ptr_eq(&old.config, &new.config)
+            && (old.share_changes, old.transfers) == (new.share_changes, new.transfers);
+        if is_idle {
+            old.queues.each_difference(&new.queues, |_, _| is_idle = false);
+            old.apps.each_difference(&new.apps, |_, _| is_idle = false);
+        }
+        if is_idle {
+            self.cx.lower(signal::REGISTRY);
+            self.follow_version(new);
+        }
+        is_idle
     }
 
     /// For the middle of a planner's turn, whose indices must stay as they are.

@@ -5,6 +5,9 @@ use crate::core::gpu_quotas::quotas_over;
 use crate::core::{AskIndex, AskState, Core, NodeIndex, Obstacle};
 use crate::model::{AppIndex, NameKey, Resources};
 
+/// Of a pool's models, the first so many can be left out of a class.
+const MOST_CLOSED: usize = 15;
+
 impl Core {
     /// How much more of the model's GPUs the app's queues allow.
     pub(crate) fn gpu_quota_left(&self, app: AppIndex, model: NameKey) -> u64 {
@@ -81,9 +84,79 @@ impl Core {
         self.gpu_quotas.end_recount(&self.cx);
     }
 
+    /// Moves an open ask to the class of the models for which it has quota left, and tells whether that is another.
+    /// Parked instead, all such asks would be woken by any room on another model, and all but one parked again.
+    #[inline(never)]
+    pub(super) fn follow_gpu_quotas(&mut self, ask: AskIndex) -> bool {
+        let local = &self.requests[ask];
+        let Some(open) = local.shared.clone().filter(|_| !local.has_terms && !local.is_update)
+        else {
+            return false;
+        };
+        let (app, partition, old) =
+            (local.app, self.cx.partitions().of_app(local.app), local.class);
+        let (gpu, known) =
+            (self.cx.config().gpu_in(&local.size), self.nodes.pool(partition).models());
+        let accepted =
+            || known.iter().copied().enumerate().filter(|it| it.1.is_among(&open.gpu_models));
+        let lacking = accepted()
+            .take_while(|it| it.0 < MOST_CLOSED)
+            .filter(|it| self.gpu_quota_left(app, it.1) < gpu);
+        let closed = lacking.fold(0u16, |all, it| all | 1 << it.0);
+        let left = || {
+            accepted().filter(|it| it.0 >= MOST_CLOSED || closed >> it.0 & 1 == 0).map(|it| it.1)
+        };
+        // A class cannot stand for no model.
+        let closed = if left().next().is_some() { closed } else { 0 };
+        let is_new = closed != local.closed_models;
+        if is_new {
+            let models: Vec<_> =
+                if closed == 0 { open.gpu_models.to_vec() } else { left().collect() };
+            let pool = self.nodes.pool_mut(partition);
+            let (class, is_redefined) = pool.join_class(&open, &models);
+            pool.leave_class(old);
+            self.requests.set_class(&mut self.order, ask, class, closed);
+            if is_redefined {
+                self.limits.forget_refusals(&self.cx);
+            }
+        }
+        if closed != 0 {
+            self.gpu_quotas.await_room(&self.cx, app, ask);
+        }
+        is_new
+    }
+
+    /// The classes that leave a model out name all the others, so they lack any that is new.
+    #[inline]
+    pub(super) fn follow_new_gpu_models(&mut self) {
+        if !self.gpu_quotas.is_empty() {
+            let known =
+                self.cx.partitions().all().map(|it| self.nodes.pool(it).models().len()).sum();
+            if std::mem::replace(&mut self.gpu_quotas.models_known, known) != known {
+                self.reopen_gpu_models();
+            }
+        }
+    }
+
+    #[cold]
+    fn reopen_gpu_models(&mut self) {
+        let asks = self.cx.apps().flat_map(|app| self.requests.of_app(app).iter().copied());
+        let is_narrowed = |&it: &AskIndex| {
+            self.requests[it].closed_models != 0 && self.requests[it].shared.is_some()
+        };
+        for ask in asks.filter(is_narrowed).collect::<Vec<_>>() {
+            // No set of closed models is like this one, so it joins a class anew.
+            self.requests.set_class(&mut self.order, ask, self.requests[ask].class, u16::MAX);
+            self.follow_gpu_quotas(ask);
+        }
+    }
+
     #[inline]
     pub(super) fn wake_under_gpu_quotas(&mut self) {
         while let Some(ask) = self.gpu_quotas.next_eased() {
+            if self.requests[ask].closed_models != 0 && self.requests[ask].shared.is_some() {
+                self.follow_gpu_quotas(ask);
+            }
             if matches!(
                 self.requests[ask].state,
                 AskState::Parked(Obstacle::Room | Obstacle::Locality(_))

@@ -71,6 +71,13 @@ impl Core {
             .collect()
     }
 
+    /// Whether its maxima and its user's limit have room for one more of its containers, beside those that are planned.
+    pub(crate) fn needs_only_a_node(&self, ask: AskIndex) -> bool {
+        let size = &self.requests[ask].size;
+        self.maxima_of(ask).all(|(_, used, room)| used.plus(size).fits_in(&room))
+            && self.need_of_user(ask, size, None).is_none_or(|it| it.missing.is_zero())
+    }
+
     /// As `needs`, under the user's limit. Only preemption within a leaf can make room there.
     fn need_of_user(
         &self,

@@ -50,6 +50,10 @@ impl Core {
             Ok(node) => return Some(node),
             Err(Miss::Hosts(until)) => (Obstacle::Locality(until), true),
             Err(Miss::Racks(until)) => (Obstacle::Locality(until), false),
+            Err(Miss::Room) if self.requests[ask].has_gpu_quota && self.follow_gpu_quotas(ask) => {
+                self.wake_under_gpu_quotas();
+                return None;
+            }
             Err(Miss::Room) => (Obstacle::Room, false),
         };
         self.requests.set_awaits_hosts(ask, awaits_hosts);

@@ -131,6 +131,7 @@ impl Core {
     #[inline]
     pub(crate) fn offer_room(&mut self, observer: &mut dyn Observer) -> usize {
         self.close_needless_growths();
+        self.follow_new_gpu_models();
         self.wake_under_gpu_quotas();
         let mut granted = 0;
         while let Some(node) = self.batches.roomier.pop() {

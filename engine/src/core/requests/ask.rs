@@ -77,6 +77,8 @@ pub(crate) struct LocalAsk {
     pub(crate) next_borrower: AskIndex,
     /// Whether one of its queues has a quota for a GPU model.
     pub(crate) has_gpu_quota: bool,
+    /// A bit for each of its pool's first GPU models that its class leaves out for want of quota.
+    pub(crate) closed_models: u16,
     /// Set for an ask that was opened.
     pub(super) partition: Partition,
     pub(crate) state: AskState,
@@ -184,6 +186,7 @@ impl LocalAsk {
             place_in_app: 0,
             next_borrower: AskIndex::NONE,
             has_gpu_quota: false,
+            closed_models: 0,
             partition: Partition::DEFAULT,
             class: Class::default(),
             known_count: 0,

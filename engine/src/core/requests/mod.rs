@@ -16,6 +16,7 @@ use super::context::Context;
 use super::indices::{AskIndex, LimitIndex, Reindex};
 use super::order::Order;
 use crate::collections::{Dense, Table, prefetch_all, prefetch_at, prefetch_to_write};
+use crate::core::indices::Class;
 use crate::model::{
     AppIndex, AskSlot, NameKey, NodeId, Partition, QueueIndex, Resources, ShardId, Time,
 };
@@ -402,6 +403,20 @@ impl Requests {
         if ready.classes() != classes {
             order.set_waiting(local.app, ready.classes());
         }
+    }
+
+    /// For a guaranteed ask that is open.
+    pub(super) fn set_class(
+        &mut self,
+        order: &mut Order,
+        ask: AskIndex,
+        class: Class,
+        closed_models: u16,
+    ) {
+        let state = self[ask].state;
+        self.set_state(order, ask, AskState::Idle);
+        (self.asks[ask].class, self.asks[ask].closed_models) = (class, closed_models);
+        self.set_state(order, ask, state);
     }
 
     /// Tells the order all about an app that it has taken in anew.

@@ -57,6 +57,9 @@ pub(super) struct Search {
     /// As `cursors`, for the searches that take only from the last app of each capacity leaf.
     cursors_of_last: HashMap<AskGroup, NodeIndex>,
     has_surplus: Table<AppIndex, bool>,
+    /// By capacity leaf, for the present basis and until the next plan.
+    has_budget: Table<QueueIndex, bool>,
+    budgets_are_for_balance: bool,
     /// The custom types in which each app is above its share.
     custom_surplus: Table<AppIndex, TypeSet>,
     /// The nodes, in order, on which an app beneath the queue may have a container to spare.
@@ -94,6 +97,11 @@ impl Search {
         claim: Claim,
     ) -> Option<Plan> {
         let partition = core.cx().partitions().of_app(core.requests()[claim.ask].app);
+        if std::mem::replace(&mut self.budgets_are_for_balance, claim.basis == Basis::Balance)
+            != (claim.basis == Basis::Balance)
+        {
+            self.has_budget = Table::default();
+        }
         let mut query = Query {
             core,
             known: self,
@@ -108,6 +116,7 @@ impl Search {
         // Its victims may leave room over, which costs nobody else anything.
         let all = self.prospects.iter_mut().filter(|it| it.0.0 == partition);
         all.for_each(|(_, prospects)| prospects.insert(plan.node));
+        self.has_budget = Table::default();
         Some(plan)
     }
 }
@@ -286,7 +295,13 @@ impl Query<'_> {
     fn may_have_surplus(&mut self, app: AppIndex) -> bool {
         let (core, targets) = (self.core, &self.entitlements.targets);
         if self.claim.basis.is_capacity() {
-            return targets.has_budget(core, core.cx().leaf_of(app), self.claim.basis)
+            let leaf = core.cx().leaf_of(app);
+            if self.known.has_budget.get(leaf).is_none() {
+                self.known
+                    .has_budget
+                    .insert(leaf, targets.has_budget(core, leaf, self.claim.basis));
+            }
+            return self.known.has_budget[leaf]
                 && (!self.takes_only_from_last || targets.is_last_in_line(core, app));
         }
         if self.known.has_surplus.get(app).is_none() {
@@ -370,6 +385,22 @@ impl Query<'_> {
         NodeIndex::at(self.partition, self.core.nodes().pool(self.partition).extent())
     }
 
+    /// For a capacity taker with no limit in its way, what decides who can lose to it, if its leaf does not.
+    fn decisive_queue(&self) -> Option<QueueIndex> {
+        let (core, Claim { ask, basis }) = (self.core, self.claim);
+        let leaf = core.cx().leaf_of(core.requests()[ask].app);
+        let queue = match basis {
+            Basis::ParentShare => core.cx().parent_of(leaf),
+            _ if basis.is_capacity()
+                && !self.entitlements.targets.has_budget(core, leaf, basis) =>
+            {
+                QueueIndex::NONE
+            }
+            _ => return None,
+        };
+        (!core.requests().has_borrowers() && core.needs_only_a_node(ask)).then_some(queue)
+    }
+
     fn group(&self) -> AskGroup {
         let (core, partition, Claim { ask, basis }) = (self.core, self.partition, self.claim);
         let (cx, local) = (core.cx(), &core.requests()[ask]);
@@ -392,7 +423,12 @@ impl Query<'_> {
             () if cx.config().within_queues().is_some() => cx.home_of(local.app),
             () => cx.leaf_of(local.app),
         };
-        AskGroup::Class { partition, class: local.class, basis, leaf }
+        AskGroup::Class {
+            partition,
+            class: local.class,
+            basis,
+            leaf: self.decisive_queue().unwrap_or(leaf),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use super::overdue::Overdue;
 use super::{MOST_ASKS, merit};
 use crate::core::{Action, AskIndex, AskState, Core, LimitIndex};
-use crate::model::{AskId, QueueIndex, Resources, Time};
+use crate::model::{AppId, AskId, QueueIndex, Resources, Time};
 use crate::registry::Kind;
 use crate::rules::patience;
 use crate::shared::QuotaReservation;
@@ -39,6 +39,8 @@ pub(super) struct Quotas {
     /// For each reservation that others wait behind: when its ask stands back, unless it gains.
     timers: HashMap<LimitIndex, (Progress, Time)>,
     deadline: Option<Time>,
+    /// The cluster's count of releases, and the apps that have stood back since it was that.
+    fruitless: (u64, Vec<AppId>),
 }
 
 impl Quotas {
@@ -88,7 +90,11 @@ impl Quotas {
         // Masters outlast the rest, and may be waiting for what the reservation holds back.
         let most =
             if limit.is_for_masters() { max } else { max.less(&masters_in(core, limit.queue())) };
-        let ask = first_in_line(core, overdue, limit, &most)
+        let released = core.cx().shared().turnover().0;
+        if std::mem::replace(&mut self.fruitless.0, released) != released {
+            self.fruitless.1.clear();
+        }
+        let ask = first_in_line(core, overdue, limit, &most, &self.fruitless.1)
             .filter(|&it| merit::is_allowed(core, overdue, it))?;
         let (local, now) = (&core.requests()[ask], core.cx().now());
         // It keeps what it has. Those behind it lose their reserved nodes, and would take them
@@ -123,6 +129,8 @@ impl Quotas {
             return Some(ask);
         }
         state.rest_from_quota(now + patience::rest(tries), tries + 1);
+        // Otherwise enough of them would take turns for ever, on a cluster in which nothing ends.
+        self.fruitless.1.push(local.app_id);
         self.holder(core, overdue, limit, None)
     }
 }
@@ -152,6 +160,7 @@ fn first_in_line(
     overdue: &Overdue,
     limit: LimitIndex,
     most: &Resources,
+    fruitless: &[AppId],
 ) -> Option<AskIndex> {
     let (cx, requests) = (core.cx(), core.requests());
     let asks_of = |app| {
@@ -163,7 +172,8 @@ fn first_in_line(
     let mut resting: Vec<&Resources> = Vec::new();
     let is_awake = |&ask: &AskIndex| {
         let local = &requests[ask];
-        let is_resting = cx.now() < cx.app(local.app).state.quota_rest().0;
+        let is_resting =
+            cx.now() < cx.app(local.app).state.quota_rest().0 || fruitless.contains(&local.app_id);
         if is_resting && (merit::is_large(core, ask) || overdue.has(core, ask)) {
             resting.push(&local.size);
         }

@@ -58,8 +58,10 @@ impl Auditor {
     /// For events that may be read only after another shard's grant of the room that they free.
     pub fn foresee(&mut self, coming: &[Event]) {
         for event in coming {
-            if let &Event::AppExpired(app) = event {
-                _ = self.expire(app);
+            if let &Event::AppExpired(app) = event
+                && self.expire(app).is_err()
+            {
+                self.apps.expiring.insert(app);
             }
             let Event::Released(container, ReleaseReason::Preempted | ReleaseReason::GangBroken) =
                 event

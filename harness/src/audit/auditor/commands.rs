@@ -73,6 +73,9 @@ impl Auditor {
         if let Some(size) = master {
             self.manage(id, Request { size, partition, ..Request::default() }, !is_recovered);
         }
+        if self.apps.expiring.remove(&id) {
+            _ = self.expire(id);
+        }
     }
 
     fn manage(&mut self, id: AppId, request: Request, is_asked_for: bool) {

@@ -96,6 +96,7 @@ impl<'a> Excuses<'a> {
             (0..types.enforced).any(|kind| needed(kind) > self.ceilings[book][kind])
                 || (wait.ask.is_none() && self.has_no_room_for_master(wait.app, &reserved))
         };
+
         apps.all.get(&first).is_some_and(|app| is_in(app, queue))
             && self.wanted().iter().filter(|it| it.app == first).any(leaves_too_little)
     }
@@ -195,6 +196,7 @@ impl<'a> Excuses<'a> {
             }
         }
         let held = limits.share(partition, |kind| limits.books[own].certain[kind]);
+
         held > 0.0
             && limits.least_for_user(own, &usage, weight).is_some_and(|it| held * SLACK >= it)
     }

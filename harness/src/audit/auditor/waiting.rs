@@ -107,7 +107,8 @@ impl Auditor {
                     | Reason::NoNodeLargeEnough { .. },
                 ) if is_confined => true,
                 Ok(Reason::QuotaReserved { .. }) if metrics.gangs().waiting() > 0 => true,
-                Ok(Reason::NoRoom { .. } | Reason::Reserved { .. }) => {
+                // It names a quota if the nodes within it that have room are reserved.
+                Ok(Reason::NoRoom { .. } | Reason::Reserved { .. } | Reason::GpuQuota { .. }) => {
                     let reserved = reservations[wait.charge.partition] as usize;
                     reserved > 0 && nodes.nth(reserved - 1).is_none()
                 }
@@ -150,12 +151,18 @@ impl Auditor {
         }
     }
 
-    /// Promotions and masters that may be wanted. They can reserve as any ask does.
+    /// Promotions and masters that may be wanted, and the asks behind such a master. They can reserve as any ask does.
     pub(super) fn unseen_waits(&self) -> impl Iterator<Item = &Charge> {
         let promotions = self.containers.all.values().filter(|it| it.may_be_promoted);
         let masters = self.apps.running().filter_map(|(_, app)| app.master.as_ref());
         let masters = masters.filter(|it| it.is_wanted == Wanted::Perhaps);
-        promotions.map(|it| &*it.charge).chain(masters.map(|it| &*it.charge))
+        let asks = masters
+            .clone()
+            .flat_map(|it| &self.apps.all[&it.charge.app].open_asks)
+            .map(|id| &self.asks.all[id]);
+        let asks =
+            asks.filter(|it| it.owed > 0 && !it.charge.is_opportunistic).map(|it| &*it.charge);
+        promotions.map(|it| &*it.charge).chain(masters.map(|it| &*it.charge)).chain(asks)
     }
 
     pub(super) fn waits(&self) -> Vec<Wait<'_>> {

@@ -52,7 +52,10 @@ impl Limits {
             false => share(&|it| book.certain[it] + self.unit(it)),
         };
         let even_split = share(&|it| active_usage[it] + self.unit(it)) / active_weight;
-        let most = match book.rules[0].user_limit_factor.filter(|_| guaranteed > 0.0) {
+        // `guarantee` errs low, and one unit of it is enough to bring in the factor.
+        let has_guarantee =
+            (0..self.types.enforced).any(|it| self.guarantee(leaf, it, true) + NOISE >= 1.0);
+        let most = match book.rules[0].user_limit_factor.filter(|_| has_guarantee) {
             Some(factor) => {
                 let base =
                     |kind| if guaranteed >= unit { guarantee[kind] } else { self.unit(kind) };

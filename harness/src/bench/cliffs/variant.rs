@@ -98,7 +98,7 @@ impl Variant {
             "within-queues" => {
                 (self.preempts, self.preempts_within, self.has_priorities) = (true, true, true)
             }
-            "capacity-within-queues" => implies(self, &["capacity-elastic", "within-queues"])?,
+            "capacity-within-queues" => implies(self, &["capacity", "within-queues"])?,
             "lent-labels" => (self.labels, self.lends) = (self.labels.max(1), true),
             "relabels" => (self.labels, self.relabels) = (self.labels.max(1), true),
             "half-life" => self.has_half_life = true,

@@ -40,6 +40,44 @@ fn of_two_shards_one_grants_the_last_of_a_fair_queues_share_for_masters() {
     });
 }
 
+/// Two shards with a GPU each, and two containers that want one under a quota of one.
+fn under_a_quota_for_gpus() -> (Handle, [Host; 2]) {
+    let mut config = Config::new().queue(QueueConfig::new("capped").gpu_quota("T4", 1000));
+    let size = slots(1).with(config.gpus(), 1000);
+    let (handle, mut hosts) = start(config, [0; 2]);
+    for host in &hosts {
+        handle.add_node(&NodeSpec::new(size.clone()).gpu_model("T4").shard(host.id())).unwrap();
+    }
+    let app = handle.submit(&AppSpec::new().queue("capped"), Time::ZERO).unwrap();
+    settle(&mut hosts);
+    handle.ask(app, &AskSpec::new(size).count(2), Time::ZERO).unwrap();
+    (handle, hosts)
+}
+
+#[test]
+fn of_two_shards_one_grants_the_last_of_a_quota_for_gpus() {
+    let granted = outcomes_within(FEWER_PREEMPTIONS, || {
+        let (_handle, hosts) = under_a_quota_for_gpus();
+        granted_by(race(hosts))
+    });
+    assert_eq!(granted, [[0, 1], [1, 0]]);
+}
+
+#[test]
+fn a_released_gpu_wakes_the_shard_that_its_quota_refuses() {
+    let granted = outcomes_within(FEWER_PREEMPTIONS, || {
+        let (_handle, [mut first, second]) = under_a_quota_for_gpus();
+        first.run();
+        // The first shard does not pass again, so only the second can use the room.
+        let (second, ()) = run_beside(second, || {
+            first.shard.release(first.running()[0].id()).unwrap();
+            assert_eq!(first.shard.events().count(), 1);
+        });
+        settled([second])[0].granted()
+    });
+    assert_eq!(granted, [1]);
+}
+
 #[test]
 fn a_release_on_one_shard_wakes_another_that_the_maximum_refuses() {
     let granted = outcomes_within(PREEMPTIONS, || {

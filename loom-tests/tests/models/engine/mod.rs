@@ -3,6 +3,8 @@
 mod asks;
 mod death;
 mod gangs;
+mod labels;
+mod lifetimes;
 mod limits;
 mod locality;
 mod masters;

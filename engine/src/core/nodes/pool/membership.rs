@@ -41,6 +41,9 @@ impl Pool {
         }
         self.by_id.insert(id.slot(), (id, node));
         *self.is_full.at(node) = true;
+        if !self.models.contains(&self[node].gpu_model()) {
+            self.models.push(self[node].gpu_model());
+        }
         node
     }
 

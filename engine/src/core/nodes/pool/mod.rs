@@ -48,6 +48,8 @@ pub(crate) struct Pool {
     full: Vec<NodeIndex>,
     /// It repeats `Node::location`, so that a search of a rack need not fetch its full nodes.
     is_full: Dense<NodeIndex, bool>,
+    /// The GPU models that its nodes have had, in order of arrival.
+    models: Vec<NameKey>,
     /// With the recent ones, the nodes whose usage has changed since it was reported.
     changed: Vec<NodeIndex>,
     /// All ones where more free space ranks first.
@@ -75,6 +77,7 @@ impl Pool {
             fits_in_index: 0,
             full: Vec::new(),
             is_full: Dense::default(),
+            models: Vec::new(),
             changed: Vec::new(),
             flip: if config.placement == Placement::Spread { u64::MAX } else { 0 },
             arrivals: 0,
@@ -156,10 +159,10 @@ impl Pool {
     }
 
     /// Gives the class for a new ask, and whether what that class stands for has changed.
-    pub(crate) fn join_class(&mut self, ask: &Ask) -> (Class, bool) {
+    pub(crate) fn join_class(&mut self, ask: &Ask, models: &[NameKey]) -> (Class, bool) {
         let (class, is_redefined) = self.classes.join(
             &ask.size,
-            &ask.gpu_models,
+            models,
             [ask.is_master, ask.partition != self.partition, self.partition != Partition::DEFAULT],
         );
         if is_redefined {
@@ -172,6 +175,10 @@ impl Pool {
             self.sum_up_fits();
         }
         (class, is_redefined)
+    }
+
+    pub(crate) fn models(&self) -> &[NameKey] {
+        &self.models
     }
 
     pub(crate) fn leave_class(&mut self, class: Class) {

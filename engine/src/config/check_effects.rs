@@ -33,6 +33,36 @@ impl Config {
         })
     }
 
+    /// Those that YARN lets pass in its own files, and that the builders therefore take.
+    #[cfg(feature = "files")]
+    pub(crate) fn check_strictly(&self) -> Result<(), ConfigError> {
+        self.queues.iter().try_for_each(|queue| {
+            let (labels, preemption) = (&queue.labels, &queue.preemption);
+            let terms = [
+                ("default_label", Vec::from_iter(&labels.default)),
+                ("label_capacity", Vec::from_iter(queue.capacity.capacities.keys())),
+            ];
+            let denied = terms.iter().find_map(|(setting, all)| {
+                Some((setting, all.iter().find(|it| !labels.can_access(it))?))
+            });
+            let is_capped = queue
+                .priorities
+                .default
+                .zip(self.max_app_priority)
+                .is_some_and(|(own, most)| own > most);
+            denied
+                .map_or(Ok(()), |(setting, it)| {
+                    Err(format!("{setting} is for {it:?}, to which it has no access"))
+                })
+                .and(ensure(
+                    preemption.is_preemptable() || preemption.is_preemptable_within != Some(true),
+                    "preemptable_within needs preemptable",
+                ))
+                .and(ensure(!is_capped, "default_app_priority is above max_app_priority"))
+                .map_err(|cause| ConfigError::in_queue(&queue.path, cause))
+        })
+    }
+
     fn check_own_effects(&self, queue: &QueueConfig) -> Check {
         ensure(queue.gpu_quotas.is_empty() || self.gpu_type.is_some(), "gpu_quota needs gpus")?;
         let is_within_set = queue.preemption.is_preemptable_within.is_some();

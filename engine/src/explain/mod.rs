@@ -292,7 +292,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             partition,
             share,
             [&total, &shared.free_in(partition)],
-            self.registry.config.types.len(),
+            &self.registry.config,
         );
         Some([leaf.state.of(partition).masters.used(), limit])
     }

@@ -196,7 +196,8 @@ fn build(mut gathered: Gathered, notes: &Notes) -> Result<Loaded> {
         site::report_unread(properties, &config);
         config
     };
-    config.check().map_err(|error| {
+    let strictly = |()| if gathered.toml.is_some() { config.check_strictly() } else { Ok(()) };
+    config.check().and_then(strictly).map_err(|error| {
         let cause = if gathered.toml.is_some() {
             toml_form::with_keys(&error.to_string())
         } else {

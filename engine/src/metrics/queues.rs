@@ -273,7 +273,7 @@ impl<'a> QueueReader<'a> {
                     partition,
                     &metrics.share,
                     [&self.total[partition], &self.free[partition]],
-                    types,
+                    &registry.config,
                 )
             });
             return metrics;

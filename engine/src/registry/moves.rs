@@ -107,12 +107,8 @@ impl Registry {
     ) -> Result<(), Error> {
         let (total, free) = (&cluster.total[partition], &cluster.free[..][partition]);
         let shares = Shares::instantaneous(self, partition, total.clone());
-        let most = leaf.master_limit(
-            partition,
-            shares.of(self, leaf.slot),
-            [total, free],
-            self.config.types.len(),
-        );
+        let most =
+            leaf.master_limit(partition, shares.of(self, leaf.slot), [total, free], &self.config);
         let apps = self.apps_beneath(leaf.slot).filter(|it| it.master_partition == partition);
         let needed = Tally::sum(apps.map(|it| &it.state.masters));
         let limit = self.first_passed(&needed, &most);

@@ -50,14 +50,18 @@ impl Queue {
         partition: Partition,
         share: &Resources,
         [total, free]: [&Resources; 2],
-        types: usize,
+        config: &Config,
     ) -> Resources {
+        let types = config.types.len();
         let (fraction, allotment) =
             (self.settings.max_am_share.flatten(), &self.own_allotments[partition]);
         // YARN goes by what is free alone, so on a full cluster it lets no master in.
         let has_none = self.state.of(partition).masters.used().is_zero();
+        // Nor an urgent one, which could make room for itself.
+        let makes_room =
+            config.within_queues().is_some() && self.settings.preemption.is_preemptable_within();
         let room = Resources::from_fn(types, |kind| {
-            let owed = if has_none { u64::MAX } else { allotment.min.get(kind) };
+            let owed = if has_none || makes_room { u64::MAX } else { allotment.min.get(kind) };
             owed.min(total.get(kind)).max(free.get(kind))
         });
         am_share::limit(fraction, &allotment.max, share, &room, types)

@@ -36,6 +36,17 @@ fn a_setting_that_cannot_take_effect_is_named() {
         (format!("{capacity}; policy = \"drf\""), ": policy"),
         (format!("{leaf}; gpu-quota = {{ T4 = 1 }}"), "gpu-quota"),
         (format!("{leaf}; max-children = 3"), "max-children"),
+        (format!("max-app-priority = 2; {leaf}; default-app-priority = 9"), "default-app-priority"),
+        (
+            format!("{capacity}; labels = [\"gpu\"]; {leaf}; labels = []; default-label = \"gpu\""),
+            "default-label",
+        ),
+        (
+            format!(
+                "[preemption]; within-queues = true; {leaf}; preemptable = false; preemptable-within = true"
+            ),
+            "preemptable-within",
+        ),
         (format!("{leaf}; max-child = \"5%\""), "max-child"),
         (format!("{leaf}; preemptable-within = false"), "preemptable-within"),
         (format!("{leaf}; label-capacity = {{ gpu = \"5%\" }}"), "label"),

@@ -46,6 +46,21 @@ fn its_master_and_its_gang_get_room_too() {
 }
 
 #[test]
+fn a_full_cluster_does_not_shut_an_urgent_master_out() {
+    in_both_kinds(|kind, shards| {
+        let mut cluster = Cluster::with_nodes(
+            kind.config([kind.leaf("a", 1.0, false)]).preemption(within()).shards(shards),
+            10,
+            gb(10),
+        );
+        let batch = cluster.launch(in_queue("a").master(gb(1)), 200, gb(1));
+        let urgent = cluster.launch(in_queue("a").master(gb(1)).priority(9), 10, gb(1));
+        cluster.run_until(at(120));
+        assert_eq!((cluster.held([batch, urgent]), cluster.kills()), ([89, 11], 11));
+    });
+}
+
+#[test]
 fn nothing_is_taken_unless_it_is_on_and_the_priority_is_higher() {
     in_both_kinds(|kind, shards| {
         let shielded = kind.config([kind.leaf("a", 1.0, false).preemptable_within(false)]);

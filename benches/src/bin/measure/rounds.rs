@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::round_trip::{self, Waiting};
 use crate::samples::Samples;
 
-pub const WORKLOADS: [&str; 8] =
-    ["blocked", "huge", "flat", "one-leaf", "capacity", "gpus", "tasks", "short-apps"];
+pub const WORKLOADS: [&str; 9] =
+    ["blocked", "huge", "flat", "one-leaf", "capacity", "gpus", "tasks", "short-apps", "gangs"];
 pub const NODES: [u32; 3] = [1000, 10_000, 100_000];
 /// As parts of the churn rate.
 pub const LOADS: [f64; 5] = [0.01, 0.03, 0.1, 0.2, 0.4];

@@ -39,7 +39,7 @@ fn limit_for_share(
     let (shared, partition) = (cx.shared(), cx.partitions().of_queue(leaf));
     let used = shared.used_by(cx.others(), partition).plus(nodes.pool(partition).used());
     let total = shared.size_of(partition);
-    cx.queue(leaf).master_limit(partition, share, [&total, &total.less(&used)], cx.types())
+    cx.queue(leaf).master_limit(partition, share, [&total, &total.less(&used)], cx.config())
 }
 
 impl Limits {

@@ -209,6 +209,8 @@ fn queue_order(policy: &Value) -> Result<Option<QueueOrder>> {
     match policy.trimmed() {
         "utilization" => Ok(Some(QueueOrder::Utilization)),
         "priority-utilization" => Ok(Some(QueueOrder::PriorityUtilization)),
+        // It is meant for the leaves that the same template covers.
+        name if leaf::app_order(name).is_some() && policy.name.contains(".template.") => Ok(None),
         name if leaf::app_order(name).is_some() => {
             policy.warn(
                 YarnRefuses,

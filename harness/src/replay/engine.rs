@@ -61,7 +61,7 @@ impl<'a> Engine<'a> {
             racks: FxHashMap::default(),
         };
         engine.add_nodes(scenario.cluster, &trace.hosts)?;
-        engine.note_labels(scenario.cluster);
+        engine.note_labels(scenario);
         engine.audit_maxima();
         if !engine.enforces(ResourceType::CPU) {
             engine.notes.insert("The default resource calculator limits memory alone.".into());
@@ -115,17 +115,21 @@ impl<'a> Engine<'a> {
         Ok(id)
     }
 
-    fn note_labels(&mut self, cluster: &Cluster) {
+    fn note_labels(&mut self, scenario: &Scenario<'_>) {
         let metrics = self.handle.metrics();
-        for label in cluster.labels() {
+        for label in scenario.cluster.labels() {
             let mut queues = metrics.queues().iter().filter(|it| it.label() == label);
             if !heeds_labels(&self.config) {
                 self.notes.insert(
                     "These fair queues declare no labels, so they ignore the nodes'.".into(),
                 );
+            } else if self.config.is_non_exclusive(label) {
+                continue;
+            } else if !self.is_capacity() && scenario.config.declared_labels().all(|it| it != label)
+            {
+                self.notes.insert(format!("The queues do not declare the label {label:?}, and its nodes serve only the jobs that ask for it."));
             } else if self.is_capacity()
                 && !queues.any(|it| it.path() != "root" && !it.guarantee().is_zero())
-                && !self.config.is_non_exclusive(label)
             {
                 self.notes.insert(format!(
                     "No queue has capacity on the label {label:?}, and its nodes serve only the \

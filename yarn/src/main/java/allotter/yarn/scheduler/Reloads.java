@@ -47,7 +47,7 @@ final class Reloads {
     try {
       Settings settings = Settings.read(scheduler, refreshed, scheduler.settings);
       if (isStandby) {
-        // It has no apps and no nodes yet, so even the labels may change.
+        // It has no apps and no nodes yet, so labels may even be removed.
         startOn(settings);
       } else {
         reload(settings);

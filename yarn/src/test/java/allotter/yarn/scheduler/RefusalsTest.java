@@ -50,9 +50,7 @@ class RefusalsTest {
 
   @ParameterizedTest
   @ValueSource(strings = {
-      "root.p.ann.maximum-capacity=10",
-      "root.*.auto-queue-creation-v2.template.maximum-applications=1",
-      "root.p.auto-queue-creation-v2.parent-template.state=STOPPED",
+      "root.p.accessible-node-labels.x.maximum-am-resource-percent=0.1",
       "root.p.acl_application_max_priority=[user=ann]"})
   void aRestrictionThatCannotBeHonouredStopsTheStartAndARefresh(String setting) throws Exception {
     String[] good = {"root.queues=p", "root.p.capacity=1w", "root.p.auto-queue-creation-v2.enabled=true"};

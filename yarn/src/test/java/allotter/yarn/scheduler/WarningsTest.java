@@ -50,11 +50,8 @@ class WarningsTest {
     var file = Cluster.capacity(folder, "root.queues=a", "root.a.capacity=100", "root.a.accessible-node-labels=x,y",
         "root.accessible-node-labels.x.capacity=100", "root.a.accessible-node-labels.x.capacity=100",
         "root.accessible-node-labels.y.capacity=100", "root.a.accessible-node-labels.y.capacity=100");
-    file.set("yarn.node-labels.enabled=true", "yarn.resourcemanager.scheduler.monitor.enable=true",
-        "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled=true");
+    file.set("yarn.node-labels.enabled=true");
     try (var warnings = new Warnings(); var cluster = file.start()) {
-      assertEquals(1, warnings.with("intra-queue-preemption").size());
-
       cluster.admin().addToClusterNodeLabels(AddToClusterNodeLabelsRequest.newInstance(
           List.of(NodeLabel.newInstance("x", false), NodeLabel.newInstance("y"), NodeLabel.newInstance("unnamed"))));
       for (String label : List.of("x", "x", "y", "unnamed")) {

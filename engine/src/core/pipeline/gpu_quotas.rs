@@ -5,9 +5,6 @@ use crate::core::gpu_quotas::quotas_over;
 use crate::core::{AskIndex, AskState, Core, NodeIndex, Obstacle};
 use crate::model::{AppIndex, NameKey, Resources};
 
-/// Of a pool's models, the first so many can be left out of a class.
-const MOST_CLOSED: usize = 15;
-
 impl Core {
     /// How much more of the model's GPUs the app's queues allow.
     pub(crate) fn gpu_quota_left(&self, app: AppIndex, model: NameKey) -> u64 {
@@ -99,13 +96,9 @@ impl Core {
             (self.cx.config().gpu_in(&local.size), self.nodes.pool(partition).models());
         let accepted =
             || known.iter().copied().enumerate().filter(|it| it.1.is_among(&open.gpu_models));
-        let lacking = accepted()
-            .take_while(|it| it.0 < MOST_CLOSED)
-            .filter(|it| self.gpu_quota_left(app, it.1) < gpu);
+        let lacking = accepted().filter(|it| self.gpu_quota_left(app, it.1) < gpu);
         let closed = lacking.fold(0u16, |all, it| all | 1 << it.0);
-        let left = || {
-            accepted().filter(|it| it.0 >= MOST_CLOSED || closed >> it.0 & 1 == 0).map(|it| it.1)
-        };
+        let left = || accepted().filter(|it| closed >> it.0 & 1 == 0).map(|it| it.1);
         // A class cannot stand for no model.
         let closed = if left().next().is_some() { closed } else { 0 };
         let is_new = closed != local.closed_models;
@@ -131,7 +124,7 @@ impl Core {
     pub(super) fn follow_new_gpu_models(&mut self) {
         if !self.gpu_quotas.is_empty() {
             let known =
-                self.cx.partitions().all().map(|it| self.nodes.pool(it).models().len()).sum();
+                self.cx.partitions().all().map(|it| self.nodes.pool(it).models_seen()).sum();
             if std::mem::replace(&mut self.gpu_quotas.models_known, known) != known {
                 self.reopen_gpu_models();
             }

@@ -41,7 +41,8 @@ impl Pool {
         }
         self.by_id.insert(id.slot(), (id, node));
         *self.is_full.at(node) = true;
-        if !self.models.contains(&self[node].gpu_model()) {
+        if self.models.len() <= super::MOST_MODELS && !self.models.contains(&self[node].gpu_model())
+        {
             self.models.push(self[node].gpu_model());
         }
         node

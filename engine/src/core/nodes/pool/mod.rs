@@ -17,6 +17,8 @@ use crate::core::indices::{Class, NodeIndex};
 use crate::model::{ByName, NameKey, NodeId, NodeSlot, Partition, ResourceType, Resources};
 use crate::shared::{Ask, Preferences};
 
+/// So that a bit for each, and one more, fits in 16.
+const MOST_MODELS: usize = 15;
 const RECENT: usize = 4;
 
 #[derive(Default)]
@@ -177,8 +179,14 @@ impl Pool {
         (class, is_redefined)
     }
 
+    /// It rises whenever `models` changes.
+    pub(crate) fn models_seen(&self) -> usize {
+        self.models.len()
+    }
+
+    /// Empty once its nodes have had more models than it lists.
     pub(crate) fn models(&self) -> &[NameKey] {
-        &self.models
+        if self.models.len() > MOST_MODELS { &[] } else { &self.models }
     }
 
     pub(crate) fn leave_class(&mut self, class: Class) {

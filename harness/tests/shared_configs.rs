@@ -119,3 +119,20 @@ fn strict_fails_on_just_those_that_yarn_refuses() {
         .collect();
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
+
+#[test]
+#[ignore = "needs the operators' files"]
+fn only_heartbeat_pacing_and_advance_bookings_are_unsupported() {
+    let mut messages = Vec::new();
+    for file in ["fair", "capacity"].into_iter().flat_map(files_in) {
+        let report: Value =
+            serde_json::from_slice(&check(&file, "--json").stdout).unwrap_or_default();
+        let warnings = report["warnings"].as_array().into_iter().flatten();
+        messages.extend(
+            warnings.filter(|it| it["kind"] == "unsupported").map(|it| it["message"].to_string()),
+        );
+    }
+    assert!(!messages.is_empty());
+    messages.retain(|it| !it.contains("per-node-heartbeat") && !it.contains("advance bookings"));
+    assert_eq!(messages, [""; 0]);
+}

@@ -145,7 +145,7 @@ mod simulated {
 
     /// Whether two actors that race for the last of a limit both get it.
     fn is_overdrawn(seed: u64, take: fn(&Quota, &Resources)) -> bool {
-        let (quota, last) = (Quota::new(2), Resources::new(1, 1));
+        let (quota, last) = (Quota::default(), Resources::new(1, 1));
         let actor = |_| -> Actor<'_> { Box::new(|| take(&quota, &last)) };
         race(Mode::Simulated, seed, [0; 2].map(actor).into());
         quota.used() != last

@@ -10,7 +10,8 @@ pub(crate) const MAX_SHARDS: usize = 64;
 pub(crate) const MAX_NODES: u32 = 1 << 20;
 pub(crate) const MAX_APPS: u32 = 1 << 24;
 pub(crate) const MAX_QUEUES: u32 = 1 << 18;
-pub(crate) const MAX_PARTITIONS: usize = 64;
+/// The models have few, so that the sets by queue stay small.
+pub(crate) const MAX_PARTITIONS: usize = if cfg!(loom) { 2 } else { 64 };
 pub(crate) const MAX_ASKS: u32 = 1 << 24;
 /// The most opportunistic containers that one call can be allowed.
 pub(crate) const MAX_PER_CALL: u32 = (1 << 20) - 1;

@@ -2,6 +2,7 @@
 //! YARN's were taken from Hadoop 3.5.0.
 
 mod capacity;
+mod created_queues;
 mod fair;
 mod folders;
 mod obeyed;

@@ -87,6 +87,7 @@ pub(crate) struct Totals {
 
 impl Totals {
     /// Adds to a figure that its shard alone writes.
+    #[cfg_attr(allotter_hooks, track_caller)]
     pub(crate) fn count(figure: &AtomicU64, more: usize) {
         figure.store(figure.load(Relaxed) + more as u64, Relaxed);
     }

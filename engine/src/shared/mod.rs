@@ -259,6 +259,11 @@ impl Shared {
         })
     }
 
+    /// How many containers these shards have released, as of their last passes.
+    pub(crate) fn released_by(&self, shards: u64) -> u64 {
+        self.links_of(shards).map(|link| link.totals.released.load(Relaxed)).sum()
+    }
+
     /// Each partition's size.
     pub(crate) fn cluster(&self, config: &Config) -> Arc<[Resources]> {
         config.partitions().all().map(|partition| self.size_of(partition)).collect()

@@ -37,14 +37,14 @@ fn in_finish() {
 
 #[test]
 fn in_reload() {
-    assert_holds_nobody_up(&["versioned.rs", "tally.rs", "doorbell.rs"], |scene, _| {
+    assert_holds_nobody_up(&["versioned.rs", "counters.rs", "doorbell.rs"], |scene, _| {
         scene.handle.reload(config(QueueConfig::new(OPEN).max(slots(50)))).unwrap();
     });
 }
 
 #[test]
 fn in_move_app() {
-    assert_holds_nobody_up(&["versioned.rs", "tally.rs", "doorbell.rs"], |scene, _| {
+    assert_holds_nobody_up(&["versioned.rs", "counters.rs", "doorbell.rs"], |scene, _| {
         scene.handle.move_app(scene.spare.app, OPEN).unwrap();
     });
 }
@@ -126,7 +126,7 @@ fn in_resize_drain_and_remove_node() {
 #[test]
 fn in_metrics() {
     assert_holds_nobody_up(
-        &["snapshot.rs", "metrics/queues.rs", "recorder.rs", "tally.rs"],
+        &["snapshot.rs", "metrics/queues.rs", "recorder.rs", "counters.rs"],
         |scene, _| {
             assert!(scene.handle.metrics().granted() >= 3);
         },

@@ -1,5 +1,7 @@
 //! A shard or a caller that is frozen or killed at any point of a gang's start.
 
+use std::time::Duration;
+
 use allotter::{AppId, Config, Event, Handle, NodeSpec, Time};
 use allotter_loom_tests::gangs::{TIMEOUT, starts, submit_gang, submit_spread, told};
 use allotter_loom_tests::host::{Host, grants, pass_after, settle, slots, start, submit};
@@ -37,8 +39,13 @@ fn a_frozen_shard_strands_only_its_own_nodes() {
             let go_on = || {
                 wait_out(others);
                 let (app, _) = *narrow.insert(submit_gang(&handle, "default", 4));
-                // The wide gang may be booked behind its own members on the frozen shard, until that lapses.
-                (0..5).for_each(|_| wait_out(others));
+                wait_out(others);
+                // The wide gang may be booked behind its own members on the frozen shard, for its first six hours.
+                for _ in 0..7 {
+                    if held(others, wide) + held(others, app) == 0 {
+                        pass_after(Duration::from_secs(3600), others);
+                    }
+                }
                 let held = [wide, app].map(|app| held(others, app));
                 assert!(held == [4, 0] || held == [0, 4], "{held:?}");
             };

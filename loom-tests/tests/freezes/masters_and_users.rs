@@ -134,7 +134,7 @@ fn assert_holds_nobody_up(files: &[&str], call: impl Fn(&Scene) -> Option<AppId>
 
 #[test]
 fn a_caller_frozen_in_a_submission_a_reload_or_a_move() {
-    assert_holds_nobody_up(&["versioned.rs", "asks.rs", "tally.rs"], |it| Some(it.give_work()));
+    assert_holds_nobody_up(&["versioned.rs", "asks.rs", "counters.rs"], |it| Some(it.give_work()));
 }
 
 #[test]

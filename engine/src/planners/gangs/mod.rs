@@ -27,7 +27,7 @@ use want::Want;
 use crate::core::{Action, Core, News, NodeIndex};
 use crate::model::{AskId, NodeSlot, Partition, Time};
 use crate::shared::{Gang, PATIENCE};
-use crate::sync::{Arc, Relaxed};
+use crate::sync::Arc;
 
 /// What is left to do in a pass.
 enum Step {
@@ -196,8 +196,8 @@ impl GangPlanner {
             return false;
         }
         self.map.set_unusable(unusable(core));
-        let elsewhere = shared.links_of(cx.others()).map(|link| link.totals.released.load(Relaxed));
-        let released = core.usage().released() + elsewhere.sum::<u64>() + self.map.version();
+        let released =
+            core.usage().released() + shared.released_by(cx.others()) + self.map.version();
         if released != std::mem::replace(&mut self.setbacks.released, released) {
             self.setbacks.attempts.clear();
         }

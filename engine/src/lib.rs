@@ -48,6 +48,8 @@ mod rules;
 mod runtime;
 mod shard;
 mod shared;
+#[cfg(feature = "save")]
+mod state;
 mod sync;
 mod utilization;
 
@@ -58,22 +60,25 @@ pub use config::{
     WithinQueueOrder,
 };
 pub use explain::{Reason, Shortfall};
-pub use handle::{AppStatus, Handle, QueueStatus, Retired, start};
+pub use handle::{AppStatus, AskStatus, Handle, QueueStatus, Retired, start};
 pub use histogram::{Latency, LatencyReader, LatencyRecorder};
 pub use metrics::{
-    AppCounts, GangMetrics, GpuQuotaMetrics, Metrics, OpportunisticMetrics, QueueMetrics,
-    QueueUserMetrics, UserMetrics,
+    AppCounts, GangMetrics, GpuQuotaMetrics, LabelMetrics, Metrics, NodeStatus,
+    OpportunisticMetrics, QueueMetrics, QueueUserMetrics, UserMetrics, WaitMetrics,
 };
 pub use model::{
     AppId, AppSpec, AskId, AskSpec, Blacklist, Clock, Command, Constraint, Container, ContainerId,
-    Error, Event, GangSpec, GpuSet, NodeId, NodeSpec, OnLoss, ReleaseReason, ResourceType,
-    Resources, RunningContainer, ShardId, Time, Workers,
+    Error, Event, GangSpec, GpuSet, NodeId, NodeSpec, OnLoss, ParseSizeError, ReleaseReason,
+    ResourceType, Resources, RunningContainer, ShardId, Time, Workers,
 };
 #[cfg(feature = "monitor")]
 pub use monitor::Monitor;
 pub use registry::RecentUsage;
 pub use runtime::{Events, Runtime, RuntimeBuilder, StartError};
 pub use shard::{Pass, Shard};
+pub use shared::ContainerStatus;
+#[cfg(feature = "save")]
+pub use state::{RestoreError, Restored, restore};
 #[cfg(feature = "protobuf")]
 pub use utilization::ProtobufError;
 pub use utilization::{

@@ -165,6 +165,7 @@ impl Config {
                 self.opportunistic.is_some() == running.opportunistic.is_some(),
             ),
             ("confirm_stops", self.confirms_stops == running.confirms_stops),
+            ("list_containers", self.lists_containers == running.lists_containers),
             ("inbox_capacity", self.inbox_capacity == running.inbox_capacity),
             ("event_capacity", self.event_capacity == running.event_capacity),
         ];

@@ -17,8 +17,8 @@ impl Config {
     ///
     /// let mut config = Config::new();
     /// let gpu = config.gpus();
-    /// let node = NodeSpec::new(Resources::new(262_144, 64).with(gpu, 8000)).gpu_model("V100");
-    /// let half = AskSpec::new(Resources::new(8192, 4).with(gpu, 500)).gpu_models(["V100", "T4"]);
+    /// let node = NodeSpec::new(Resources::new(262_144, 64).with_gpus(gpu, 8.0)).gpu_model("V100");
+    /// let half = AskSpec::new(Resources::new(8192, 4).with_gpus(gpu, 0.5)).gpu_models(["V100", "T4"]);
     /// ```
     pub fn gpus(&mut self) -> ResourceType {
         *self.gpu_type.insert(self.types.declare("gpu-milli"))

@@ -105,6 +105,7 @@ pub struct Config {
     pub(crate) inbox_capacity: usize,
     pub(crate) event_capacity: usize,
     pub(crate) confirms_stops: bool,
+    pub(crate) lists_containers: bool,
     pub(crate) min_container: Resources,
     pub(crate) increment: Option<Resources>,
     pub(crate) default_max_running_apps: Option<u32>,
@@ -139,6 +140,7 @@ impl Default for Config {
             inbox_capacity: 65_536,
             event_capacity: 65_536,
             confirms_stops: false,
+            lists_containers: false,
             min_container: Resources::ZERO,
             increment: None,
             default_max_running_apps: None,
@@ -256,6 +258,13 @@ impl Config {
     /// releases such a container itself, and grants its room at once.
     pub fn confirm_stops(mut self, is_on: bool) -> Self {
         self.confirms_stops = is_on;
+        self
+    }
+
+    /// Has the shards publish each container, for [`Handle::containers`](crate::Handle::containers) and for saving
+    /// the state. It is off by default, since it takes time at each grant and each release.
+    pub fn list_containers(mut self, is_on: bool) -> Self {
+        self.lists_containers = is_on;
         self
     }
 }

@@ -1,6 +1,7 @@
 //! The names of the resource types.
 
-use crate::model::{Error, MAX_TYPES, ResourceType, Resources};
+use crate::config::Config;
+use crate::model::{Error, MAX_TYPES, ParseSizeError, ResourceType, Resources, WHOLE};
 
 /// The declared types, in the order of their indices.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,5 +60,45 @@ impl TypeNames {
             }
         }
         Ok(())
+    }
+}
+
+impl Config {
+    /// Every resource type with its name: memory, CPU, and then those that were declared.
+    pub fn resource_types(&self) -> impl Iterator<Item = (ResourceType, &str)> {
+        ResourceType::first(MAX_TYPES).zip(self.types.names())
+    }
+
+    /// Reads a size as [`Resources`] does, and also `gpus` and the declared types by their names.
+    ///
+    /// ```
+    /// let mut config = allotter::Config::new();
+    /// let (gpu, _) = (config.gpus(), config.resource_type("licences"));
+    /// let size = config.parse_size("8 GB, 4 cores, 0.5 gpus, 2 licences")?;
+    /// assert_eq!(size.get(gpu), 500);
+    /// assert_eq!(config.show_size(&size), "8192 MB, 4 cores, 0.5 gpus, 2 licences");
+    /// # Ok::<(), allotter::ParseSizeError>(())
+    /// ```
+    pub fn parse_size(&self, text: &str) -> Result<Resources, ParseSizeError> {
+        Resources::parse(text, |name| {
+            let declared = self.resource_types().find(|it| it.0.is_custom() && it.1 == name);
+            let is_gpu = ["gpu", "gpus"].contains(&&*name.to_ascii_lowercase());
+            declared.map(|it| (it.0, 1)).or(self.gpu_unit().filter(|_| is_gpu))
+        })
+    }
+
+    /// The reverse of [`parse_size`](Self::parse_size).
+    pub fn show_size(&self, size: &Resources) -> String {
+        size.show(|kind| match self.gpu_type == Some(kind) {
+            true => Some(("gpu".into(), WHOLE)),
+            false => self.resource_types().nth(kind.index()).map(|it| (it.1.into(), 1)),
+        })
+    }
+
+    /// The type that counts GPUs, and how much of it one device is: that of [`gpus`](Self::gpus) and 1,000,
+    /// or else YARN's `yarn.io/gpu` and 1. None if neither is declared.
+    pub fn gpu_unit(&self) -> Option<(ResourceType, u64)> {
+        let of_yarn = || self.resource_types().find(|it| it.1 == "yarn.io/gpu").map(|it| (it.0, 1));
+        self.gpu_type.map(|kind| (kind, WHOLE)).or_else(of_yarn)
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Outbox {
     /// The first `read` have been read.
     entries: Vec<Entry>,
     read: usize,
+    /// The first `listed` have been given to `take_unlisted`.
+    listed: usize,
     others: VecDeque<Event>,
 }
 
@@ -32,6 +34,7 @@ impl Outbox {
             is_backlogged: false,
             entries: Vec::new(),
             read: 0,
+            listed: 0,
             others: VecDeque::new(),
         }
     }
@@ -47,6 +50,7 @@ impl Outbox {
     pub(super) fn note_backlog(&mut self, cx: &Context) -> bool {
         // For a host that never reads to the end.
         if self.read > self.entries.len() / 2 {
+            self.listed = self.listed.saturating_sub(self.read);
             self.entries.drain(..std::mem::take(&mut self.read));
         }
         let is_backlogged = self.room() == 0;
@@ -72,6 +76,18 @@ impl Outbox {
         self.entries.push(Entry::Other);
     }
 
+    /// Copies the events that have come since the last call. None of them may have been read.
+    pub(crate) fn take_unlisted(&mut self, out: &mut Vec<Event>) {
+        let new = &self.entries[std::mem::replace(&mut self.listed, self.entries.len())..];
+        let count = new.iter().filter(|it| matches!(it, Entry::Other)).count();
+        let mut others = self.others.range(self.others.len() - count..);
+        out.extend(new.iter().filter_map(|entry| match *entry {
+            Entry::Granted(container) => Some(Event::Granted(container)),
+            Entry::Released(container, reason) => Some(Event::Released(container, reason)),
+            Entry::Other => others.next().cloned(),
+        }));
+    }
+
     #[cold]
     fn next_other(&mut self) -> Option<Event> {
         self.others.pop_front()
@@ -85,7 +101,7 @@ impl Iterator for Outbox {
     fn next(&mut self) -> Option<Event> {
         let Some(&entry) = self.entries.get(self.read) else {
             self.entries.clear();
-            self.read = 0;
+            (self.read, self.listed) = (0, 0);
             return None;
         };
         self.read += 1;

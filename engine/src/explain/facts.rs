@@ -1,6 +1,6 @@
 //! What the reasons of many apps rest on, each worked out when it is first needed.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 
 use super::Reason;
@@ -21,6 +21,8 @@ pub(super) struct Facts<'a> {
     /// Why no node could hold it, if none could.
     pub(super) unfit: Answers,
     pub(super) room: Answers,
+    /// How often a node was looked at.
+    pub(super) nodes_seen: Cell<u64>,
     /// By partition.
     shares: Box<[OnceCell<Shares>]>,
     census: OnceCell<Census<'a>>,
@@ -34,6 +36,7 @@ impl<'a> Facts<'a> {
             registry,
             unfit: Answers::default(),
             room: Answers::default(),
+            nodes_seen: Cell::new(0),
             shares: registry.cluster.iter().map(|_| OnceCell::new()).collect(),
             census: OnceCell::new(),
             user_limits: RefCell::default(),

@@ -5,12 +5,14 @@ mod facts;
 mod gang;
 mod gpu_quotas;
 mod reason;
+mod tally;
 
 use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use facts::{Answers, Facts};
 pub use reason::{Reason, Shortfall};
+pub(crate) use tally::by_reason;
 
 use crate::accounting::Flow;
 use crate::model::{
@@ -31,10 +33,10 @@ pub(crate) fn app(shared: &Shared, app: AppId) -> Result<Reason, Error> {
 pub(crate) fn all_apps(shared: &Shared) -> Vec<(AppId, Reason)> {
     let registry = shared.registry.load();
     let (facts, first) = (Facts::new(shared, &registry), first_asks(shared, shared.asks.slots()));
-    let mut apps: Vec<_> = registry.apps.values().collect();
-    apps.sort_unstable_by_key(|app| app.arrival);
-    let reasons =
-        apps.into_iter().map(|app| (app.id, Inquiry::new(&facts, app).explain_app(&first)));
+    let reasons = registry
+        .apps_by_arrival()
+        .into_iter()
+        .map(|app| (app.id, Inquiry::new(&facts, app).explain_app(&first)));
     reasons.filter(|(_, reason)| !matches!(reason, Reason::NothingPending)).collect()
 }
 
@@ -48,6 +50,17 @@ fn first_asks(shared: &Shared, slots: impl Iterator<Item = AskSlot>) -> HashMap<
         }
     });
     first
+}
+
+/// The reason of each of these asks. They share what is worked out of the nodes.
+pub(crate) fn asks(shared: &Shared, asks: &[Arc<Ask>]) -> Vec<Reason> {
+    let registry = shared.registry.load();
+    let facts = Facts::new(shared, &registry);
+    let reason = |ask: &Arc<Ask>| match (registry.app(ask.app), ask.pending()) {
+        (Ok(app), Some(1..)) => Inquiry::new(&facts, app).explain(&Want::of(ask)),
+        _ => Reason::NothingPending,
+    };
+    asks.iter().map(reason).collect()
 }
 
 pub(crate) fn ask(shared: &Shared, ask: AskId) -> Result<Reason, Error> {
@@ -114,6 +127,14 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         }
     }
 
+    /// Whether only its size and its GPU models decide which nodes would do, and nothing else delays it.
+    fn is_like_others(&self, want: &Want<'_>) -> bool {
+        let yields = |it: &Preferences| it.relaxes && it.waits_until().is_none();
+        self.app.blacklist.is_none()
+            && want.preferences().is_none_or(yields)
+            && want.terms().is_none()
+    }
+
     /// For an answer that rests on the nodes alone, and so is the same for like asks.
     fn once_for_like(
         &self,
@@ -121,7 +142,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         want: &Want<'_>,
         work_out: impl FnOnce() -> Option<Reason>,
     ) -> Option<Reason> {
-        if self.app.blacklist.is_some() || want.preferences().is_some() || want.terms().is_some() {
+        if !self.is_like_others(want) {
             return work_out();
         }
         let models = want.ask.map(|it| it.gpu_models[..].into()).unwrap_or_default();
@@ -160,8 +181,15 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             .unwrap_or(Reason::NextPass)
     }
 
+    fn name_of(&self, node: NodeId) -> String {
+        self.shared.node_names.name_of(node).map_or_else(|| node.to_string(), |it| it.to_string())
+    }
+
     fn serving_nodes(&self, want: &Want<'_>) -> impl Iterator<Item = NodeView> {
-        self.shared.nodes.serving(want.partition, self.shared.node_ids.extent())
+        self.shared
+            .nodes
+            .serving(want.partition, self.shared.node_ids.extent())
+            .inspect(|_| self.facts.nodes_seen.update(|it| it + 1))
     }
 
     fn allowed_nodes(&self, want: &Want<'_>) -> impl Iterator<Item = NodeView> {
@@ -229,7 +257,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             return Some(Reason::NoNodeAllowed);
         }
         let (node, shortfall) = self.closest(want.size, &nodes, |node| node.size.clone())?;
-        Some(Reason::NoNodeLargeEnough { node, shortfall })
+        Some(Reason::NoNodeLargeEnough { node, node_name: self.name_of(node), shortfall })
     }
 
     fn path(&self, queue: QueueSlot) -> String {
@@ -372,7 +400,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         }
         let free = |node: &NodeView| self.free_on(want, node);
         if let Some((node, shortfall)) = self.closest(want.size, nodes, free) {
-            return Reason::NoRoom { node, shortfall };
+            return Reason::NoRoom { node, node_name: self.name_of(node), shortfall };
         }
         if let Some(until) = want.preferences().and_then(Preferences::waits_until) {
             return Reason::LocalityDelay { until };
@@ -391,7 +419,7 @@ impl<'a, 'b> Inquiry<'a, 'b> {
                 Reason::ShardDead(shard)
             } else if totals.backlogged.load(Relaxed) != 0 {
                 Reason::Backlogged(shard)
-            } else if totals.paused.load(Relaxed) != 0 {
+            } else if self.shared.link(shard).pause.wanted().is_paused() {
                 Reason::Paused(shard)
             } else {
                 return None;

@@ -61,6 +61,8 @@ pub enum Reason {
     NoNodeLargeEnough {
         /// The node that comes closest.
         node: NodeId,
+        /// Its [name](crate::NodeSpec::name), or else its id as text.
+        node_name: String,
         /// What that node lacks.
         shortfall: Shortfall,
     },
@@ -190,6 +192,8 @@ pub enum Reason {
     NoRoom {
         /// The node that comes closest.
         node: NodeId,
+        /// Its [name](crate::NodeSpec::name), or else its id as text.
+        node_name: String,
         /// What is missing from that node's free space.
         shortfall: Shortfall,
     },
@@ -203,10 +207,45 @@ pub enum Reason {
     Backlogged(ShardId),
     /// The nodes with room are on a dead shard.
     ShardDead(ShardId),
-    /// The nodes with room are on a shard that is [paused](crate::Shard::set_paused).
+    /// The nodes with room are on a shard that is [paused](crate::Handle::pause).
     Paused(ShardId),
     /// Nothing holds it. It takes its turn when the shards next pass.
     NextPass,
+}
+
+impl Reason {
+    /// The variant's name in snake case, such as `no_room`, for metrics and for other languages.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::NothingPending => "nothing_pending",
+            Self::NoNodes { .. } => "no_nodes",
+            Self::NoNodeAllowed => "no_node_allowed",
+            Self::NoNodeLargeEnough { .. } => "no_node_large_enough",
+            Self::GangTooLarge { .. } => "gang_too_large",
+            Self::UserRunningApps { .. } => "user_running_apps",
+            Self::QueueRunningApps { .. } => "queue_running_apps",
+            Self::MasterLimit { .. } => "master_limit",
+            Self::MasterPending(_) => "master_pending",
+            Self::Paced { .. } => "paced",
+            Self::NodeQueuesFull => "node_queues_full",
+            Self::UserLimit { .. } => "user_limit",
+            Self::Preempting { .. } => "preempting",
+            Self::QueueMaximum { .. } => "queue_maximum",
+            Self::GpuQuota { .. } => "gpu_quota",
+            Self::QuotaReserved { .. } => "quota_reserved",
+            Self::Reserved { .. } => "reserved",
+            Self::Booked { .. } => "booked",
+            Self::NoRoomForGang { .. } => "no_room_for_gang",
+            Self::BehindGang { .. } => "behind_gang",
+            Self::Constrained => "constrained",
+            Self::NoRoom { .. } => "no_room",
+            Self::LocalityDelay { .. } => "locality_delay",
+            Self::Backlogged(_) => "backlogged",
+            Self::ShardDead(_) => "shard_dead",
+            Self::Paused(_) => "paused",
+            Self::NextPass => "next_pass",
+        }
+    }
 }
 
 impl fmt::Display for Reason {
@@ -217,7 +256,7 @@ impl fmt::Display for Reason {
                 write!(f, "no node without a label takes containers")
             }
             Self::NoNodes { label } => write!(f, "no node with label {label:?} takes containers"),
-            Self::NoNodeLargeEnough { node, shortfall } => {
+            Self::NoNodeLargeEnough { node_name: node, shortfall, .. } => {
                 write!(f, "no node could ever hold it: the closest, {node}, is {shortfall}")
             }
             Self::UserRunningApps { user, most } => {
@@ -251,7 +290,7 @@ impl fmt::Display for Reason {
             Self::QuotaReserved { queue, app } => {
                 write!(f, "the room that is left in queue {queue:?} is reserved for {app}")
             }
-            Self::NoRoom { node, shortfall } => {
+            Self::NoRoom { node_name: node, shortfall, .. } => {
                 write!(f, "no node has room: the closest, {node}, is {shortfall}")
             }
             Self::Backlogged(shard) => write!(f, "{shard} has room, but its events are not read"),

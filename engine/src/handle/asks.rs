@@ -86,7 +86,7 @@ impl Handle {
         })
     }
 
-    pub(super) fn tell_of<'a>(&self, asks: impl Iterator<Item = &'a AskId>, signal: u64) {
+    pub(crate) fn tell_of<'a>(&self, asks: impl Iterator<Item = &'a AskId>, signal: u64) {
         let mut slots: Vec<_> = asks.map(|ask| ask.slot().0).collect();
         slots.sort_unstable();
         if !slots.is_empty() {

@@ -2,8 +2,10 @@
 
 mod apps;
 mod asks;
+mod describe;
 mod gangs;
 mod history;
+mod lists;
 mod nodes;
 mod queues;
 mod retire;
@@ -12,15 +14,17 @@ mod utilization;
 
 use std::fmt;
 
+pub use lists::AskStatus;
 pub use queues::QueueStatus;
 pub use retire::Retired;
 pub use status::AppStatus;
 
 use crate::config::{Config, ConfigError};
+use crate::explain;
 use crate::metrics::Metrics;
-use crate::model::ShardId;
+use crate::model::{Clock, ShardId, Time};
 use crate::shard::Shard;
-use crate::shared::Shared;
+use crate::shared::{PauseRequest, Shared, signal};
 use crate::sync::Arc;
 
 /// Gives commands to an engine. Clone it for as many threads as you like.
@@ -30,7 +34,9 @@ use crate::sync::Arc;
 /// that owns them, take effect in its next pass, and are answered by an [`Event`](crate::Event).
 #[derive(Clone)]
 pub struct Handle {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
+    /// That of a runtime, by which the metrics tell how long work has waited while the shards sleep.
+    pub(crate) clock: Option<Clock>,
 }
 
 impl Handle {
@@ -57,7 +63,29 @@ impl Handle {
     /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,
     /// apps, queues and nodes.
     pub fn metrics(&self) -> Metrics {
-        Metrics::read(&self.shared)
+        Metrics::read(
+            &self.shared,
+            self.clock.map_or(Time::ZERO, |it| it.now()),
+            explain::by_reason(&self.shared),
+        )
+    }
+
+    /// From their next passes on, the shards carry out calls, but grant, reserve and preempt nothing.
+    /// [`Runtime::pause`](crate::Runtime::pause) also waits for that.
+    pub fn pause(&self) {
+        self.request_pause(true);
+    }
+
+    /// Ends a [pause](Self::pause).
+    pub fn resume(&self) {
+        self.request_pause(false);
+    }
+
+    /// Gives each shard's request.
+    pub(crate) fn request_pause(&self, is_paused: bool) -> Vec<PauseRequest> {
+        let requests = self.shared.links.iter().map(|link| link.pause.request(is_paused)).collect();
+        self.shared.ring(self.shared.all_shards(), signal::PAUSE);
+        requests
     }
 }
 
@@ -73,5 +101,5 @@ impl fmt::Debug for Handle {
 pub fn start(config: Config) -> Result<(Handle, Vec<Shard>), ConfigError> {
     let shared = Arc::new(Shared::new(&config)?);
     let shards = shared.shard_ids().map(|id| Shard::new(id, shared.clone())).collect();
-    Ok((Handle { shared }, shards))
+    Ok((Handle { shared, clock: None }, shards))
 }

@@ -32,7 +32,14 @@ impl Handle {
             let node = NodeId::new(shard, slot, generation);
             self.shared.utilization.open(node, spec.size.milli_cpu());
             board.name(node);
-            match self.send(shard, Command::AddNode(node, Box::new(spec.clone()))) {
+            let names = &self.shared.node_names;
+            let named = spec
+                .name
+                .as_ref()
+                .map_or(Ok(()), |it| names.take(it, node, self.shared.dead_shards()));
+            let sent = named
+                .and_then(|()| self.send(shard, Command::AddNode(node, Box::new(spec.clone()))));
+            match sent.inspect_err(|_| names.give_up(node, ids.extent())) {
                 // A dying shard closes its inbox before it is listed as dead, and may stall between.
                 Err(Error::ShardDead(_)) if spec.shard.is_none() && alive & !shard.bit() != 0 => {
                     alive &= !shard.bit();
@@ -86,7 +93,9 @@ impl Handle {
 
     /// Removes a node that is drained or lost, and releases its containers.
     pub fn remove_node(&self, node: NodeId) -> Result<(), Error> {
-        self.send(node.shard(), Command::RemoveNode(node))
+        self.send(node.shard(), Command::RemoveNode(node))?;
+        self.shared.node_names.give_up(node, self.shared.node_ids.extent());
+        Ok(())
     }
 
     /// Releases a container, or confirms that one which [must stop](crate::Event::MustStop) has. On
@@ -145,7 +154,7 @@ impl Handle {
         is_on.then_some(()).ok_or(Error::OpportunisticOff)
     }
 
-    fn check_node(&self, spec: &NodeSpec) -> Result<(), Error> {
+    pub(crate) fn check_node(&self, spec: &NodeSpec) -> Result<(), Error> {
         self.shared.registry.peek(|registry| {
             let check = |size: &Resources| registry.config.types.check(size, |_| u64::MAX);
             check(&spec.size)?;

@@ -62,6 +62,7 @@ impl Handle {
         }
         link.opportunistic.clear_gauges();
         link.quota_reservations.swap(None);
+        link.containers.clear();
         ledger.updates.iter().for_each(|&ask| _ = shared.close_ask_by_id(ask));
         self.return_usage(&ledger);
         if !ledger.tags.is_empty() {

@@ -12,7 +12,11 @@ figures! {
     /// Where an app stands.
     pub struct AppStatus {
         by value {
-            /// Its attempt, counted from 1.
+            /// Its id. That of a [preview](Handle::preview) names no app.
+ id: AppId,
+/// When it was submitted.
+ submitted_at: Time,
+/// Its attempt, counted from 1.
             attempt: u32,
             /// Its priority, after the default and the cap.
             priority: i32,
@@ -20,7 +24,9 @@ figures! {
             is_active: bool,
         }
         by reference {
-            /// The full path of its leaf.
+            /// The host's [name](AppSpec::name) for it, which may be empty.
+ name: String as str,
+/// The full path of its leaf.
             queue: String as str,
             /// Its user.
             user: String as str,
@@ -37,6 +43,9 @@ figures! {
 impl AppStatus {
     fn of(app: &App, registry: &Registry, used: Resources) -> Self {
         Self {
+            id: app.id,
+            submitted_at: app.submitted_at,
+            name: app.name.as_deref().unwrap_or_default().into(),
             attempt: app.attempt,
             priority: app.priority,
             is_active: app.admission == Admission::Active,
@@ -54,6 +63,16 @@ impl Handle {
         let registry = self.shared.registry.load();
         let app = registry.app(app)?;
         Ok(AppStatus::of(app, &registry, app.state.used()))
+    }
+
+    /// Every app that has not finished, oldest first.
+    pub fn apps(&self) -> Vec<AppStatus> {
+        let registry = self.shared.registry.load();
+        registry
+            .apps_by_arrival()
+            .into_iter()
+            .map(|app| AppStatus::of(app, &registry, app.state.used()))
+            .collect()
     }
 
     /// Where the app would stand if it were submitted now, or why it would be refused. It changes

@@ -96,6 +96,13 @@ impl<T> Mailbox<T> {
         }
     }
 
+    /// Whether no letter waits. One that this thread has sent is seen.
+    #[cfg(feature = "save")]
+    pub fn is_empty(&self) -> bool {
+        // Relaxed: the pointer is only compared.
+        [ptr::null_mut(), closed()].contains(&self.newest.load(Relaxed))
+    }
+
     /// Appends every waiting letter to `out`, oldest first.
     pub fn receive(&self, out: &mut Vec<T>) {
         let mut newest = self.newest.load(Relaxed);

@@ -3,7 +3,7 @@
 use super::OnceBox;
 
 const FIRST_BITS: u32 = if cfg!(loom) { 1 } else { 6 };
-const SEGMENTS: usize = if cfg!(loom) { 3 } else { 19 };
+const SEGMENTS: usize = if cfg!(loom) { 3 } else { 21 };
 
 /// An array of `T::default()` whose memory is allocated on first use, in segments that double.
 /// Wait-free.
@@ -25,7 +25,7 @@ impl<T: Default> Segmented<T> {
         Some(&self.segments.get(segment)?.get()?[offset])
     }
 
-    /// The element. `index` must be below 2^24.
+    /// The element. `index` must be below 2^26.
     #[inline]
     pub fn at(&self, index: usize) -> &T {
         let (segment, offset) = locate(index);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::collections::Dense;
-use crate::model::{AppIndex, Partition, Partitions, QueueIndex, QueueSlot, Resources};
+use crate::model::{AppIndex, Partition, Partitions, QueueIndex, QueueSlot, Resources, Time};
 use crate::registry::{Admission, Queue, Registry};
 use crate::rules::measure::Measure;
 use crate::rules::user_limit::{ActiveUsers, UserLimit};
@@ -13,11 +13,13 @@ use crate::shared::{AskKind, Shared};
 pub(super) struct Pending {
     pub(super) containers: u64,
     pub(super) resources: Resources,
+    pub(super) since: Option<Time>,
 }
 
 impl Pending {
     pub(super) fn add(&mut self, other: &Self) {
         self.containers += other.containers;
+        self.since = self.since.into_iter().chain(other.since).min();
         self.resources.combine(&other.resources, u64::saturating_add);
     }
 }
@@ -53,7 +55,11 @@ impl<'a> Census<'a> {
             }
             let app = registry.config.partitions().app(ask.app.slot(), ask.partition);
             let resources = ask.size.times(count);
-            by_app.at(app).add(&Pending { containers: count.into(), resources });
+            by_app.at(app).add(&Pending {
+                containers: count.into(),
+                resources,
+                since: ask.waiting_since(),
+            });
         });
         let mut census = Self {
             registry,

@@ -2,6 +2,7 @@
 
 mod census;
 mod gangs;
+mod nodes;
 mod opportunistic;
 #[cfg(feature = "prometheus")]
 mod prometheus;
@@ -11,6 +12,7 @@ mod users;
 
 pub(crate) use census::Census;
 pub use gangs::GangMetrics;
+pub use nodes::{LabelMetrics, NodeStatus, WaitMetrics};
 pub use opportunistic::OpportunisticMetrics;
 pub use queues::{GpuQuotaMetrics, QueueMetrics, QueueUserMetrics};
 pub use snapshot::Metrics;

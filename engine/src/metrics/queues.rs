@@ -1,13 +1,14 @@
 //! The figures of each queue.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use super::AppCounts;
 use super::census::{Census, Pending};
 use crate::accounting::Flow;
 use crate::config::Limit;
 use crate::histogram::Latency;
-use crate::model::{Partition, QueueSlot, Resources};
+use crate::model::{Partition, QueueSlot, Resources, Time};
 use crate::registry::{Kind, Queue, Registry, Shares, am_limit, capacities, max_apps};
 use crate::shared::Shared;
 use crate::sync::{Arc, Relaxed};
@@ -24,6 +25,8 @@ figures! {
             is_dynamic: bool,
             /// Containers that are asked for and not yet granted.
             pending_containers: u64,
+            /// How long the oldest of those has waited, as of [`Metrics::time`](crate::Metrics::time).
+            oldest_wait: Duration,
             /// Containers that it has lost to preemption.
             preempted_containers: u64,
             /// Its apps.
@@ -143,6 +146,7 @@ struct Sums {
 pub(super) struct QueueReader<'a> {
     registry: &'a Registry,
     census: &'a Census<'a>,
+    now: Time,
     /// By partition, as are the next three.
     pub(super) shares: Box<[Shares]>,
     steady_shares: Box<[Shares]>,
@@ -153,7 +157,7 @@ pub(super) struct QueueReader<'a> {
 }
 
 impl<'a> QueueReader<'a> {
-    pub(super) fn new(shared: &Shared, census: &'a Census<'a>) -> Self {
+    pub(super) fn new(shared: &Shared, census: &'a Census<'a>, now: Time) -> Self {
         let mut known_users: HashMap<_, Vec<_>> = HashMap::new();
         for (name, user) in &census.registry.users {
             user.leaves
@@ -165,6 +169,7 @@ impl<'a> QueueReader<'a> {
         Self {
             registry,
             census,
+            now,
             shares: all
                 .clone()
                 .map(|it| Shares::instantaneous(registry, it, total[it].clone()))
@@ -232,6 +237,7 @@ impl<'a> QueueReader<'a> {
             is_leaf: queue.kind == Kind::Leaf,
             is_dynamic: queue.is_dynamic,
             pending_containers: sums.pending.containers,
+            oldest_wait: self.now.since(sums.pending.since.unwrap_or(self.now)),
             apps: AppCounts::of(registry.load(queue.slot)),
             max_running_apps: queue.settings.max_running_apps.map(u64::from),
             max_apps: None,

@@ -1,12 +1,13 @@
 //! The figures of the whole engine.
 
 use super::census::Census;
+use super::nodes::{LabelMetrics, NodeStatus, WaitMetrics, read_labels};
 use super::queues::QueueReader;
 use super::{GangMetrics, OpportunisticMetrics, QueueMetrics, UserMetrics, users};
 use crate::accounting::Tally;
 use crate::config::full_path;
 use crate::histogram::Latency;
-use crate::model::{ResourceType, Resources};
+use crate::model::{ResourceType, Resources, Time};
 use crate::shared::{Shared, Totals};
 use crate::sync::{AtomicU64, Relaxed};
 use crate::utilization::ClusterUtilization;
@@ -18,6 +19,9 @@ figures! {
     /// each figure is recent but they are not all from the same instant.
     pub struct Metrics {
         by value {
+            /// The time of a [`Runtime`](crate::Runtime)'s clock. Without one, the newest that was given to a pass, with
+            /// a report or to [`age_reports`](crate::Handle::age_reports).
+            time: Time,
             /// Containers granted since the start, opportunistic ones included.
             granted: u64,
             /// Containers adopted since the start.
@@ -64,6 +68,12 @@ figures! {
             latency: Latency as Latency,
             /// The figures of opportunistic containers.
             opportunistic: OpportunisticMetrics as OpportunisticMetrics,
+            /// Every node, by [index](crate::NodeId::index).
+            by_node: Vec<NodeStatus> as [NodeStatus],
+            /// Every label, in order. The first is that of the nodes with none.
+            by_label: Vec<LabelMetrics> as [LabelMetrics],
+            /// What waits, for each kind of reason that some app has.
+            by_reason: Vec<WaitMetrics> as [WaitMetrics],
             /// The figures of gangs.
             gangs: GangMetrics as GangMetrics,
             /// Every queue in every partition, by label and then by path.
@@ -80,7 +90,7 @@ figures! {
 }
 
 impl Metrics {
-    pub(crate) fn read(shared: &Shared) -> Self {
+    pub(crate) fn read(shared: &Shared, now: Time, by_reason: Vec<WaitMetrics>) -> Self {
         let totals = || shared.links.iter().map(|link| &*link.totals);
         let sum =
             |figure: fn(&Totals) -> &AtomicU64| totals().map(|it| figure(it).load(Relaxed)).sum();
@@ -89,11 +99,18 @@ impl Metrics {
 
         let registry = shared.registry.load();
         let census = Census::take(shared, &registry);
-        let reader = QueueReader::new(shared, &census);
+        let passes = totals().map(|it| Time::from_nanos(it.time.load(Relaxed)));
+        let time = passes.fold(now.max(shared.utilization.newest_time()), Time::max);
+        let by_node = NodeStatus::all(shared);
+        let reader = QueueReader::new(shared, &census, time);
         let queues = reader.read_all();
         let users = users::read_all(&census, &reader.shares);
         let names = registry.config.types.names().map(String::from);
         Self {
+            time,
+            by_label: read_labels(shared, &registry.config, &by_node),
+            by_node,
+            by_reason,
             granted: sum(|it| &it.granted),
             adopted: sum(|it| &it.adopted),
             borrowed: sum(|it| &it.borrowed),

@@ -25,6 +25,7 @@ use crate::sync::Arc;
 pub struct Constraint(Kind);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 enum Kind {
     MaxPer(Level, u32),
     Count { tag: NameKey, scope: Scope, level: Level, range: RangeInclusive<u32> },
@@ -32,6 +33,7 @@ enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 enum Scope {
     OwnApp,
     AnyApp,
@@ -39,6 +41,7 @@ enum Scope {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 struct Selector {
     name: NameKey,
     values: Vec<NameKey>,
@@ -103,15 +106,16 @@ impl Constraint {
 
 /// What an [`AskSpec`] says of constraints.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ConstraintSpec {
     tags: Vec<NameKey>,
-    all: Vec<Constraint>,
+    all: Vec<Kind>,
 }
 
 impl AskSpec {
     /// Adds a rule on where its containers run. All must hold.
     pub fn constraint(mut self, constraint: Constraint) -> Self {
-        self.constraints.get_or_insert_default().all.push(constraint);
+        self.constraints.get_or_insert_default().all.push(constraint.0);
         self
     }
 
@@ -125,11 +129,11 @@ impl AskSpec {
 
     pub(crate) fn check_constraints(&self) -> Result<(), Error> {
         let Some(spec) = &self.constraints else { return Ok(()) };
-        let is_counted = |it: &Constraint| !matches!(it.0, Kind::Select(_));
+        let is_counted = |it: &Kind| !matches!(it, Kind::Select(_));
         if self.is_opportunistic && (!spec.tags.is_empty() || spec.all.iter().any(is_counted)) {
             return Err(Error::BadConstraint("an opportunistic ask can only select by attributes"));
         }
-        let is_void = |it: &Constraint| match &it.0 {
+        let is_void = |it: &Kind| match it {
             Kind::MaxPer(_, most) => *most == 0,
             Kind::Count { range, .. } => range.is_empty(),
             Kind::Select(selector) => selector.is_wanted && selector.values.is_empty(),
@@ -159,6 +163,8 @@ pub(crate) struct Constraints {
     own: NameKey,
     rules: Vec<Rule>,
     selectors: Vec<Selector>,
+    #[cfg(feature = "save")]
+    pub(crate) spec: ConstraintSpec,
 }
 
 impl Constraints {
@@ -168,7 +174,7 @@ impl Constraints {
         let own = NameKey::NONE.join(NameKey(ask.to_bits()));
         let (mut rules, mut selectors) = (Vec::new(), Vec::new());
         for constraint in &spec.all {
-            match constraint.0.clone() {
+            match constraint.clone() {
                 Kind::MaxPer(level, most) => rules.push(Rule {
                     tag: own,
                     but: None,
@@ -187,7 +193,14 @@ impl Constraints {
             }
         }
         let tags = spec.tags.iter().flat_map(|&tag| [tag, in_app(tag)]).collect();
-        Some(Arc::new(Self { tags, own, rules, selectors }))
+        Some(Arc::new(Self {
+            tags,
+            own,
+            rules,
+            selectors,
+            #[cfg(feature = "save")]
+            spec: ConstraintSpec::clone(spec),
+        }))
     }
 
     pub(crate) fn selects(&self, site: &Site) -> bool {

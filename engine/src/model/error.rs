@@ -15,6 +15,15 @@ pub enum Error {
     /// The node was removed, or never was.
     #[error("{0} was removed or was never added")]
     UnknownNode(NodeId),
+    /// Another node has this [name](crate::NodeSpec::name).
+    #[error("there is already a node named {0:?}")]
+    NodeNameTaken(String),
+    /// The configuration does not [`list_containers`](crate::Config::list_containers).
+    #[error("containers are not listed: turn on list_containers in the configuration")]
+    ListingOff,
+    /// The state cannot be saved while it changes.
+    #[error("a shard is at work or has calls to carry out: pause the engine and let it pass first")]
+    Busy,
     /// The node has no GPU with this [id](crate::NodeSpec::gpu_ids).
     #[error("the node has no GPU {0:?}")]
     UnknownGpu(String),

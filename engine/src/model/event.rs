@@ -1,7 +1,8 @@
 //! What the shards report.
 
 use crate::model::{
-    AppId, AskId, ContainerId, Error, GpuSet, NodeId, NodeSpec, Resources, ShardId, Time,
+    AppId, AskId, ContainerId, Error, GpuSet, NodeId, NodeSpec, PackedSize, Resources, ShardId,
+    Time,
 };
 
 /// Something that a shard did. One shard's events come in the order in which they happened.
@@ -86,6 +87,7 @@ pub struct Container {
     pub(crate) ask: AskId,
     pub(crate) tag: u64,
     pub(crate) gpus: GpuSet,
+    pub(crate) size: PackedSize,
 }
 
 /// No ask has generation 0.
@@ -108,6 +110,12 @@ impl Container {
     #[inline]
     pub fn app(&self) -> AppId {
         self.app
+    }
+
+    /// What it holds, as of this event: its ask's size, raised to the minimum and rounded up.
+    #[inline]
+    pub fn size(&self) -> Resources {
+        self.size.unpack()
     }
 
     /// The ask that it answers. A master and an adopted container have none.
@@ -182,6 +190,22 @@ pub enum ReleaseReason {
     GangBroken,
 }
 
+impl ReleaseReason {
+    /// The variant's name in snake case, such as `node_lost`.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Requested => "requested",
+            Self::AppFinished => "app_finished",
+            Self::AttemptEnded => "attempt_ended",
+            Self::Preempted => "preempted",
+            Self::NodeLost => "node_lost",
+            Self::Evicted => "evicted",
+            Self::Reclaimed => "reclaimed",
+            Self::GangBroken => "gang_broken",
+        }
+    }
+}
+
 /// A call that only the owning shard can carry out, as it comes back when it is refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -212,4 +236,25 @@ pub enum Command {
     Promote(ContainerId),
     /// [`Handle::demote`](crate::Handle::demote).
     Demote(ContainerId),
+}
+
+impl Command {
+    /// The node that it is a call on, unless it is one on a container.
+    pub fn node(&self) -> Option<NodeId> {
+        match *self {
+            Self::AddNode(node, _)
+            | Self::ResizeNode(node, _)
+            | Self::WithdrawGpu(node, _)
+            | Self::RestoreGpu(node, _)
+            | Self::SetLabel(node, _)
+            | Self::DrainNode(node)
+            | Self::ResumeNode(node)
+            | Self::RemoveNode(node) => Some(node),
+            Self::Release(_)
+            | Self::ReleaseFailed(_)
+            | Self::Resize(..)
+            | Self::Promote(_)
+            | Self::Demote(_) => None,
+        }
+    }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
+use std::hash::{BuildHasherDefault, Hasher};
 
 use super::{AppSlot, AskSlot, ContainerIndex, NodeSlot};
+
+use siphasher::sip::SipHasher13;
 
 pub(crate) const MAX_SHARDS: usize = 64;
 pub(crate) const MAX_NODES: u32 = 1 << 20;
@@ -215,6 +217,7 @@ impl AskId {
 
 /// Stands for the name of a rack or a GPU model, so that any thread can use one without a shared table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct NameKey(pub(crate) u64);
 
 impl NameKey {
@@ -239,8 +242,14 @@ impl NameKey {
 
     /// A 64-bit hash: among 100,000 names, two share one in fewer than one cluster in a billion.
     pub(crate) fn of(name: Option<&str>) -> Self {
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        name.map_or(Self::NONE, |name| Self(hasher.hash_one(name).max(1)))
+        // Saved states hold keys, so it must never change, as the standard library's may.
+        let hash = |name: &str| {
+            let mut hasher = SipHasher13::new();
+            hasher.write(name.as_bytes());
+            hasher.write_u8(0xff);
+            hasher.finish()
+        };
+        name.map_or(Self::NONE, |name| Self(hash(name).max(1)))
     }
 }
 

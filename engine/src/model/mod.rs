@@ -12,6 +12,7 @@ mod ids;
 mod indices;
 mod resources;
 mod rounding;
+mod size;
 mod spec;
 mod time;
 mod topology;
@@ -37,8 +38,9 @@ pub(crate) use indices::{
 };
 pub(crate) use resources::MAX_TYPES;
 pub(crate) use resources::TypeSet;
-pub use resources::{ResourceType, Resources};
+pub use resources::{ParseSizeError, ResourceType, Resources};
 pub(crate) use rounding::{ceil, floor};
+pub(crate) use size::{PackedSize, Size};
 pub use spec::{AppSpec, AskSpec, Blacklist, NodeSpec, RunningContainer, Workers};
 pub use time::{Clock, Time};
 pub(crate) use topology::{Level, Site, Traits};

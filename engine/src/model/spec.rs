@@ -67,7 +67,7 @@ impl AppSpec {
         self
     }
 
-    /// A name for [`QueueMapping::app`](crate::QueueMapping::app) to match.
+    /// The host's name for it, which [`QueueMapping::app`](crate::QueueMapping::app) can match. It need not be unique.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
         self
@@ -94,7 +94,12 @@ impl AppSpec {
         self
     }
 
-    /// Its priority in its leaf: the higher goes first.
+    /// The more urgent app goes first in its leaf. It is the app's [`priority`](Self::priority).
+    pub fn urgency(self, urgency: i32) -> Self {
+        self.priority(urgency)
+    }
+
+    /// Its priority in its leaf: the higher goes first, unlike an ask's.
     pub fn priority(mut self, priority: i32) -> Self {
         self.priority = Some(priority);
         self
@@ -188,7 +193,12 @@ impl AskSpec {
         self
     }
 
-    /// Of an app's asks that fit, the lowest number is served first, and then the oldest.
+    /// The more urgent of an app's asks goes first. It sets the [`priority`](Self::priority) to its negative.
+    pub fn urgency(self, urgency: i32) -> Self {
+        self.priority(urgency.saturating_neg())
+    }
+
+    /// As in YARN: of an app's asks that fit, the lowest number is served first, and then the oldest.
     pub fn priority(mut self, priority: i32) -> Self {
         self.priority = priority;
         self
@@ -254,8 +264,8 @@ impl AskSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Blacklist {
-    nodes: BTreeSet<NodeId>,
-    racks: BTreeSet<NameKey>,
+    pub(crate) nodes: BTreeSet<NodeId>,
+    pub(crate) racks: BTreeSet<NameKey>,
 }
 
 impl Blacklist {
@@ -285,6 +295,7 @@ impl Blacklist {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct NodeSpec {
+    pub(crate) name: Option<String>,
     pub(crate) size: Resources,
     pub(crate) rack: Option<String>,
     /// Each with its level.
@@ -294,6 +305,7 @@ pub struct NodeSpec {
     pub(crate) gpu_model: Option<String>,
     pub(crate) gpu_ids: Vec<String>,
     pub(crate) withdrawn_gpus: Vec<String>,
+    pub(crate) is_drained: bool,
     pub(crate) shard: Option<ShardId>,
     pub(crate) running: Vec<RunningContainer>,
 }
@@ -302,6 +314,8 @@ impl NodeSpec {
     /// An empty node of `size`, in no rack.
     pub fn new(size: Resources) -> Self {
         Self {
+            name: None,
+            is_drained: false,
             size,
             rack: None,
             domains: Vec::new(),
@@ -313,6 +327,19 @@ impl NodeSpec {
             shard: None,
             running: Vec::new(),
         }
+    }
+
+    /// The host's name for it, which reasons, [events](crate::Handle::describe) and metrics show. No two nodes
+    /// may have one name, but it is free again once its node is being removed or its shard has died.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// It joins [drained](crate::Handle::drain_node), and gets no container until it is resumed.
+    pub fn drained(mut self) -> Self {
+        self.is_drained = true;
+        self
     }
 
     /// Its rack. A rack's nodes go to one shard, and racks take turns among the shards.

@@ -50,18 +50,23 @@ impl Add<Duration> for Time {
 
 /// A monotonic clock for hosts that run in real time. Its copies agree with it.
 #[derive(Clone, Copy, Debug)]
-pub struct Clock(Instant);
+pub struct Clock(Instant, Time);
 
 impl Clock {
     /// A clock that starts now.
     pub fn new() -> Self {
-        Self(Instant::now())
+        Self::starting_at(Time::ZERO)
+    }
+
+    /// A clock that goes on from `time`, as after a restart.
+    pub fn starting_at(time: Time) -> Self {
+        Self(Instant::now(), time)
     }
 
     /// The present moment.
     #[inline]
     pub fn now(&self) -> Time {
-        Time::ZERO + self.0.elapsed()
+        self.1 + self.0.elapsed()
     }
 }
 

@@ -5,6 +5,7 @@ use crate::sync::Arc;
 
 /// A kind of domain, such as zones or racks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Level(NameKey);
 
 impl Level {

@@ -26,6 +26,8 @@ pub(crate) struct App {
     pub(crate) home: QueueSlot,
     pub(crate) user: Arc<str>,
     pub(crate) groups: Arc<[String]>,
+    pub(crate) name: Option<Arc<str>>,
+    pub(crate) submitted_at: Time,
     /// Its place in the order of submission.
     pub(crate) arrival: u64,
     pub(crate) priority: i32,
@@ -77,6 +79,12 @@ pub(crate) struct Load {
 impl Registry {
     pub(crate) fn app(&self, id: AppId) -> Result<&Record<App>, Error> {
         self.apps.get(id.slot()).filter(|app| app.id == id).ok_or(Error::UnknownApp(id))
+    }
+
+    pub(crate) fn apps_by_arrival(&self) -> Vec<&Record<App>> {
+        let mut apps: Vec<_> = self.apps.values().collect();
+        apps.sort_unstable_by_key(|app| app.arrival);
+        apps
     }
 
     /// Starts to fetch what opening an ask reads of each app. Each round reads what the last fetched.

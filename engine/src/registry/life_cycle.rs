@@ -47,6 +47,8 @@ impl Registry {
             home,
             user,
             groups: spec.groups[..].into(),
+            name: (!spec.name.is_empty()).then(|| spec.name.as_str().into()),
+            submitted_at: now,
             priority: self.priority_for(self.queue(leaf), spec)?,
             expires_at: settings.lifetimes.grant(spec.lifetime).map(|it| now + it),
             partition,
@@ -65,6 +67,27 @@ impl Registry {
         self.expiries.extend(app.expires_at.map(|it| (it, id)));
         self.admit_and_activate(app);
         self.app(id).cloned()
+    }
+
+    /// Replaces an app that was just submitted by what it was before a restart. Without an `admission` it is
+    /// judged afresh. Later apps come after the first `arrivals`.
+    #[cfg(feature = "save")]
+    pub(crate) fn reinstate(
+        &mut self,
+        mut app: App,
+        admission: Option<Admission>,
+        arrivals: u64,
+    ) -> Result<(), Error> {
+        self.take(app.id)?.expires_at.inspect(|&it| _ = self.expiries.remove(&(it, app.id)));
+        self.expiries.extend(app.expires_at.map(|it| (it, app.id)));
+        self.ticks = self.ticks.max(arrivals);
+        app.admission = match admission {
+            Some(Admission::Active) => Admission::Active,
+            Some(_) => self.once_running(&app),
+            None => self.admission_of(&app),
+        };
+        self.list_and_activate(app);
+        Ok(())
     }
 
     pub(crate) fn finish(&mut self, id: AppId) -> Result<(), Error> {

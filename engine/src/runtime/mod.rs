@@ -17,7 +17,11 @@ use worker::Worker;
 use crate::config::{Config, ConfigError};
 use crate::handle::Handle;
 use crate::model::Clock;
+use crate::shard::Shard;
 use crate::sync::{Arc, Release};
+
+#[cfg(feature = "save")]
+use crate::state::{RestoreError, Restored};
 
 /// Why a runtime did not start.
 #[derive(Debug, thiserror::Error)]
@@ -68,12 +72,30 @@ impl RuntimeBuilder {
 
     /// Starts the threads.
     pub fn start(self) -> Result<(Runtime, Events), StartError> {
+        let (handle, shards) = crate::handle::start(self.config.clone())?;
+        Ok(self.run(handle, shards, Clock::new())?)
+    }
+
+    /// Starts the threads on a [saved](Handle::save) state. The clock goes on from the time of the save.
+    #[cfg(feature = "save")]
+    pub fn restore(self, saved: &[u8]) -> Result<(Runtime, Events, Restored), RestoreError> {
+        let (handle, shards, restored) = crate::state::restore(self.config.clone(), saved)?;
+        let (runtime, events) = self.run(handle, shards, Clock::starting_at(restored.time()))?;
+        Ok((runtime, events, restored))
+    }
+
+    fn run(
+        self,
+        mut handle: Handle,
+        shards: Vec<Shard>,
+        clock: Clock,
+    ) -> io::Result<(Runtime, Events)> {
         let bound = self.config.event_capacity;
-        let (handle, shards) = crate::handle::start(self.config)?;
+        handle.clock = Some(clock);
         let outlet = Arc::new(Outlet::new(shards.len(), bound));
         let events = Events::new(outlet.clone(), self.spin);
         let worker = Worker { handle, outlet, is_stopping: Arc::default(), spin: self.spin };
-        let mut runtime = Runtime { worker, clock: Clock::new(), threads: Vec::new() };
+        let mut runtime = Runtime { worker, clock, threads: Vec::new() };
         for shard in shards {
             let (worker, clock) = (runtime.worker.clone(), runtime.clock);
             let thread = std::thread::Builder::new()
@@ -104,6 +126,24 @@ impl Runtime {
     /// The shards' clock. Give the handle's calls its times.
     pub fn clock(&self) -> Clock {
         self.clock
+    }
+
+    /// [Pauses](Handle::pause) the shards, and waits until each has made a pass that way. Nothing is granted
+    /// from then on, and each that is not backlogged has carried out the calls before this one.
+    pub fn pause(&self) {
+        let handle = self.handle();
+        for (shard, request) in handle.shards().zip(handle.request_pause(true)) {
+            while !handle.shared.link(shard).pause.has_followed(request)
+                && !self.threads[shard.index()].is_finished()
+            {
+                std::thread::sleep(Duration::from_micros(50));
+            }
+        }
+    }
+
+    /// Ends a [pause](Self::pause).
+    pub fn resume(&self) {
+        self.handle().resume();
     }
 
     /// Lets each shard make a last pass, and waits for its thread. Every command that was

@@ -3,7 +3,10 @@
 mod commands;
 mod death;
 mod gangs;
+mod listing;
 mod pass;
+#[cfg(feature = "save")]
+mod restoring;
 
 use std::fmt;
 
@@ -15,7 +18,7 @@ use crate::planners::gangs::GangPlanner;
 use crate::planners::opportunistic::Allocator;
 use crate::planners::preemption::Preemptor;
 use crate::planners::reservations::Reserver;
-use crate::shared::{Shared, signal};
+use crate::shared::{PauseRequest, Shared, signal};
 use crate::sync::Arc;
 
 /// The owner of some of the nodes, which decides what runs on them.
@@ -33,7 +36,9 @@ pub struct Shard {
     opportunistic: Allocator,
     /// Commands that were taken from the inbox and not yet carried out, newest first.
     commands: Vec<Command>,
-    is_paused: bool,
+    lister: Option<Box<listing::Lister>>,
+    /// The last that it has taken in.
+    pause: PauseRequest,
     is_shut_down: bool,
 }
 
@@ -45,9 +50,10 @@ impl Shard {
             reservations: Reserver::default(),
             gangs: GangPlanner::default(),
             opportunistic: Allocator::new(&core),
+            lister: core.cx().config().lists_containers.then(Box::default),
             core,
             commands: Vec::new(),
-            is_paused: false,
+            pause: PauseRequest::default(),
             is_shut_down: false,
         }
     }
@@ -62,7 +68,15 @@ impl Shard {
     #[inline]
     pub fn events(&mut self) -> impl Iterator<Item = Event> + '_ {
         self.core.settle_releases();
+        self.list_containers();
         self.core.outbox()
+    }
+
+    #[inline]
+    fn list_containers(&mut self) {
+        if let Some(lister) = &mut self.lister {
+            lister.follow(&mut self.core);
+        }
     }
 
     /// Releases a container of this shard's, without a trip through the inbox. Pass afterwards,
@@ -83,11 +97,10 @@ impl Shard {
         self.core.headroom(app, Some(label))
     }
 
-    /// While it is paused, a pass carries out calls and grants, reserves and preempts nothing.
-    /// A host that has restarted pauses until its nodes are back. Pass after ending a pause.
+    /// [`Handle::pause`](crate::Handle::pause) or `resume`, for this shard alone. Pass after ending a pause.
     pub fn set_paused(&mut self, is_paused: bool) {
-        self.is_paused = is_paused;
-        self.core.cx().link().set_paused(is_paused);
+        self.core.cx().link().pause.request(is_paused);
+        self.core.raise(signal::PAUSE);
     }
 
     /// Sets what is called when the shard is given work after a pass that left none. If work is

@@ -40,13 +40,21 @@ impl Pass {
 impl Shard {
     /// Takes what has changed, grants what it can at `now`, and publishes the result.
     pub fn pass(&mut self, now: Time) -> Pass {
+        self.count_pass();
         self.core.begin_pass(now);
+        // Also while it is backlogged, since a caller may be waiting for this.
+        let is_new_pause = self.core.take_signal(signal::PAUSE);
+        if is_new_pause {
+            self.pause = self.core.cx().link().pause.wanted();
+            // The calls before a request that came after the bell was answered.
+            self.core.raise(self.core.cx().link().bell.answer());
+        }
         let (mut granted, mut is_full) = (0, false);
         if self.core.most_grants() > 0 {
             if self.core.has_signals() && !self.core.follow_idle_sample() {
                 self.take_changes();
             }
-            if !self.is_paused {
+            if !self.pause.is_paused() {
                 (granted, is_full) = self.grant_and_plan();
             } else {
                 granted = self.core.conclude_all_parts();
@@ -60,16 +68,28 @@ impl Shard {
             self.opportunistic.publish(&self.core);
         }
         let is_backlogged = self.core.end_pass();
+        self.list_containers();
+        self.count_pass();
+        if is_new_pause {
+            self.core.cx().link().pause.note_followed(self.pause);
+        }
 
         let can_grant =
             self.core.has_gained_room() || self.opportunistic.has_work() || self.gangs.has_work();
         let has_work = is_full
             || is_backlogged
             || self.core.has_signals()
-            || (can_grant && !self.is_paused)
+            || (can_grant && !self.pause.is_paused())
             || self.core.usage().has_unreported()
             || !self.doze();
         Pass { granted, has_work, is_backlogged, deadline: self.deadline() }
+    }
+
+    #[inline]
+    fn count_pass(&self) {
+        if self.lister.is_some() {
+            self.core.cx().link().containers.count_passes(1);
+        }
     }
 
     fn take_changes(&mut self) {
@@ -179,7 +199,7 @@ impl Shard {
             self.gangs.deadline(),
         ];
 
-        all.into_iter().flatten().min().filter(|&it| it != Time::NEVER && !self.is_paused)
+        all.into_iter().flatten().min().filter(|&it| it != Time::NEVER && !self.pause.is_paused())
     }
 
     /// Tells whether the shard may sleep.

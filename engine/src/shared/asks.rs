@@ -7,6 +7,7 @@ use crate::config::Config;
 use crate::lockfree::{IdPool, Segmented, Spares};
 use crate::model::{
     AppId, AskId, AskSlot, ContainerId, Error, MAX_ASKS, NameKey, NodeId, Partition, Resources,
+    Time,
 };
 use crate::registry::App;
 use crate::sync::{Arc, AtomicU64, Relaxed, Swap};
@@ -100,6 +101,15 @@ impl Ask {
     /// How many containers it wants, with those of a gang's minimum. None if it is closed.
     pub(crate) fn pending(&self) -> Option<u32> {
         Some(self.demand.pending()? + self.terms.as_ref().map_or(0, |it| it.owed()))
+    }
+
+    /// Since when it has wanted the oldest of those.
+    pub(crate) fn waiting_since(&self) -> Option<Time> {
+        let gang = self.gang().filter(|_| self.terms.as_ref().is_some_and(|it| it.owed() > 0));
+        gang.map(|it| it.peek(|state| state.short_since))
+            .into_iter()
+            .chain(self.demand.oldest())
+            .min()
     }
 
     /// Whether its own terms let it run on such a node.

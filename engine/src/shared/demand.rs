@@ -100,6 +100,12 @@ impl Demand {
         self.tickets().if_open().map(Tickets::pending)
     }
 
+    /// When the oldest container that it wants was asked for. During a grant it may be that of a later one.
+    pub(crate) fn oldest(&self) -> Option<Time> {
+        let tickets = self.tickets().if_open().filter(|it| it.pending() > 0)?;
+        Some(self.stamps.of_next_grant(tickets, self.stamps.head()).0)
+    }
+
     /// It changes with each grant.
     pub(crate) fn granted(&self) -> u32 {
         self.tickets().granted()

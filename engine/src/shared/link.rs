@@ -2,6 +2,8 @@
 
 use crossbeam_utils::CachePadded;
 
+use super::listing::ContainerList;
+use super::pause::Pause;
 use super::{Ledger, OpportunisticBoard, QuotaReservation};
 use crate::accounting::{ByPartition, Tally};
 use crate::config::Config;
@@ -27,7 +29,8 @@ pub(crate) mod signal {
     pub(crate) const GANGS: u64 = 1 << 11;
     pub(crate) const GANG_BROKEN: u64 = 1 << 12;
     pub(crate) const TAGS: u64 = 1 << 13;
-    pub(crate) const USAGE: u64 = 1 << 14;
+    pub(crate) const PAUSE: u64 = 1 << 14;
+    pub(crate) const USAGE: u64 = 1 << 15;
 
     pub(crate) const ALL: u64 = (USAGE << 1) - 1;
     /// Those that can give a shard work. The others mostly just change its order, so they wake it
@@ -53,6 +56,8 @@ pub(crate) struct Link {
     pub(crate) transfers: AtomicU64,
     pub(crate) totals: CachePadded<Totals>,
     pub(crate) latency: LatencyReader,
+    pub(crate) pause: Pause,
+    pub(crate) containers: ContainerList,
     pub(crate) opportunistic: CachePadded<OpportunisticBoard>,
     /// As of its last report.
     pub(crate) quota_reservations: Swap<Vec<QuotaReservation>>,
@@ -82,7 +87,8 @@ pub(crate) struct Totals {
     pub(crate) released: AtomicU64,
     pub(crate) live: AtomicU64,
     pub(crate) backlogged: AtomicU64,
-    pub(crate) paused: AtomicU64,
+    /// That of its last pass, in nanoseconds.
+    pub(crate) time: AtomicU64,
 }
 
 impl Totals {
@@ -121,18 +127,16 @@ impl Link {
                 released: AtomicU64::new(0),
                 live: AtomicU64::new(0),
                 backlogged: AtomicU64::new(0),
-                paused: AtomicU64::new(0),
+                time: AtomicU64::new(0),
             }),
             latency: LatencyReader::new(),
+            pause: Pause::default(),
+            containers: ContainerList::default(),
             opportunistic: CachePadded::default(),
             quota_reservations: Swap::default(),
             ledger: Swap::default(),
             hook: Swap::default(),
         }
-    }
-
-    pub(crate) fn set_paused(&self, is_paused: bool) {
-        self.totals.paused.store(is_paused.into(), Relaxed);
     }
 
     pub(crate) fn set_hook(&self, hook: Option<WakeHook>) {

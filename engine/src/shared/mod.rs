@@ -7,9 +7,12 @@ mod gangs;
 pub(crate) mod headroom;
 mod ledger;
 mod link;
+mod listing;
+mod node_names;
 mod nodes;
 mod opportunistic;
 mod pacing;
+mod pause;
 mod preferences;
 mod quota_reservation;
 mod racks;
@@ -28,10 +31,13 @@ pub(crate) use gangs::{
 };
 pub(crate) use ledger::{Holding, Ledger};
 pub(crate) use link::{Link, Totals, signal};
-pub(crate) use nodes::NodeView;
+pub use listing::ContainerStatus;
+pub(crate) use listing::Stopping;
+pub(crate) use nodes::{NodeRecord, NodeView};
 pub(crate) use opportunistic::Count;
 pub use opportunistic::{OpportunisticBoard, OpportunisticRecorder};
 pub use pacing::Pacing;
+pub(crate) use pause::PauseRequest;
 pub(crate) use preferences::Preferences;
 pub(crate) use quota_reservation::QuotaReservation;
 pub(crate) use terms::Terms;
@@ -54,6 +60,7 @@ pub(crate) struct Shared {
     pub(crate) node_ids: IdPool,
     pub(crate) apps: apps::AppBoard,
     pub(crate) nodes: nodes::NodeBoard,
+    pub(crate) node_names: node_names::NodeNames,
     /// Padded, because every report writes to it.
     pub(crate) utilization: CachePadded<UtilizationBoard>,
     pub(crate) asks: AskTable,
@@ -79,6 +86,7 @@ impl Shared {
             node_ids: IdPool::new(MAX_NODES),
             apps: apps::AppBoard::default(),
             nodes: nodes::NodeBoard::default(),
+            node_names: node_names::NodeNames::default(),
             utilization: CachePadded::default(),
             asks: AskTable::new(),
             racks: racks::Racks::new(),
@@ -207,6 +215,8 @@ impl Shared {
     /// For a node that has gone, or never joined.
     pub(crate) fn forget_node(&self, node: NodeId) {
         self.nodes.close(node);
+        self.nodes.set_record(node, None);
+        self.node_names.give_up(node, self.node_ids.extent());
         self.utilization.close(node);
         if let Some(board) = self.gangs.get() {
             board.publish_node(node.slot(), None);

@@ -1,11 +1,11 @@
-//! Each node's size and usage, for the threads that explain a wait.
+//! Each node's size and usage, for the threads that list nodes or explain a wait.
 //!
 //! A row has one writer, the node's shard, and passes to the next through the id pool. It guards
 //! no other memory, so every access is Relaxed.
 
 use crate::accounting::Tally;
 use crate::lockfree::Segmented;
-use crate::model::{NameKey, NodeId, Partition, Resources, Site, Spare, Traits};
+use crate::model::{NameKey, NodeId, NodeSpec, Partition, Resources, Site, Spare, Time, Traits};
 use crate::sync::{Arc, AtomicU64, Relaxed, Swap};
 
 #[derive(Default)]
@@ -24,8 +24,19 @@ struct Row {
 #[derive(Default)]
 pub(crate) struct NodeBoard {
     rows: Segmented<Row>,
-    /// It takes no memory until a node has some.
-    traits: Segmented<Swap<Traits>>,
+    records: Segmented<Swap<NodeRecord>>,
+}
+
+/// What changes only by a call on the node.
+#[derive(Clone)]
+pub(crate) struct NodeRecord {
+    pub(crate) id: NodeId,
+    /// As the node would have to join to be as it is now, without its containers.
+    pub(crate) spec: NodeSpec,
+    pub(crate) joined_at: Time,
+    /// Its place among its shard's nodes, which breaks ties.
+    pub(crate) arrival: u64,
+    pub(crate) traits: Option<Arc<Traits>>,
 }
 
 /// A node as its shard last reported it.
@@ -66,14 +77,18 @@ impl NodeBoard {
         row.rack.store(rack.0, Relaxed);
     }
 
-    pub(crate) fn set_traits(&self, node: NodeId, traits: Option<Arc<Traits>>) {
-        if traits.is_some() || self.traits.get(node.index()).is_some() {
-            self.traits.at(node.index()).swap(traits);
-        }
+    pub(crate) fn set_record(&self, node: NodeId, record: Option<NodeRecord>) {
+        self.records.at(node.index()).swap(record.map(Arc::new));
+    }
+
+    /// That of whichever node has this index.
+    pub(crate) fn record(&self, index: usize) -> Option<Arc<NodeRecord>> {
+        self.records.get(index)?.peek(|it| it.cloned())
     }
 
     pub(crate) fn site_of(&self, node: &NodeView) -> Site {
-        let traits = self.traits.get(node.id.index()).and_then(|it| it.peek(|it| it.cloned()));
+        let traits =
+            self.records.get(node.id.index()).and_then(|it| it.peek(|it| it?.traits.clone()));
         Site { node: node.id, rack: node.rack, gpu_model: node.gpu_model, traits }
     }
 

@@ -53,6 +53,11 @@ impl Preferences {
         self.relaxes || self.names(node, rack)
     }
 
+    #[cfg(feature = "save")]
+    pub(crate) fn missed_since(&self) -> Option<Time> {
+        Some(self.missed_since.load(Relaxed)).filter(|&it| it != NOT_WAITING).map(Time::from_nanos)
+    }
+
     /// Starts the wait unless it has started, and gives its start.
     pub(crate) fn miss(&self, now: Time) -> Time {
         let before =

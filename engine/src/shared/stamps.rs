@@ -226,6 +226,12 @@ impl Stamps {
         ring
     }
 
+    /// Where a reader that keeps no cursor starts its search.
+    pub(super) fn head(&self) -> u32 {
+        // Relaxed: `of_next_grant` reads it again, and checks the cursor.
+        Span::unpack(self.span.load(Relaxed)).head
+    }
+
     /// When the next container to be granted was asked for, and where to start the next search.
     /// The answer holds if `tickets` is still current afterwards: only the entries of granted
     /// or withdrawn tickets are overwritten.

@@ -7,6 +7,8 @@ use crate::model::{AppId, AskId, AskSpec, Constraints, Site};
 use crate::sync::Arc;
 
 pub(crate) struct Terms {
+    #[cfg(feature = "save")]
+    pub(crate) ask: AskId,
     pub(crate) estimate: Option<Duration>,
     pub(crate) constraints: Option<Arc<Constraints>>,
     /// With the kind of member.
@@ -18,14 +20,26 @@ impl Terms {
     pub(crate) fn of(spec: &AskSpec, app: AppId, ask: AskId) -> Option<Arc<Self>> {
         (spec.estimate.is_some() || spec.constraints.is_some()).then(|| {
             let constraints = Constraints::of(spec, app, ask);
-            Arc::new(Self { estimate: spec.estimate, constraints, gang: None })
+            Arc::new(Self {
+                #[cfg(feature = "save")]
+                ask,
+                estimate: spec.estimate,
+                constraints,
+                gang: None,
+            })
         })
     }
 
     pub(crate) fn of_member(gang: &Arc<Gang>, kind: usize) -> Arc<Self> {
         let member = &gang.members[kind];
         let (estimate, constraints) = (member.estimate, member.constraints.clone());
-        Arc::new(Self { estimate, constraints, gang: Some((gang.clone(), kind)) })
+        Arc::new(Self {
+            #[cfg(feature = "save")]
+            ask: member.ask,
+            estimate,
+            constraints,
+            gang: Some((gang.clone(), kind)),
+        })
     }
 
     /// Whether a container may run there, whatever else does.

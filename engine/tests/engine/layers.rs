@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// Lowest first. Each folder may name only those before it.
 const FOLDERS: &str = "collections sync lockfree model config rules histogram utilization accounting \
-    registry shared metrics explain core planners shard handle runtime monitor files";
+    registry shared metrics explain core planners shard handle state runtime monitor files";
 /// The same within `core/`. A part comes before `Core`, which composes the parts.
 const PARTS: &str = "indices forest context order nodes containers outbox latency usage requests holds stopping terms gangs limits gpu_quotas growths \
     Core planning fairness pipeline follow";

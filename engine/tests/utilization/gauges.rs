@@ -33,7 +33,15 @@ fn the_text_has_no_sample_for_what_is_unknown_or_stale() {
     let (cluster, nodes) = three_nodes();
     let [known, unknown, silent] = nodes.map(NodeId::to_bits);
     let text = cluster.metrics().to_prometheus();
-    let starts = ["containers_utilization", "fresh_", "node_", "stale_", "utilization"];
+    let starts = [
+        "containers_utilization",
+        "fresh_",
+        "node_busy",
+        "node_gpu",
+        "node_is_stale",
+        "stale_",
+        "utilization",
+    ];
     let samples = text.lines().filter_map(|line| line.strip_prefix("allotter_"));
     let samples = samples.filter(|line| starts.iter().any(|start| line.starts_with(start)));
     let expected = format!(

@@ -4,7 +4,7 @@ use super::Core;
 use crate::core::Change;
 use crate::core::indices::{AskIndex, Class, LimitIndex};
 use crate::core::requests::{AskState, LocalAsk, Obstacle};
-use crate::model::{AppIndex, AppSlot, AskId, Partition, Resources};
+use crate::model::{AppIndex, AppSlot, AskId, Partition, Resources, Size};
 use crate::shared::{Ask, AskKind, signal};
 use crate::sync::Arc;
 
@@ -49,7 +49,7 @@ impl Core {
         if open.kind != AskKind::Opportunistic {
             let is_redefined;
             (class, is_redefined) = pool.join_class(&open, &open.gpu_models);
-            floor = Some(pool.classes().floor(class)).filter(|it| ***it == open.size).cloned();
+            floor = Some(pool.classes().floor(class)).filter(|it| ****it == open.size).cloned();
             if partition == open.partition {
                 self.nodes.learn_shape(self.cx.config(), &open);
             }
@@ -57,7 +57,7 @@ impl Core {
                 self.limits.forget_refusals(&self.cx);
             }
         }
-        let size = floor.unwrap_or_else(|| Arc::new(open.size.clone()));
+        let size = floor.unwrap_or_else(|| Arc::new(Size::new(open.size.clone())));
         let app = self.cx.partitions().app(open.app.slot(), partition);
         LocalAsk::open(open, app, class, size)
     }

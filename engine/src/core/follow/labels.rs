@@ -79,6 +79,7 @@ impl Core {
             growths.extend(self.containers.on_node(from).filter_map(awaited));
             self.move_node(from, partition);
         }
+        self.republish(self.nodes.find(id)?, |it| it.label = label.into());
         self.outbox.push(Event::NodeLabelled(id, label.into()));
         for (container, size) in growths {
             if let Err(error) = self.resize(container, &size) {

@@ -63,6 +63,10 @@ impl Core {
         self.cx.signals() != 0
     }
 
+    pub(crate) fn raise(&mut self, signal: u64) {
+        self.cx.raise(signal);
+    }
+
     /// Tells whether any of these signals was raised, and lowers them.
     #[inline]
     pub(crate) fn take_signal(&mut self, signal: u64) -> bool {

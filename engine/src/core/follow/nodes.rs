@@ -1,16 +1,17 @@
 //! Nodes that join, change and leave.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
 use super::Core;
-use crate::core::indices::{AskIndex, NodeIndex};
+use crate::core::indices::NodeIndex;
 use crate::core::requests::LocalAsk;
 use crate::core::{Change, Devices, Observer};
 use crate::model::{
-    Error, Event, MAX_CONTAINERS_PER_SHARD, NameKey, NodeId, NodeSpec, ReleaseReason, Resources,
-    Time, Traits,
+    AskId, ContainerId, Error, Event, MAX_CONTAINERS_PER_SHARD, NO_ASK, NameKey, NodeId, NodeSpec,
+    ReleaseReason, Resources, RunningContainer, Time, Traits,
 };
+use crate::shared::{NodeRecord, Terms};
+use crate::sync::Arc;
 
 impl Core {
     /// Call `publish_size` after the last of several such changes.
@@ -27,8 +28,15 @@ impl Core {
         let partition = self.cx.config().partition_of(&spec.label)?;
         let devices = Devices::of(spec, self.cx.config().gpu_in(&spec.size));
         let (rack, traits) = (NameKey::of(spec.rack.as_deref()), Traits::of(spec));
-        self.cx.shared().nodes.set_traits(id, traits.clone());
-        let node = self.nodes.pool_mut(partition).add(id, rack, devices, traits);
+        let node = self.nodes.pool_mut(partition).add(id, rack, devices, traits.clone());
+        let record = NodeRecord {
+            id,
+            spec: NodeSpec { running: Vec::new(), ..spec.clone() },
+            joined_at: self.cx.now(),
+            arrival: self.nodes[node].arrival,
+            traits,
+        };
+        self.cx.shared().nodes.set_record(id, Some(record));
         self.containers.add_node(node);
         self.outbox.push(Event::NodeAdded(id));
         self.set_size(node, &Resources::ZERO, &spec.size);
@@ -38,49 +46,71 @@ impl Core {
         let mut oldest_first: Vec<_> = spec.running.iter().collect();
         oldest_first.sort_by_key(|it| (it.is_opportunistic, Reverse(it.age)));
         for running in oldest_first {
-            let Some(attempt) = self.cx.attempt_of(running.app) else {
-                if self.cx.config().confirms_stops {
-                    self.order_stop_of_orphan(running, node, observer);
-                } else {
-                    let (app, tag) = (running.app, running.tag);
-                    self.outbox.push(Event::NotAdopted { node: id, app, tag });
-                }
-                continue;
-            };
-            let app = self.cx.partitions().app(running.app.slot(), partition);
             let terms = running.ask.and_then(|ask| self.cx.shared().find_ask(ask)?.terms.clone());
-            let ask =
-                self.insert_ask(LocalAsk::for_adopted(running, app, attempt, terms, partition));
-            self.adopt(ask, node, running.gpus, observer);
-            self.backdate(ask, node, running.age);
+            self.adopt_running(running, node, (NO_ASK, terms), observer);
         }
         if !spec.withdrawn_gpus.is_empty() {
             self.note_room(node);
         }
         self.note(|_| Change::NodeResized(node));
+        if spec.is_drained {
+            self.drain_node(node);
+        }
         Ok(())
     }
 
-    /// For the ask of a container that was just adopted, where its age decides more than an order.
-    fn backdate(&mut self, ask: AskIndex, node: NodeIndex, age: Duration) {
-        let (local, start) =
-            (&self.requests[ask], Time::ZERO + self.cx.now().since(Time::ZERO + age));
-        let is_shielded =
-            self.cx.queue(self.cx.leaf_of(local.app)).settings.preemption.min_runtime.is_some();
-        if let Some(container) =
-            { self.containers.of_ask(ask).next() }.filter(|_| local.has_terms || is_shielded)
-        {
-            self.containers.set_start(container, start);
-        }
-        if local.is_essential() {
+    /// Counts a container that already runs, as one that answers this ask and has these terms. Gives its
+    /// id, unless it is not adopted.
+    pub(crate) fn adopt_running(
+        &mut self,
+        running: &RunningContainer,
+        node: NodeIndex,
+        (answers, terms): (AskId, Option<Arc<Terms>>),
+        observer: &mut dyn Observer,
+    ) -> Option<ContainerId> {
+        let Some(attempt) = self.cx.attempt_of(running.app) else {
+            if self.cx.config().confirms_stops {
+                return Some(self.order_stop_of_orphan(running, node, observer));
+            }
+            let (node, app, tag) = (self.nodes[node].id, running.app, running.tag);
+            self.outbox.push(Event::NotAdopted { node, app, tag });
+            return None;
+        };
+        let app = self.cx.partitions().app(running.app.slot(), node.partition());
+        let ask = self.insert_ask(LocalAsk::for_adopted(
+            running,
+            (app, attempt),
+            (answers, terms),
+            node.partition(),
+        ));
+        self.adopt(ask, node, running.gpus, observer);
+        let container = self.containers.of_ask(ask).next()?;
+        let start = Time::ZERO + self.cx.now().since(Time::ZERO + running.age);
+        self.containers.set_start(container, start);
+        if self.requests[ask].is_essential() {
             self.note_regained(ask, node, start);
         }
+        Some(self.containers.id(container))
+    }
+
+    /// Changes what other threads read of the node.
+    pub(super) fn republish(&self, node: NodeIndex, change: impl FnOnce(&mut NodeSpec)) {
+        let (board, node) = (&self.cx.shared().nodes, &self.nodes[node]);
+        let mut record = NodeRecord::clone(&board.record(node.id.index()).expect("it has joined"));
+        change(&mut record.spec);
+        board.set_record(node.id, Some(NodeRecord { arrival: node.arrival, ..record }));
     }
 
     pub(crate) fn resize_node(&mut self, node: NodeIndex, size: &Resources) {
         let id = self.nodes[node].id;
         self.conclude_parts(|part| part.containers.iter().any(|member| member.node == id));
+        let installed = size;
         let size = self.set_size(node, &self.cx.shared().nodes.size(id).read(), size);
+        let (ids, withdrawn) =
+            self.nodes[node].devices.as_deref().map(Devices::ids).unwrap_or_default();
+        self.republish(node, |it| {
+            (it.size, it.gpu_ids, it.withdrawn_gpus) = (installed.clone(), ids, withdrawn)
+        });
         self.cx.shared().utilization.resize(id, size.milli_cpu());
         self.outbox.push(Event::NodeResized(id, Box::new(size)));
         self.note(|_| Change::NodeResized(node));
@@ -116,6 +146,7 @@ impl Core {
     }
 
     pub(crate) fn drain_node(&mut self, node: NodeIndex) {
+        self.republish(node, |it| it.is_drained = true);
         self.stop_placing_on(node);
         self.outbox.push(Event::NodeDraining(self.nodes[node].id));
         self.report_if_drained(node);
@@ -136,6 +167,7 @@ impl Core {
     }
 
     pub(crate) fn resume_node(&mut self, node: NodeIndex) {
+        self.republish(node, |it| it.is_drained = false);
         self.outbox.push(Event::NodeResumed(self.nodes[node].id));
         self.resume_placing_on(node);
     }

@@ -30,6 +30,7 @@ impl Core {
             totals.used[partition].write(pool.used());
             totals.unreported[partition].write_in_order(pool.unreported());
         }
+        totals.time.store(self.cx.now().as_nanos(), Relaxed);
         totals.nodes.store(self.nodes.len() as u64, Relaxed);
         totals.granted.store(counts.granted, Relaxed);
         totals.adopted.store(counts.adopted, Relaxed);

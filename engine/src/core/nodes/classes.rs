@@ -5,7 +5,7 @@
 
 use crate::collections::{bits, top_bits};
 use crate::core::indices::Class;
-use crate::model::{NameKey, ResourceType, Resources};
+use crate::model::{NameKey, ResourceType, Resources, Size};
 use crate::sync::Arc;
 
 const MOST: usize = 64;
@@ -18,7 +18,7 @@ const AMPLE: u64 = Resources::MAX_AMOUNT;
 #[derive(Default)]
 pub(crate) struct SizeClasses {
     /// The asks of a floor's size share it.
-    floors: Vec<Arc<Resources>>,
+    floors: Vec<Arc<Size>>,
     /// The size that each was made for. Floors only fall, so they would draw ever more members.
     centres: Vec<Resources>,
     /// Their memory and CPU, four to a row and padded with what fits nowhere.
@@ -50,7 +50,7 @@ impl SizeClasses {
         let kinds = (self.masters, self.borrowers);
         self.borrowers = self.borrowers & !(1 << class) | u64::from(is_borrower) << class;
         if class == self.floors.len() {
-            self.floors.push(Arc::default());
+            self.floors.push(Arc::new(Size::new(Resources::ZERO)));
             self.centres.push(Resources::ZERO);
             self.members.push(0);
             self.models.push(Box::default());
@@ -60,7 +60,7 @@ impl SizeClasses {
             self.mixed &= !(1 << class);
             self.masters |= 1 << class;
             self.centres[class].assign(size);
-        } else if *size != *self.floors[class] || *models != *self.models[class] {
+        } else if *size != **self.floors[class] || *models != *self.models[class] {
             self.mixed |= 1 << class;
         }
         let is_alike = self.members[class] == 0 || *models == *self.models[class];
@@ -69,10 +69,10 @@ impl SizeClasses {
         self.masters &= !(u64::from(!is_master) << class);
         let [memory, cpu] = &mut self.rows[class / ROW];
         (memory[class % ROW], cpu[class % ROW]) = (floor.memory_mb(), floor.milli_cpu());
-        let has_changed = floor != *self.floors[class];
+        let has_changed = floor != **self.floors[class];
         if has_changed {
             self.custom = self.custom & !(1 << class) | u64::from(!floor.is_built_in()) << class;
-            self.floors[class] = Arc::new(floor);
+            self.floors[class] = Arc::new(Size::new(floor));
         }
         (
             Class(class as u8),
@@ -110,7 +110,7 @@ impl SizeClasses {
                     < MOST - 1
         };
         let same = (0..count).find(|class| {
-            *self.floors[*class] == *size && !is_alien(*class) && is_on_its_side(class)
+            **self.floors[*class] == *size && !is_alien(*class) && is_on_its_side(class)
         });
         let new = || unused().filter(|_| count >= KEPT).or((count < MOST).then_some(count));
         let own = same
@@ -153,7 +153,7 @@ impl SizeClasses {
     }
 
     #[inline]
-    pub(crate) fn floor(&self, class: Class) -> &Arc<Resources> {
+    pub(crate) fn floor(&self, class: Class) -> &Arc<Size> {
         &self.floors[usize::from(class.0)]
     }
 

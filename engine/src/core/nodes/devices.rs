@@ -45,6 +45,12 @@ impl Devices {
         Ok(())
     }
 
+    /// The ids of all devices, and of those that are withdrawn.
+    pub(crate) fn ids(&self) -> (Vec<String>, Vec<String>) {
+        let id = |at: usize| self.ids.get(at).cloned().unwrap_or_else(|| at.to_string());
+        ((0..self.count).map(id).collect(), bits(self.withdrawn).map(id).collect())
+    }
+
     #[inline]
     pub(crate) fn is_withdrawn(&self, device: usize) -> bool {
         self.withdrawn >> device & 1 == 1

@@ -29,7 +29,7 @@ pub(crate) struct Node {
     /// How many of those are for GPUs. A hold keeps an amount, which a share on the wrong device
     /// would make useless, so no other ask gets a GPU here meanwhile.
     pub(crate) gpu_holds: u32,
-    pub(super) arrival: u64,
+    pub(crate) arrival: u64,
     pub(super) location: Location,
     /// Whether `Pool::full` names it. It is not struck off when it gains room.
     pub(super) is_listed: bool,

@@ -43,7 +43,7 @@ impl Scores {
         version: u64,
         score: impl Fn(&Node) -> Option<Score>,
     ) {
-        let (size, models) = (&**pool.classes().floor(class), pool.classes().models(class));
+        let (size, models) = (&***pool.classes().floor(class), pool.classes().models(class));
         let is_same =
             |it: &(Resources, Box<[_]>, u64)| (&it.0, &*it.1, it.2) == (size, models, version);
         let changed = pool.indexed().changed_since(self.seen);

@@ -224,7 +224,7 @@ impl Core {
     }
 
     /// The container as an event shows it.
-    pub(super) fn describe(&self, container: ContainerIndex) -> Container {
+    pub(crate) fn describe(&self, container: ContainerIndex) -> Container {
         let node = self.nodes[self.containers.node_of(container)].id;
         self.ask_of(container).describe(
             self.containers.id(container),

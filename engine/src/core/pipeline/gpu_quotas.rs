@@ -31,7 +31,7 @@ impl Core {
     #[inline]
     pub(crate) fn is_within_gpu_quota(&self, ask: AskIndex, node: NodeIndex) -> bool {
         let local = &self.requests[ask];
-        !(local.has_gpus && local.has_gpu_quota)
+        !local.has_gpu_quota
             || self.cx.config().gpu_in(&local.size)
                 <= self.gpu_quota_left(local.app, self.nodes[node].gpu_model())
     }
@@ -56,13 +56,18 @@ impl Core {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_gpu_quota(&mut self, ask: AskIndex, node: NodeIndex) {
-        let local = &self.requests[ask];
-        if local.has_gpus && local.has_gpu_quota {
-            let gpu = self.cx.config().gpu_in(&local.size);
-            self.gpu_quotas.release(&self.cx, (local.app, self.nodes[node].gpu_model()), gpu);
+        if self.requests[ask].has_gpu_quota {
+            self.return_gpu_quota(ask, node);
         }
+    }
+
+    #[inline(never)]
+    fn return_gpu_quota(&mut self, ask: AskIndex, node: NodeIndex) {
+        let local = &self.requests[ask];
+        let gpu = self.cx.config().gpu_in(&local.size);
+        self.gpu_quotas.release(&self.cx, (local.app, self.nodes[node].gpu_model()), gpu);
     }
 
     /// After a reload or a move, and after the asks have been relinked.
@@ -86,7 +91,7 @@ impl Core {
     #[inline(never)]
     pub(super) fn follow_gpu_quotas(&mut self, ask: AskIndex) -> bool {
         let local = &self.requests[ask];
-        let Some(open) = local.shared.clone().filter(|_| !local.has_terms && !local.is_update)
+        let Some(open) = local.shared.clone().filter(|_| !local.has_terms && !local.is_update())
         else {
             return false;
         };

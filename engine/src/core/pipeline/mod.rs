@@ -117,8 +117,7 @@ impl Core {
                 first = partition;
                 break;
             }
-            let owners = !self.nodes.pool(partition).classes().borrowers();
-            granted += self.grant_in(partition, owners, most - granted, observer);
+            granted += self.grant_to_owners(partition, most - granted, observer);
         }
         // Last, so that an ask takes a node with no label if it can.
         for partition in self.cx.lent() {
@@ -142,10 +141,19 @@ impl Core {
                 return granted;
             }
             for own in [Partition::DEFAULT, partition] {
-                let owners = !self.nodes.pool(own).classes().borrowers();
-                granted += self.grant_in(own, owners, most - granted, observer);
+                granted += self.grant_to_owners(own, most - granted, observer);
             }
         }
+    }
+
+    #[inline]
+    fn grant_to_owners(
+        &mut self,
+        partition: Partition,
+        most: usize,
+        observer: &mut dyn Observer,
+    ) -> usize {
+        self.grant_in(partition, !self.nodes.pool(partition).classes().borrowers(), most, observer)
     }
 
     #[inline]

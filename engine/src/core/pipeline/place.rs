@@ -155,6 +155,7 @@ impl Core {
     }
 
     /// The opportunistic container that the ask promotes, unless that has gone.
+    #[inline]
     pub(super) fn promoted_by(&self, ask: AskIndex) -> Option<ContainerIndex> {
         let container = self.containers.find(self.requests[ask].promotes()?)?;
         self.ask_of(container).is_opportunistic().then_some(container)

@@ -88,16 +88,16 @@ impl Core {
         if local.has_gpus {
             self.batches.gpus = self.gpus_for(ask, node).unwrap_or_default();
         }
-        let is_counted = local.terms().is_some_and(|it| it.counted().is_some())
-            || (local.has_gpus && local.has_gpu_quota);
+        let is_counted =
+            local.terms().is_some_and(|it| it.counted().is_some()) || local.has_gpu_quota;
         match self.batches.grants.last_mut() {
-            Some(grant) if local.is_update => grant.source = Source::Update,
+            Some(grant) if local.is_update() => grant.source = Source::Update,
             Some(grant) if is_counted && grant.source == Source::Ask => {
                 grant.source = Source::ConstrainedAsk
             }
             _ => {}
         }
-        if !local.is_update {
+        if !local.is_update() {
             self.narrow_choice(ask, node);
         }
         is_counted

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::core::{AskIndex, Change, Core, NodeIndex, Observer};
 use crate::model::{
-    AskId, AskSpec, ContainerId, ContainerIndex, Error, Event, GpuSet, Resources, Time,
+    AskId, AskSpec, ContainerId, ContainerIndex, Error, Event, GpuSet, Resources, Size, Time,
 };
 use crate::registry::normalisation::normalise;
 use crate::shared::{Ask, AskKind, Demand, Preferences, Totals, Update};
@@ -93,7 +93,7 @@ impl Core {
         // The next round judges it by its new size.
         let holds = self.holds.on(node).to_vec();
         let was_warned = holds.into_iter().any(|hold| self.withdraw_warnings(hold, |it| it == id));
-        let ask = self.give_own_ask(container, Arc::new(size.clone()));
+        let ask = self.give_own_ask(container, Arc::new(Size::new(size.clone())));
         self.outbox.push(Event::Resized(self.describe(container), Box::new(size)));
         let local = &self.requests[ask];
         self.usage.note_change(local.app);
@@ -112,7 +112,7 @@ impl Core {
     }
 
     /// Moves the container to a closed ask of its own, which ends any growth that waits.
-    fn give_own_ask(&mut self, container: ContainerIndex, size: Arc<Resources>) -> AskIndex {
+    fn give_own_ask(&mut self, container: ContainerIndex, size: Arc<Size>) -> AskIndex {
         let (old, local) = (self.containers.ask_of(container), self.ask_of(container));
         let new = self.insert_ask(local.changed(local.app, size, local.is_borrowed()));
         self.containers.reassign(container, new);

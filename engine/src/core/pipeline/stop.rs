@@ -7,7 +7,8 @@ use super::{Core, NodeIndex, Observer};
 use crate::core::Change;
 use crate::core::stopping::Stop;
 use crate::model::{
-    Container, ContainerId, Error, Event, NO_ASK, ReleaseReason, Resources, RunningContainer,
+    Container, ContainerId, Error, Event, NO_ASK, PackedSize, ReleaseReason, Resources,
+    RunningContainer,
 };
 
 impl Core {
@@ -34,7 +35,7 @@ impl Core {
         running: &RunningContainer,
         node: NodeIndex,
         observer: &mut dyn Observer,
-    ) {
+    ) -> ContainerId {
         let container = Container {
             id: self.containers.stale_id(node),
             node: self.nodes[node].id,
@@ -44,6 +45,7 @@ impl Core {
                 .marked_opportunistic(running.is_opportunistic),
             tag: running.tag,
             gpus: running.gpus,
+            size: PackedSize::of(&running.size),
         };
         self.order_stop(container, node, &running.size, ReleaseReason::AppFinished);
         if self.changes.is_some() && !running.is_opportunistic {
@@ -51,6 +53,7 @@ impl Core {
             // Nothing has to give way: the opportunistic containers come last.
             observer.make_room(self, node, &running.size);
         }
+        container.id
     }
 
     #[cold]

@@ -3,8 +3,8 @@
 use crate::accounting::Flow;
 use crate::core::indices::{AskIndex, Class, LimitIndex};
 use crate::model::{
-    AppId, AppIndex, AskId, Container, ContainerId, GpuSet, NO_ASK, NameKey, NodeId, Partition,
-    Resources, RunningContainer, Time,
+    AppId, AppIndex, AskId, Container, ContainerId, GpuSet, NameKey, NodeId, Partition,
+    RunningContainer, Size, Time,
 };
 use crate::shared::{Ask, AskKind, Gang, Preferences, Terms};
 use crate::sync::Arc;
@@ -37,7 +37,7 @@ pub(crate) enum AskState {
 #[repr(C, align(64))]
 pub(crate) struct LocalAsk {
     /// Shared with the other asks of its size, so that it is mostly in the cache.
-    pub(crate) size: Arc<Resources>,
+    pub(crate) size: Arc<Size>,
     /// Marked with its kind.
     pub(crate) id: AskId,
     pub(crate) app_id: AppId,
@@ -55,6 +55,7 @@ pub(crate) struct LocalAsk {
     /// How many of those are prepared and not yet claimed.
     pub(super) prepared: u8,
     pub(super) is_watched: bool,
+
     /// Whether a key depends on how many it wants, and not only on whether it wants any.
     pub(crate) needs_exact_count: bool,
     /// False once its app is known to be active, with its master started.
@@ -63,10 +64,13 @@ pub(crate) struct LocalAsk {
     pub(crate) is_constrained: bool,
     /// Whether it may not run on some nodes, however empty.
     pub(crate) is_restricted: bool,
+
     pub(crate) has_gpus: bool,
+    /// Whether it has GPUs, and one of its queues has a quota for a model.
+    pub(crate) has_gpu_quota: bool,
     pub(crate) has_preferences: bool,
     pub(crate) has_terms: bool,
-    pub(crate) is_update: bool,
+
     pub(super) terms: Option<Arc<Terms>>,
     /// While it is parked for its preferences: whether only its hosts will do, and not their racks.
     pub(super) awaits_hosts: bool,
@@ -75,8 +79,8 @@ pub(crate) struct LocalAsk {
     pub(super) place_in_app: u32,
     /// An open ask that may borrow has an entry in each lent partition too. This is the next, or `NONE`.
     pub(crate) next_borrower: AskIndex,
-    /// Whether one of its queues has a quota for a GPU model.
-    pub(crate) has_gpu_quota: bool,
+    pub(super) is_update: bool,
+
     /// A bit for each of its pool's first GPU models that its class leaves out for want of quota.
     pub(crate) closed_models: u16,
     /// Set for an ask that was opened.
@@ -90,7 +94,7 @@ pub(crate) struct LocalAsk {
 }
 
 impl LocalAsk {
-    pub(crate) fn open(ask: Arc<Ask>, app: AppIndex, class: Class, size: Arc<Resources>) -> Self {
+    pub(crate) fn open(ask: Arc<Ask>, app: AppIndex, class: Class, size: Arc<Size>) -> Self {
         let id = ask
             .id
             .marked_master(ask.is_master)
@@ -118,7 +122,7 @@ impl LocalAsk {
     }
 
     /// Stands for this ask, for its containers that have another size or partition now.
-    pub(crate) fn changed(&self, app: AppIndex, size: Arc<Resources>, is_borrowed: bool) -> Self {
+    pub(crate) fn changed(&self, app: AppIndex, size: Arc<Size>, is_borrowed: bool) -> Self {
         let closed = Self::closed(
             self.id.marked_borrowed(is_borrowed),
             (app, self.app_id),
@@ -137,27 +141,27 @@ impl LocalAsk {
     /// Stands for a gang's ask, for the members that belong to its minimum.
     pub(crate) fn for_minimum(gang: &Arc<Gang>, kind: usize, app: AppIndex) -> Self {
         let member = &gang.members[kind];
-        let (id, size) = (member.ask.marked_essential(true), Arc::new(member.size.clone()));
+        let (id, size) =
+            (member.ask.marked_essential(true), Arc::new(Size::new(member.size.clone())));
         let closed = Self::closed(id, (app, gang.app), size, member.tag, gang.attempt);
         let terms = Some(Terms::of_member(gang, kind));
         Self { priority: member.priority, has_terms: true, terms, ..closed }
     }
 
-    /// Stands for the ask that an adopted container never had.
+    /// Stands for the ask of an adopted container, which shows that it `answers` one or `NO_ASK`.
     pub(crate) fn for_adopted(
         container: &RunningContainer,
-        app: AppIndex,
-        attempt: u32,
-        terms: Option<Arc<Terms>>,
+        (app, attempt): (AppIndex, u32),
+        (answers, terms): (AskId, Option<Arc<Terms>>),
         partition: Partition,
     ) -> Self {
         let may_borrow = partition != Partition::DEFAULT && !container.is_opportunistic;
-        let id = NO_ASK
+        let id = answers
             .marked_borrowed(container.is_borrowed && may_borrow)
             .marked_essential(container.is_essential && terms.is_some())
             .marked_master(container.is_master)
             .marked_opportunistic(container.is_opportunistic);
-        let size = Arc::new(container.size.clone());
+        let size = Arc::new(Size::new(container.size.clone()));
         let closed = Self::closed(id, (app, container.app), size, container.tag, attempt);
         Self { priority: container.priority, has_terms: terms.is_some(), terms, ..closed }
     }
@@ -173,7 +177,7 @@ impl LocalAsk {
     fn closed(
         id: AskId,
         (app, app_id): (AppIndex, AppId),
-        size: Arc<Resources>,
+        size: Arc<Size>,
         tag: u64,
         attempt: u32,
     ) -> Self {
@@ -250,6 +254,10 @@ impl LocalAsk {
         self.has_terms.then_some(&self.terms)?.as_deref()
     }
 
+    pub(crate) fn shared_terms(&self) -> Option<Arc<Terms>> {
+        self.has_terms.then(|| self.terms.clone())?
+    }
+
     /// With its kind of member.
     #[inline]
     pub(crate) fn gang(&self) -> Option<(&Arc<Gang>, usize)> {
@@ -267,10 +275,17 @@ impl LocalAsk {
         self.terms().filter(|_| self.shared.is_some()).map_or(0, Terms::owed)
     }
 
+    /// Whether it promotes or grows a container. Such an ask prefers that container's node.
+    #[inline]
+    pub(crate) fn is_update(&self) -> bool {
+        self.has_preferences && self.is_update
+    }
+
     /// The container that it would make guaranteed.
     pub(crate) fn promotes(&self) -> Option<ContainerId> {
         self.shared
-            .as_ref()?
+            .as_ref()
+            .filter(|_| self.is_update())?
             .update
             .as_ref()
             .filter(|it| it.grows_to.is_none())
@@ -306,7 +321,15 @@ impl LocalAsk {
     /// One of its containers, as an event shows it.
     #[inline(always)]
     pub(crate) fn describe(&self, id: ContainerId, node: NodeId, gpus: GpuSet) -> Container {
-        Container { id, node, app: self.app_id, ask: self.id, tag: self.tag, gpus }
+        Container {
+            id,
+            node,
+            app: self.app_id,
+            ask: self.id,
+            tag: self.tag,
+            gpus,
+            size: self.size.packed,
+        }
     }
 
     pub(super) fn turn(&self, ask: AskIndex) -> super::ready::Turn {

@@ -41,6 +41,7 @@ struct File {
     inbox_capacity: Option<usize>,
     event_capacity: Option<usize>,
     confirm_stops: Option<bool>,
+    list_containers: Option<bool>,
     resource_types: Vec<String>,
     gpus: bool,
     labels: Vec<String>,
@@ -221,6 +222,7 @@ impl File {
             .with(self.inbox_capacity, Config::inbox_capacity)
             .with(self.event_capacity, Config::event_capacity)
             .with(self.confirm_stops, Config::confirm_stops)
+            .with(self.list_containers, Config::list_containers)
             .with(self.placement, Config::placement)
             .with(resources(self.min_container)?, Config::min_container)
             .with(resources(self.increment)?, Config::increment)

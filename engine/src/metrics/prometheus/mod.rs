@@ -5,15 +5,18 @@
 
 #![deny(unused_variables)]
 
+mod families;
+mod nodes;
 mod opportunistic;
-mod text;
 mod utilization;
 
+use families::{Labels, Subject, Text};
 use opportunistic::write_opportunistic;
-use text::{Labels, Subject, Text};
 use utilization::write_utilization;
 
-use super::{AppCounts, GangMetrics, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics};
+use super::{
+    AppCounts, GangMetrics, Metrics, QueueMetrics, QueueUserMetrics, UserMetrics, WaitMetrics,
+};
 use crate::metrics::GpuQuotaMetrics;
 
 const USED: &str = "What the containers hold.";
@@ -35,6 +38,10 @@ impl Metrics {
     /// ```
     pub fn to_prometheus(&self) -> String {
         let Self {
+            time: _,
+            by_node,
+            by_label,
+            by_reason,
             granted,
             adopted,
             borrowed,
@@ -88,7 +95,16 @@ impl Metrics {
         users.iter().for_each(|user| write_user(&mut text, user));
         write_opportunistic(&mut text, opportunistic);
         write_gangs(&mut text, gangs);
-        write_utilization(&mut text, utilization);
+        let names = nodes::Names::of(by_node);
+        nodes::write_nodes(&mut text, by_node, &names);
+        by_label.iter().for_each(|label| nodes::write_label(&mut text, label));
+        for WaitMetrics { reason, apps, containers } in by_reason {
+            let labels = no_labels.with("reason", reason);
+            let mut waiting = text.about("allotter_waiting", &labels);
+            waiting.gauge("apps", "Apps that wait for one kind of reason.", *apps);
+            waiting.gauge("containers", "The containers that those apps want.", *containers);
+        }
+        write_utilization(&mut text, utilization, &names);
         text.finish()
     }
 }
@@ -114,6 +130,7 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
         warned,
         preempted_seconds,
         pending_containers,
+        oldest_wait,
         apps,
         max_running_apps,
         max_apps,
@@ -141,6 +158,11 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
     part.gauge("pending_containers", PENDING_CONTAINERS, *pending_containers);
     part.resources("used", USED, used);
     part.resources("pending", PENDING, pending);
+    part.fraction(
+        "oldest_wait_seconds",
+        "How long its oldest pending container has waited.",
+        Some(oldest_wait.as_secs_f64()),
+    );
     part.resources("reserved", "The room that reservations wait for.", reserved);
     part.resources("warned", "What the containers hold that await preemption.", warned);
     part.counter("containers_preempted_total", "Containers preempted.", *preempted_containers);
@@ -160,7 +182,7 @@ fn write_queue(text: &mut Text<'_>, queue: &QueueMetrics) {
     part.fraction(
         "recent_usage_ratio",
         "Its share of the partition, averaged by the half-life.",
-        recent_usage.map(|it| it as f32),
+        *recent_usage,
     );
     // Every partition repeats the figures of the whole queue, and a sum must count them once.
     let whole_queue = label.is_empty().then_some(&in_queue);

@@ -1,6 +1,6 @@
 //! The figures of opportunistic containers.
 
-use super::text::{Labels, Text};
+use super::families::{Labels, Text};
 use super::{LATENCY, PENDING_CONTAINERS};
 use crate::metrics::OpportunisticMetrics;
 
@@ -42,7 +42,7 @@ pub(super) fn write_opportunistic(text: &mut Text<'_>, figures: &OpportunisticMe
     all.gauge("recent_grants", "Grants in the rolling window.", recent_latency.count());
     for percentile in PERCENTILES {
         let labels = no_labels.with("percentile", &percentile.to_string());
-        let latency = recent_latency.quantile(f64::from(percentile) / 100.0).as_secs_f32();
+        let latency = recent_latency.quantile(f64::from(percentile) / 100.0).as_secs_f64();
         text.about(name, &labels).fraction(
             "recent_grant_latency_seconds",
             "The time from ask to grant, in the rolling window.",

@@ -408,7 +408,7 @@ impl Query<'_> {
             || !local.gpu_models().is_empty()
             || (local.has_terms && local.is_restricted)
             || local.has_gpu_quota
-            || local.is_update;
+            || local.is_update();
         if is_restricted || !core.nodes().pool(partition).classes().is_uniform(local.class) {
             return AskGroup::Ask(ask, basis);
         }

@@ -100,7 +100,7 @@ impl Quotas {
         // It keeps what it has. Those behind it lose their reserved nodes, and would take them
         // again as soon as that made it let go.
         let held = core.limits().reservation(limit);
-        if !held.is_some_and(|it| it.app == local.app_id && it.size == *local.size)
+        if !held.is_some_and(|it| it.app == local.app_id && it.size == **local.size)
             && !overdue.has(core, ask)
             && !can_be_passed(core, ask)
         {
@@ -146,7 +146,8 @@ pub(super) fn drop_ended(core: &Core) -> impl Iterator<Item = Action> {
     let waits = |reserved: &QuotaReservation| {
         let app =
             cx.partitions().app(reserved.app.slot(), cx.partitions().of_queue(reserved.queue));
-        let is_it = |&ask: &AskIndex| *requests[ask].size == reserved.size && is_waiting(core, ask);
+        let is_it =
+            |&ask: &AskIndex| **requests[ask].size == reserved.size && is_waiting(core, ask);
         cx.attempt_of(reserved.app).is_some() && requests.of_app(app).iter().any(is_it)
     };
     let ended = core.limits().reservations().filter(move |(_, reserved)| !waits(reserved));

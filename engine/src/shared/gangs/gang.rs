@@ -142,6 +142,26 @@ impl Gang {
         }
     }
 
+    /// For a gang that is not shared yet, as it was before a restart.
+    #[cfg(feature = "save")]
+    pub(crate) fn resume(
+        &self,
+        missing: impl Iterator<Item = u32>,
+        domain: Option<NameKey>,
+        started_at: Option<Time>,
+    ) {
+        let missing: Box<[i64]> = missing.map(i64::from).collect();
+        self.change(|state| {
+            (state.missing, state.domain, state.started_at) = (missing.clone(), domain, started_at)
+        });
+    }
+
+    /// Comes before the `regain` of a member that was never lost.
+    #[cfg(feature = "save")]
+    pub(crate) fn expect_member(&self, kind: usize) {
+        self.change(|state| state.missing[kind] += 1);
+    }
+
     /// That of its first ask.
     pub(crate) fn id(&self) -> AskId {
         self.members[0].ask

@@ -32,6 +32,19 @@ impl Lengths {
         self.last_two(user).map(|[older, newer]| Duration::from_secs((older + newer) / 2))
     }
 
+    /// Those that are in use, each after its position.
+    #[cfg(feature = "save")]
+    pub(crate) fn cells(&self) -> Vec<(u16, u64)> {
+        let cell =
+            |at: u16| Some((at, self.0.get(at.into())?.load(Relaxed))).filter(|it| it.1 != 0);
+        (0..=u16::MAX).filter_map(cell).collect()
+    }
+
+    #[cfg(feature = "save")]
+    pub(crate) fn set_cells(&self, cells: &[(u16, u64)]) {
+        cells.iter().for_each(|&(at, word)| self.0.at(at.into()).store(word, Relaxed));
+    }
+
     pub(crate) fn record(&self, user: NameKey, length: Duration) {
         let newer = length.as_secs().clamp(1, MOST);
         let older = self.last_two(user).map_or(newer, |[_, last]| last);

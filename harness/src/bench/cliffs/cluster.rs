@@ -72,6 +72,7 @@ impl Cluster {
         if variant.reserves {
             config = config.reservations(Reservations::new());
         }
+        config = config.list_containers(variant.lists_containers);
         if variant.preempts {
             config = config.preemption(Preemption::new().within_queues(variant.preempts_within));
         }

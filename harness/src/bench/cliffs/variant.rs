@@ -11,7 +11,7 @@ const PUBLISHED: &str = "capacity capacity-elastic capacity-reservations root-ma
     short-apps-capacity short-apps-own-fair-queue short-apps-own-capacity-queue \
     estimates max-per-node max-per-rack priorities fair-labels-3 gpu-quotas within-queues \
     capacity-within-queues lent-labels half-life capacity-half-life resizes templates lifetimes \
-    relabels sizes-100000 reservations+gpus labels-7+even-users-500";
+    relabels listing sizes-100000 reservations+gpus labels-7+even-users-500";
 
 const MOST_LABELS: usize = 63;
 const MOST_USERS_OR_SIZES: usize = 1_000_000;
@@ -45,6 +45,7 @@ pub struct Variant {
     /// Whether the leaves and their parents are created from templates.
     pub(super) has_templates: bool,
     pub(super) has_lifetimes: bool,
+    pub(super) lists_containers: bool,
     /// How many hosts an ask prefers.
     pub(super) preferred_hosts: usize,
     pub(super) has_locality_delay: bool,
@@ -104,6 +105,7 @@ impl Variant {
             "half-life" => self.has_half_life = true,
             "capacity-half-life" => implies(self, &["capacity-elastic", "half-life"])?,
             "resizes" => self.resizes = true,
+            "listing" => self.lists_containers = true,
             "templates" => self.has_templates = true,
             "lifetimes" => self.has_lifetimes = true,
             "max-per-node" => self.max_per = Some(("node", 2)),

@@ -85,6 +85,7 @@ impl Pool {
             Location::Indexed => self.index.remove(node, self.nodes[node].gpu_model()),
             Location::Full | Location::Draining => {}
         }
+        self.note_changed(node);
         self.sum_up_fits();
     }
 

@@ -262,7 +262,7 @@ impl Pool {
     pub(crate) fn room_changed(&mut self, node: NodeIndex) {
         let at = match self[node].location {
             Location::Recent(at) => usize::from(at),
-            Location::Draining => return,
+            Location::Draining => return self.note_changed(node),
             Location::Indexed | Location::Full => self.make_recent(node),
         };
         let recent = &mut self.recent[at % RECENT];
@@ -270,6 +270,14 @@ impl Pool {
         recent.fits = self.classes.fitting(&recent.free) & recent.accepting;
         self.latest = at;
         self.sum_up_fits();
+    }
+
+    /// For `report`, which otherwise visits only the nodes that have been recent.
+    #[cold]
+    fn note_changed(&mut self, node: NodeIndex) {
+        if !std::mem::replace(&mut self.nodes[node].has_changed, true) {
+            self.changed.push(node);
+        }
     }
 
     fn sum_up_fits(&mut self) {

@@ -1,5 +1,12 @@
 //! Amounts of memory, CPU and custom resources.
 
+mod arithmetic;
+#[cfg(feature = "serde")]
+mod stored;
+mod text;
+
+pub use text::ParseSizeError;
+
 use std::fmt;
 
 pub(crate) const MAX_TYPES: usize = 64;
@@ -87,9 +94,12 @@ impl FromIterator<ResourceType> for TypeSet {
 /// ```
 /// use allotter::{ResourceType, Resources};
 ///
-/// let quarter_core = Resources::new(512, 0).with(ResourceType::CPU, 250);
-/// let core = Resources::new(512, 1);
-/// assert_eq!(4 * quarter_core.get(ResourceType::CPU), core.get(ResourceType::CPU));
+/// let small = Resources::new(512, 0).with_cores(0.25);
+/// assert_eq!(small.get(ResourceType::CPU), 250);
+/// assert_eq!(&small * 4, "2 GB, 1 core".parse()?);
+/// assert!(small.fits_in(&(&small * 4 - &small)));
+/// assert_eq!(small.to_string(), "512 MB, 0.25 cores");
+/// # Ok::<(), allotter::ParseSizeError>(())
 /// ```
 #[derive(Default)]
 pub struct Resources {
@@ -125,7 +135,20 @@ impl Resources {
         Self { memory: memory_mb, cpu: vcores.saturating_mul(1000), third: 0, later: None }
     }
 
-    /// Sets one type. CPU is given in thousandths of a core.
+    /// Sets the CPU, in cores, to the nearest thousandth.
+    #[must_use]
+    pub fn with_cores(self, cores: f64) -> Self {
+        self.with(ResourceType::CPU, thousandths(cores))
+    }
+
+    /// Sets the GPUs, in devices: 0.5 is half of one. `gpu` is from [`Config::gpus`](crate::Config::gpus).
+    #[must_use]
+    pub fn with_gpus(self, gpu: ResourceType, devices: f64) -> Self {
+        self.with(gpu, thousandths(devices))
+    }
+
+    /// Sets one type in its own unit. For CPU and GPUs that is a thousandth, so prefer
+    /// [`with_cores`](Self::with_cores) and [`with_gpus`](Self::with_gpus).
     ///
     /// As a [`Limit`](crate::Limit), a type that is set to 0 allows none.
     #[must_use]
@@ -162,7 +185,7 @@ impl Resources {
 
     /// Whether no type exceeds its amount in `room`.
     #[inline]
-    pub(crate) fn fits_in(&self, room: &Self) -> bool {
+    pub fn fits_in(&self, room: &Self) -> bool {
         (self.memory <= room.memory) & (self.cpu <= room.cpu) & (self.third <= room.third)
             && self.later().iter().enumerate().all(|(at, &amount)| amount <= room.later_at(at))
     }
@@ -340,6 +363,15 @@ impl Resources {
         if self.later.is_some() {
             self.combine_later(other, u64::saturating_sub);
         }
+    }
+}
+
+/// What is negative or no number becomes too large for any call, which then refuses it.
+fn thousandths(amount: f64) -> u64 {
+    if amount >= 0.0 {
+        ((amount * 1000.0).round() as u64).max((amount > 0.0).into())
+    } else {
+        u64::MAX
     }
 }
 

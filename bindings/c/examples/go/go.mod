@@ -1,0 +1,3 @@
+module allotter.example/fleet
+
+go 1.19

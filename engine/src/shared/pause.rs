@@ -1,0 +1,52 @@
+//! Whether a shard is to grant, and whether it has taken that in.
+
+use crate::sync::{AcqRel, Acquire, AtomicU64, Release};
+
+/// Any thread makes a request, and then rings the shard, which follows the last. Lock-free.
+#[derive(Default)]
+pub(crate) struct Pause {
+    /// The number of requests, above a bit that is set if the last was to pause.
+    wanted: AtomicU64,
+    /// The request under which the shard has last ended a pass.
+    followed: AtomicU64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct PauseRequest(u64);
+
+impl PauseRequest {
+    #[inline]
+    pub(crate) fn is_paused(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+impl Pause {
+    pub(crate) fn request(&self, is_paused: bool) -> PauseRequest {
+        let mut old = self.wanted();
+        loop {
+            let new = (old.0 | 1) + 1 + u64::from(is_paused);
+            // Release pairs with `wanted`: a shard that follows it sees the calls before it.
+            match self.wanted.compare_exchange(old.0, new, AcqRel, Acquire) {
+                Ok(_) => return PauseRequest(new),
+                Err(seen) => old = PauseRequest(seen),
+            }
+        }
+    }
+
+    pub(crate) fn wanted(&self) -> PauseRequest {
+        // Acquire pairs with `request`.
+        PauseRequest(self.wanted.load(Acquire))
+    }
+
+    pub(crate) fn note_followed(&self, request: PauseRequest) {
+        // Release pairs with `has_followed`.
+        self.followed.store(request.0, Release);
+    }
+
+    /// Whether a whole pass has run under this request or a later one.
+    pub(crate) fn has_followed(&self, request: PauseRequest) -> bool {
+        // Acquire pairs with `note_followed`, and shows all that the pass has published.
+        self.followed.load(Acquire) >= request.0
+    }
+}

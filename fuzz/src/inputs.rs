@@ -41,7 +41,10 @@ pub(crate) fn number(input: &[u8]) -> bool {
 
 pub(crate) fn nodes(input: &[u8]) -> bool {
     let default = Size::new(1024, 1);
-    let Some(cluster) = read(input, |path| input::read_nodes(path, &default)) else { return false };
+    let Some(cluster) = read(input, |path| input::read_nodes(path, &default, &Default::default()))
+    else {
+        return false;
+    };
     cluster.warnings.iter().for_each(|it| check_message(it, it.line, input));
     let largest = |size: &Size| size.custom.values().fold(size.memory_mb, |a, &b| a.max(b));
     let sizes = cluster.nodes.iter().map(|node| largest(&node.size).max(node.size.milli_vcores));
@@ -57,8 +60,15 @@ pub(crate) fn pods(input: &[u8]) -> bool {
 }
 
 pub(crate) fn trace(input: &[u8]) -> bool {
-    let Some(trace) = read(input, |path| input::read_trace(path, &["yarn.io/gpu".into()].into()))
-    else {
+    let Some(trace) = read(input, |path| {
+        input::read_trace(
+            path,
+            &allotter_harness::input::Context {
+                types: ["yarn.io/gpu".into()].into(),
+                ..Default::default()
+            },
+        )
+    }) else {
         return false;
     };
     trace.warnings.iter().for_each(|it| check_message(it, it.line, input));

@@ -20,7 +20,7 @@ fn traces() -> PathBuf {
 }
 
 fn read(trace: &str) -> Trace {
-    read_trace(&traces().join(trace), &[].into()).unwrap()
+    read_trace(&traces().join(trace), &Default::default()).unwrap()
 }
 
 fn replay_under(config: Config, trace: &Trace, cluster: &Cluster) -> Report {
@@ -68,8 +68,13 @@ fn the_2010_day_in_three_queues_preempts_the_same_way_twice() {
 #[test]
 #[ignore = "needs the openb lists"]
 fn the_pod_lists_replay_on_their_own_nodes_and_contend_on_a_few() {
-    let nodes =
-        |list| read_nodes(&traces().join(format!("openb_node_list_{list}_node.csv")), &NODE);
+    let nodes = |list| {
+        read_nodes(
+            &traces().join(format!("openb_node_list_{list}_node.csv")),
+            &NODE,
+            &Default::default(),
+        )
+    };
     let (all, mut few) = (nodes("all").unwrap(), nodes("gpu").unwrap());
     for list in ["default", "gpuspec10", "multigpu20"] {
         let trace = read(&format!("openb_pod_list_{list}.csv"));
@@ -96,7 +101,7 @@ fn each_sls_trace_replays_on_each_nodes_file_under_both_sample_schedulers() {
         ("netsls-topology-80nodes.json", 80),
     ];
     let clusters = clusters.map(|(file, nodes)| {
-        let cluster = read_nodes(&folder.join(file), &NODE).unwrap();
+        let cluster = read_nodes(&folder.join(file), &NODE, &Default::default()).unwrap();
         assert_eq!(cluster.nodes.len(), nodes, "{file}");
         cluster
     });
@@ -122,7 +127,7 @@ fn each_sls_trace_replays_on_each_nodes_file_under_both_sample_schedulers() {
         ("syn_stream.json", "SYNTH"),
         ("rumen-2jobs2min.json", "Rumen"),
     ] {
-        let problem = read_trace(&folder.join(file), &[].into()).unwrap_err();
+        let problem = read_trace(&folder.join(file), &Default::default()).unwrap_err();
         assert!(problem.cause.contains(format), "{problem}");
     }
 }
@@ -192,7 +197,14 @@ fn the_helios_trace_runs_to_its_end() {
     )
     .unwrap();
     let cluster = Cluster::uniform(80, &Size::new(524_288, 64).with("gpu-milli", 8000));
-    let trace = read_trace(file.path(), &["gpu-milli".into()].into()).unwrap();
+    let trace = read_trace(
+        file.path(),
+        &allotter_harness::input::Context {
+            types: ["gpu-milli".into()].into(),
+            ..Default::default()
+        },
+    )
+    .unwrap();
     assert_eq!(replay_under(default_config(), &trace, &cluster).figures.jobs_finished, 125_303);
 }
 

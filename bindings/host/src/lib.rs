@@ -158,7 +158,7 @@ impl Host {
         for run in containers.chunk_by(|a, b| id(a).shard() == id(b).shard()) {
             let index = id(&run[0]).shard().index();
             if index >= self.shards.len() {
-                run.iter().for_each(|it| note(Err(unknown_container())));
+                run.iter().for_each(|_| note(Err(unknown_container())));
                 continue;
             }
             let mut shard = self.shard(index)?;

@@ -116,6 +116,6 @@ def test_a_replay_loads_into_a_data_frame():
     )
     jobs = pandas.DataFrame(result.jobs)
     assert len(jobs) == result.summary["jobs_submitted"] > 0
-    assert round(jobs.task_wait_s.max() * 1000) == result.summary["task_wait_ms"]["max"]
+    assert jobs.task_wait_ms.max() == result.summary["task_wait_ms"]["max"]
     with pytest.raises(allotter.Error, match="--nods"):
         allotter.replay(EXAMPLES / "jobs.csv", nods=2)

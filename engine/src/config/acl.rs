@@ -7,9 +7,9 @@ use std::fmt;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Acl {
-    is_open: bool,
-    users: BTreeSet<String>,
-    groups: BTreeSet<String>,
+    pub(crate) is_open: bool,
+    pub(crate) users: BTreeSet<String>,
+    pub(crate) groups: BTreeSet<String>,
 }
 
 impl Acl {

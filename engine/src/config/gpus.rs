@@ -76,3 +76,66 @@ impl QueueConfig {
         self
     }
 }
+
+impl Config {
+    /// Turns YARN's `yarn.io/gpu`, wherever it stands, into the devices of [`gpus`](Self::gpus). Without that
+    /// type it changes nothing.
+    pub fn yarn_gpus_as_devices(mut self) -> Self {
+        let Some((from, _)) = self.resource_types().find(|it| it.1 == YARN_GPU) else {
+            return self;
+        };
+        if self.gpu_type.is_none() && self.types.names().all(|it| it != "gpu-milli") {
+            self.types.rename(from, "gpu-milli");
+        }
+        let change = Retyping { from, to: self.gpus() };
+        let sizes = self
+            .increment
+            .iter_mut()
+            .chain(self.reservations.iter_mut().map(|it| &mut it.min_size));
+        sizes.chain([&mut self.min_container]).for_each(|it| change.of_amounts(it));
+        self.fair
+            .default_max
+            .iter_mut()
+            .chain([&mut self.max_container])
+            .for_each(|it| it.retype(change));
+        self.queues.iter_mut().for_each(|it| change.of_queue(it));
+        self
+    }
+}
+
+pub(crate) const YARN_GPU: &str = "yarn.io/gpu";
+
+/// From a type that counts whole GPUs to one that counts thousandths.
+#[derive(Clone, Copy)]
+pub(super) struct Retyping {
+    pub(super) from: ResourceType,
+    pub(super) to: ResourceType,
+}
+
+impl Retyping {
+    pub(super) fn scale(amount: u64) -> u64 {
+        amount.saturating_mul(WHOLE).min(Resources::MAX_AMOUNT)
+    }
+
+    fn of_amounts(self, amounts: &mut Resources) {
+        let whole = amounts.get(self.from);
+        amounts.set(self.from, 0);
+        amounts.set(self.to, amounts.get(self.to).max(Self::scale(whole)));
+    }
+
+    fn of_queue(self, queue: &mut QueueConfig) {
+        let limits = [&mut queue.max, &mut queue.max_container, &mut queue.fair.max_child]
+            .into_iter()
+            .flatten();
+        limits.chain(queue.labels.maxima.values_mut()).for_each(|it| it.retype(self));
+        queue
+            .fair
+            .label_minima
+            .values_mut()
+            .chain([&mut queue.fair.min])
+            .for_each(|it| self.of_amounts(it));
+        queue.capacity.capacities.values_mut().for_each(|it| it.retype(self));
+        let templates = queue.creation.templates.iter_mut().map(|it| &mut it.settings);
+        templates.chain(queue.creation.leaf.as_deref_mut()).for_each(|it| self.of_queue(it));
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::gpus::Retyping;
 use crate::model::{ResourceType, Resources, floor};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +63,25 @@ impl Limit {
     pub(crate) fn from_ceiling(ceiling: &Resources, types: usize) -> Self {
         let bounded = ResourceType::first(types).filter(|&kind| ceiling.get(kind) != u64::MAX);
         bounded.fold(Self::unlimited(), |limit, kind| limit.with(kind, ceiling.get(kind)))
+    }
+
+    pub(super) fn retype(&mut self, Retyping { from, to }: Retyping) {
+        if let Some(bound) = self.by_type.remove(&from) {
+            self.by_type.entry(to).or_insert(match bound {
+                Bound::Amount(amount) => Bound::Amount(Retyping::scale(amount)),
+                percent => percent,
+            });
+        }
+    }
+
+    /// Its percentage of a type, or with None that of the types that it does not name.
+    #[cfg(feature = "files")]
+    pub(crate) fn percent_of(&self, kind: Option<ResourceType>) -> Option<f64> {
+        match kind.and_then(|it| self.by_type.get(&it)) {
+            Some(&Bound::Percent(percent)) => Some(percent),
+            Some(Bound::Amount(_)) => None,
+            None => self.percent,
+        }
     }
 
     fn bound(&self, kind: ResourceType) -> Option<Bound> {

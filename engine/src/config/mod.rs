@@ -34,6 +34,7 @@ pub use backfill::Backfill;
 pub use capacity::{AppOrder, Calculator, QueueOrder};
 pub use check::{ConfigError, ConfigWarning};
 pub use fair::Policy;
+pub(crate) use gpus::YARN_GPU;
 pub use limit::Limit;
 pub(crate) use locality::Delay;
 pub use locality::LocalityDelay;

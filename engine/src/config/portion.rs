@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::gpus::Retyping;
 use crate::model::{ResourceType, Resources};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,6 +45,15 @@ impl Capacity {
     pub fn with(mut self, kind: ResourceType, other: &Self) -> Self {
         self.by_type.insert(kind, other.of(kind));
         self
+    }
+
+    pub(super) fn retype(&mut self, Retyping { from, to }: Retyping) {
+        if let Some(portion) = self.by_type.remove(&from) {
+            self.by_type.entry(to).or_insert(match portion {
+                Portion::Amount(amount) => Portion::Amount(Retyping::scale(amount)),
+                other => other,
+            });
+        }
     }
 
     pub(crate) fn of(&self, kind: ResourceType) -> Portion {

@@ -195,9 +195,9 @@ impl Preemption {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct QueuePreemption {
     pub(crate) starvation: Starvation,
-    is_preemptable: Option<bool>,
-    pub(super) is_preemptable_within: Option<bool>,
-    spares_masters: Option<bool>,
+    pub(crate) is_preemptable: Option<bool>,
+    pub(crate) is_preemptable_within: Option<bool>,
+    pub(crate) spares_masters: Option<bool>,
     pub(crate) min_runtime: Option<Duration>,
 }
 
@@ -206,7 +206,7 @@ pub(crate) struct QueuePreemption {
 pub(crate) struct Starvation {
     pub(crate) min_share_timeout: Option<Duration>,
     pub(crate) fair_share_timeout: Option<Duration>,
-    pub(super) fair_share_threshold: Option<f64>,
+    pub(crate) fair_share_threshold: Option<f64>,
 }
 
 impl Starvation {
@@ -250,7 +250,8 @@ impl Config {
         self
     }
 
-    pub(crate) fn preempts(&self) -> bool {
+    /// Whether preemption is on.
+    pub fn preempts(&self) -> bool {
         self.preemption.as_ref().is_some_and(|it| !it.observes_only)
     }
 

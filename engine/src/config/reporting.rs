@@ -27,8 +27,8 @@ impl Default for Reporting {
 pub struct HeartbeatScaling {
     pub(crate) min: Duration,
     pub(crate) max: Duration,
-    speedup: f32,
-    slowdown: f32,
+    pub(crate) speedup: f32,
+    pub(crate) slowdown: f32,
 }
 
 impl HeartbeatScaling {

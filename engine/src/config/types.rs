@@ -23,6 +23,10 @@ impl TypeNames {
         ResourceType::at(index.min(MAX_TYPES - 1))
     }
 
+    pub(super) fn rename(&mut self, kind: ResourceType, name: &str) {
+        self.0[kind.index()] = name.into();
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
@@ -98,7 +102,8 @@ impl Config {
     /// The type that counts GPUs, and how much of it one device is: that of [`gpus`](Self::gpus) and 1,000,
     /// or else YARN's `yarn.io/gpu` and 1. None if neither is declared.
     pub fn gpu_unit(&self) -> Option<(ResourceType, u64)> {
-        let of_yarn = || self.resource_types().find(|it| it.1 == "yarn.io/gpu").map(|it| (it.0, 1));
+        let of_yarn =
+            || self.resource_types().find(|it| it.1 == super::YARN_GPU).map(|it| (it.0, 1));
         self.gpu_type.map(|kind| (kind, WHOLE)).or_else(of_yarn)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::WarningKind::{Ignored, Suspicious, Unsupported};
 use super::messages::quoted;
-use super::text::{Element, Properties, Source, find_in};
+use super::text::{Element, Properties, Source, find_in, read_export};
 use super::{Notes, Place, Result};
 
 const CLASS: &str = "yarn.resourcemanager.scheduler.class";
@@ -72,7 +72,9 @@ impl<'a> Gathered<'a> {
     pub(super) fn add(&mut self, source: Source) -> Result<()> {
         self.given.push(source.place.file.to_path_buf());
         if !source.text.trim_start().starts_with('<') {
-            self.toml = Some(source);
+            if !read_export(&source, &mut self.properties)? {
+                self.toml = Some(source);
+            }
             return Ok(());
         }
         let root = Element::parse(&source, self.notes)?;

@@ -19,6 +19,7 @@
 //! ```
 
 mod capacity;
+mod convert;
 mod fair;
 mod gather;
 mod messages;
@@ -31,13 +32,15 @@ mod toml_form;
 use std::collections::HashMap;
 use std::path::Path;
 
+pub use convert::{Converted, Form, Setting};
 use gather::{Gathered, Scheduler};
 use messages::Place;
 pub use messages::{FileError, Warning, WarningKind};
 use notes::Notes;
 use text::Source;
+pub use text::read_text;
 
-use crate::config::{Acl, Config, PlacementRule, Preemption, QueueConfig};
+use crate::config::{Acl, Config, PlacementRule, Preemption, QueueConfig, ROOT};
 use crate::metrics::Metrics;
 
 const MAX_QUEUES: usize = 100_000;
@@ -54,6 +57,7 @@ pub struct Loaded {
     queues: HashMap<String, Place>,
     /// Whether some file held settings of `yarn-site.xml`.
     has_site: bool,
+    node_size: Vec<(String, u64)>,
 }
 
 impl Loaded {
@@ -65,6 +69,20 @@ impl Loaded {
     /// By file, and then by line.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    /// The file that declares the queues, if one does.
+    pub fn queue_file(&self) -> Option<&Path> {
+        self.queues
+            .iter()
+            .filter(|it| it.1.line.is_some() || it.0 != ROOT)
+            .min_by_key(|it| (it.0 == ROOT, it.0))
+            .map(|it| &*it.1.file)
+    }
+
+    /// What `yarn-site.xml` gives a NodeManager, by the names of the types and in YARN's units. Empty if it says nothing.
+    pub fn node_size(&self) -> &[(String, u64)] {
+        &self.node_size
     }
 
     /// Turns preemption on, with YARN's default settings, if a `fair-scheduler.xml` sets a timeout
@@ -131,9 +149,26 @@ pub fn load_queues(
     queues: impl AsRef<Path>,
     site: impl IntoIterator<Item: AsRef<Path>>,
 ) -> Result<Loaded> {
-    let notes = Notes::default();
+    load_queues_noting(queues.as_ref(), site, Notes::default())
+}
+
+/// As [`load_queues`], with `text` in place of what `file` holds, such as the [`queue_file`](Loaded::queue_file).
+pub fn load_edited(
+    queues: impl AsRef<Path>,
+    site: impl IntoIterator<Item: AsRef<Path>>,
+    file: &Path,
+    text: &str,
+) -> Result<Loaded> {
+    load_queues_noting(queues.as_ref(), site, Notes::with_edit(file, text))
+}
+
+fn load_queues_noting(
+    queues: &Path,
+    site: impl IntoIterator<Item: AsRef<Path>>,
+    notes: Notes,
+) -> Result<Loaded> {
     let mut gathered = Gathered::new(&notes);
-    gathered.add_path(queues.as_ref())?;
+    gathered.add_path(queues)?;
     gathered.keep_scheduler();
     site.into_iter().try_for_each(|path| gathered.add_path(path.as_ref()))?;
     build(gathered, &notes)
@@ -184,6 +219,7 @@ pub fn from_text(name: impl AsRef<Path>, text: &str) -> Result<Loaded> {
 
 fn build(mut gathered: Gathered, notes: &Notes) -> Result<Loaded> {
     let whole = gathered.whole()?;
+    let node_size = site::node_size(&gathered.properties);
     let config = if let Some(source) = &gathered.toml {
         toml_form::read(source, notes)?
     } else {
@@ -210,5 +246,5 @@ fn build(mut gathered: Gathered, notes: &Notes) -> Result<Loaded> {
         notes.warn(&place, WarningKind::Suspicious, warning);
     }
     let (warnings, queues) = notes.take();
-    Ok(Loaded { config, warnings, queues, has_site: gathered.has_site() })
+    Ok(Loaded { config, warnings, queues, has_site: gathered.has_site(), node_size })
 }

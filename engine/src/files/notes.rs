@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use super::{MAX_QUEUE_DEPTH, MAX_QUEUES, Place, Result, Warning, WarningKind};
 use crate::config::ConfigError;
@@ -13,9 +14,19 @@ pub(crate) struct Notes {
     queues: RefCell<HashMap<String, Place>>,
     /// By the name that a `ConfigError` has for it.
     settings: RefCell<HashMap<String, Place>>,
+    /// A file, and the text that is read in its place.
+    edit: Option<(PathBuf, String)>,
 }
 
 impl Notes {
+    pub(crate) fn with_edit(file: &Path, text: &str) -> Self {
+        Self { edit: Some((file.into(), text.into())), ..Self::default() }
+    }
+
+    pub(crate) fn text_in_place_of(&self, path: &Path) -> Option<&str> {
+        self.edit.as_ref().filter(|it| it.0 == path).map(|it| it.1.as_str())
+    }
+
     pub(crate) fn warn(&self, place: &Place, kind: WarningKind, message: impl Display) {
         self.warnings.borrow_mut().push(place.warning(kind, message));
     }

@@ -19,6 +19,7 @@ pub struct ContainerStatus {
     /// Higher for one that started later on its shard.
     pub(crate) sequence: u64,
     pub(crate) priority: i32,
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
     pub(crate) terms: Option<Arc<Terms>>,
 }
 

@@ -35,6 +35,7 @@ pub(crate) struct NodeRecord {
     pub(crate) spec: NodeSpec,
     pub(crate) joined_at: Time,
     /// Its place among its shard's nodes, which breaks ties.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
     pub(crate) arrival: u64,
     pub(crate) traits: Option<Arc<Traits>>,
 }

@@ -20,7 +20,8 @@ use crate::sync::Arc;
 type Result<T> = std::result::Result<T, RestoreError>;
 
 /// As [`start`](crate::start), from what [`Handle::save`] gave. It is whole or not at all, and the schedule goes on
-/// as it would have, except that waits for preemption and for reservations start again. It needs the feature `save`.
+/// as it would have, except that waits for preemption and for reservations start again, and a waiting gang's
+/// nodes are booked anew. It needs the feature `save`.
 ///
 /// The configuration may differ as it may in a [reload](Handle::reload), and in its shards. Everything gets a
 /// new id, which is in [`Restored`], and has no event. Release the containers that have ended meanwhile.
@@ -324,6 +325,8 @@ impl Restorer<'_> {
             gpu_models: ask.gpu_models[..].into(),
             constraints: Constraints::of(spec, ask.app, ask.id),
         });
+        // The shards plan gangs only once this exists.
+        self.handle.shared.gang_board();
         let app = registry.app(first.app).expect("no pass has run since its asks were made");
         let mut gang =
             Gang::new(app, first.partition, members.collect(), Time::from_nanos(saved.short_since));

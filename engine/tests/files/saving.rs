@@ -43,8 +43,7 @@ fn each_way_of_saving_gives_the_same_queues_and_lines() {
         ("CRLF", BODY.replace('\n', "\r\n").into_bytes()),
         ("CR", BODY.replace('\n', "\r").into_bytes()),
         ("UTF-16LE", utf_16(&format!("\u{feff}{BODY}"), u16::to_le_bytes)),
-        ("UTF-16BE with no mark", utf_16(&declared("UTF-16"), u16::to_be_bytes)),
-        ("Latin-1", latin_1(&declared("ISO-8859-1"))),
+        ("UTF-16BE", utf_16(&format!("\u{feff}{}", declared("UTF-16")), u16::to_be_bytes)),
         ("gzip", gzip(BODY.as_bytes())),
         ("spaces", BODY.replace("'café'", "' café\u{a0}' ").into_bytes()),
         ("a character reference", BODY.replace('é', "&#233;").into_bytes()),
@@ -75,10 +74,15 @@ fn ways_that_yarn_refuses_are_read_with_a_warning() {
 
 #[test]
 fn a_broken_file_is_refused_with_its_fault() {
-    assert_fails(load(&latin_1(BODY)), 2, "not in the file's encoding");
+    assert_fails(load(&latin_1(&declared("ISO-8859-1"))), 2, "save the file as UTF-8");
+    assert_fails(
+        load(&utf_16(BODY, u16::to_be_bytes)),
+        None,
+        "no byte-order mark; save it as UTF-8",
+    );
     assert_fails(load(b""), None, "is empty");
-    assert_fails(load(b"PK\x03\x04\0\0\0"), None, "is not text");
-    assert_fails(load(&gzip(BODY.as_bytes())[..20]), None, "cannot be read");
+    assert_fails(load(b"PK\x03\x04\0\0\0"), None, "is binary");
+    assert_fails(load(&gzip(BODY.as_bytes())[..20]), None, "broken gzip");
     assert_fails(read("<?xml version='1.0'>\n<allocations/>"), 1, "the XML declaration");
     assert_fails(read("<allocations>\n<queue name='a'>\n</allocations>"), 3, "not well-formed");
     assert_fails(read("<html/>"), 1, "neither <allocations> nor <configuration>");

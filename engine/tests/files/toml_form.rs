@@ -59,7 +59,8 @@ fn a_mistake_is_named_with_its_line() {
     let in_queue = |setting| read(&format!("version = 1\n[[queue]]\npath = 'a'\n{setting}"));
     assert_fails(read("policy = 'drf'"), None, "lacks `version = 1`");
     assert_fails(read("version = 2\nnew = true"), 1, "version 2 is unknown");
-    assert_fails(read("{\"apps\": []}"), 1, "neither XML nor valid TOML");
+    assert_fails(read("{\"apps\": []}"), 1, "no reply of scheduler-conf");
+    assert_fails(read("queues: a, b"), 1, "neither XML nor valid TOML");
     assert_fails(in_queue("wieght = 1"), 4, "unknown field `wieght`");
     assert_fails(in_queue("max = { memory = 1 }"), 4, "memory is not memory-mb");
     assert_fails(in_queue("min = { memory-mb = -1 }"), 4, "not a whole number");

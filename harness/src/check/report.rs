@@ -5,6 +5,7 @@ use allotter::{Metrics, QueueMetrics, ResourceType};
 use serde::{Serialize, Serializer};
 use serde_json::Number;
 
+use super::Difference;
 use crate::input::Problem;
 
 #[derive(Debug, Serialize)]
@@ -13,6 +14,10 @@ pub struct Report {
     pub nodes: u64,
     pub total: Amounts,
     pub yarn_refuses: bool,
+    pub preempts: bool,
+    /// From the configuration of `--against`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub differences: Option<Vec<Difference>>,
     pub warnings: Vec<Warning>,
     /// On the nodes that have no label. Each comes directly before those beneath it.
     pub queues: Vec<Queue>,
@@ -67,6 +72,8 @@ impl Report {
             nodes: metrics.nodes(),
             total: Amounts::new(metrics, |kind| Some(metrics.total().get(kind))),
             yarn_refuses: warnings.iter().any(|it| it.kind == WarningKind::YarnRefuses.name()),
+            preempts: false,
+            differences: None,
             warnings,
             queues,
             labelled_queues,
@@ -135,6 +142,18 @@ impl From<&files::Warning> for Warning {
             kind: warning.kind().name(),
             message: warning.message().into(),
             text: warning.to_string(),
+        }
+    }
+}
+
+impl Warning {
+    pub fn of_assumption(file: &str, message: String) -> Self {
+        Self {
+            file: file.into(),
+            line: None,
+            kind: WarningKind::Suspicious.name(),
+            text: message.clone(),
+            message,
         }
     }
 }

@@ -11,6 +11,7 @@ pub fn table(report: &Report) -> String {
     for queues in [&report.queues[..]].into_iter().chain(labelled) {
         text += &format!("\n{}\n", partition(queues, is_capacity));
     }
+    text += if report.preempts { "\nPreemption is on." } else { "\nPreemption is off." };
     text + match is_capacity {
         true => "\nA queue may grow past its guarantee to its maximum, within its user limits.",
         false => {
@@ -48,7 +49,7 @@ fn partition(queues: &[Queue], is_capacity: bool) -> Table {
 }
 
 /// `1,024 MB, 2.5 vcores`.
-fn cell(amounts: &Amounts, shows_zeros: bool) -> String {
+pub(super) fn cell(amounts: &Amounts, shows_zeros: bool) -> String {
     let parts = amounts.0.iter().enumerate().filter_map(|(at, (name, amount))| {
         let (amount, name) = (amount.as_ref()?.as_f64()?, if at == 0 { "MB" } else { name });
         let tenths = (amount * 10.0).round() as u64;

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use allotter::files::Loaded;
 use anyhow::ensure;
 
 use crate::cluster::{Cluster, Host, MAX_NODES};
-use crate::input::{self, Format, GPU, Size, Trace};
+use crate::input::{self, Format, GPU, Renamings, Size, Trace};
 use crate::replay::Job;
 
 const DEFAULT_NODES: usize = 600;
@@ -14,13 +15,34 @@ const DEFAULT_SIZE: Size = Size::new(16_384, 16);
 
 #[derive(Debug, clap::Args)]
 pub struct ClusterArgs {
-    /// How many nodes, or a file of them: an SLS nodes file or an openb node list [default: 600]
+    /// How many nodes, or a file of them: a table, the ResourceManager's nodes or an SLS nodes file [default: 600]
     #[arg(long, value_name = "N|FILE")]
     nodes: Vec<Nodes>,
 
-    /// Each node's resources, where no file gives them [default: memory-mb=16384,vcores=16]
+    /// Each node's resources, where no file gives them [default: those of yarn-site.xml, or memory-mb=16384,vcores=16]
     #[arg(long, value_name = "SIZE")]
     node_size: Option<Size>,
+
+    /// Read a table's heading as one of our columns. Give it once for each
+    #[arg(long = "column", value_name = "OURS=THEIRS", value_parser = renaming)]
+    columns: Vec<(String, String)>,
+}
+
+fn renaming(text: &str) -> Result<(String, String), &'static str> {
+    let (ours, theirs) = text.split_once('=').ok_or("write it as duration=RunTime")?;
+    Ok((ours.trim().into(), theirs.trim().into()))
+}
+
+/// What `yarn-site.xml` gives a node, if it says. YARN's defaults stand for the rest.
+pub(super) fn site_size(loaded: &Loaded) -> Option<Size> {
+    let amounts = loaded.node_size();
+    (!amounts.is_empty()).then(|| {
+        amounts.iter().fold(Size::new(8192, 8), |size, (name, amount)| match &**name {
+            "memory-mb" => Size { memory_mb: *amount, ..size },
+            "vcores" => Size { milli_vcores: amount.saturating_mul(1000), ..size },
+            name => size.with(name, *amount),
+        })
+    })
 }
 
 #[derive(Clone, Debug)]
@@ -56,22 +78,36 @@ impl FromStr for Nodes {
 
 impl ClusterArgs {
     /// For a command that takes one cluster. The caller shows its warnings.
-    pub fn one(&self) -> anyhow::Result<Cluster> {
-        let mut all = self.all()?;
+    pub(super) fn one_for(&self, loaded: &Loaded) -> anyhow::Result<Cluster> {
+        let renamings = self.renamings();
+        let mut all = self.all(site_size(loaded).as_ref(), &renamings)?;
+        renamings.check_used().map_err(anyhow::Error::msg)?;
         ensure!(all.len() == 1, "--nodes can be given only once here, for one cluster");
         Ok(all.swap_remove(0))
     }
 
-    /// One for each `--nodes`, or else the default one.
-    pub fn all(&self) -> anyhow::Result<Vec<Cluster>> {
-        let size = &self.node_size.clone().unwrap_or(DEFAULT_SIZE);
+    pub(super) fn renamings(&self) -> Renamings {
+        Renamings::new(&self.columns)
+    }
+
+    pub(super) fn has_nodes(&self) -> bool {
+        !self.nodes.is_empty()
+    }
+
+    /// One for each `--nodes`, or else the default one. `of_site` is from [`site_size`].
+    pub(super) fn all(
+        &self,
+        of_site: Option<&Size>,
+        renamings: &Renamings,
+    ) -> anyhow::Result<Vec<Cluster>> {
+        let size = &self.node_size.as_ref().or(of_site).cloned().unwrap_or(DEFAULT_SIZE);
         let uniform = |&count: &usize| Cluster::uniform(count, size);
         let mut clusters = Vec::new();
         let default = self.nodes.is_empty().then(|| Nodes::Counts(vec![DEFAULT_NODES]));
         for nodes in self.nodes.iter().chain(&default) {
             match nodes {
                 Nodes::Counts(counts) => clusters.extend(counts.iter().map(uniform)),
-                Nodes::File(path) => clusters.push(input::read_nodes(path, size)?),
+                Nodes::File(path) => clusters.push(input::read_nodes(path, size, renamings)?),
             }
         }
         Ok(clusters)
@@ -79,8 +115,16 @@ impl ClusterArgs {
 
     /// Takes from the trace what the options leave open of a cluster that no file gives. Gives a note on
     /// what it had to assume.
-    pub fn adopt(&self, trace: &Trace, cluster: &mut Cluster) -> anyhow::Result<Option<String>> {
-        if cluster.file.is_some() {
+    pub(super) fn adopt(
+        &self,
+        trace: &Trace,
+        of_site: Option<&Size>,
+        cluster: &mut Cluster,
+    ) -> anyhow::Result<Option<String>> {
+        if let Some(file) = cluster.file.clone() {
+            cluster
+                .count_from(trace.origin_ms)
+                .map_err(|it| anyhow::anyhow!("{}: {it}", file.display()))?;
             return Ok(None);
         }
         let count = Some(trace.hosts.len()).filter(|&it| it > 0).or(trace.processors);
@@ -88,11 +132,13 @@ impl ClusterArgs {
             trace.format != Format::Swf || count.is_some() || !self.nodes.is_empty(),
             "the SWF log's header has no MaxProcs; give the number of processors to --nodes"
         );
-        let size = self.node_size.clone().or_else(|| node_size_of(trace));
+        // An SWF log counts processors, and not nodes.
+        let given = self.node_size.as_ref().or(of_site.filter(|_| trace.format != Format::Swf));
+        let size = given.cloned().or_else(|| node_size_of(trace));
         let count = count.filter(|_| self.nodes.is_empty()).unwrap_or(cluster.nodes.len());
         *cluster = Cluster::uniform(count, size.as_ref().unwrap_or(&DEFAULT_SIZE));
         Self::name_nodes(&trace.hosts, cluster);
-        let is_guess = trace.format == Format::Sacct && self.node_size.is_none();
+        let is_guess = trace.format == Format::Sacct && given.is_none();
         Ok(size.filter(|_| is_guess).map(|it| {
             let (cores, gpus) = (it.milli_vcores / 1000, it.custom.get(GPU).map_or(0, |it| it / 1000));
             format!("sacct lists no nodes, so each has the most that a job had of one: {} MB, {cores} cores and {gpus} GPUs. --node-size changes that.", it.memory_mb)

@@ -29,22 +29,26 @@ struct Json<'a> {
 
 impl Arguments {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        let question = self.what_if.prepare(&self.config)?;
-        ensure!(question.runs() > 1, "nothing to compare: give --config or --nodes more than once");
-        let answer = question.replay()?;
-        let (jobs, baseline) = (&answer.trace.jobs, &answer.replays[0]);
+        let question = self.what_if.inputs.prepare(&self.config, &mut super::warn)?;
+        ensure!(
+            question.runs.len() > 1,
+            "nothing to compare: give --config or --nodes more than once"
+        );
+        let answer = question.replay(self.what_if.jobs_out.as_deref())?;
+        let (jobs, baseline) = (&answer.question.trace.jobs, &answer.replays[0]);
         let comparisons: Vec<_> =
             answer.replays[1..].iter().map(|it| Comparison::new(jobs, baseline, it)).collect();
 
-        if self.what_if.json {
+        if self.what_if.inputs.json {
             output::print_json(&Json { runs: answer.reports(), comparisons: &comparisons })?;
         } else {
             answer.print_summary()?;
+            answer.print_holders()?;
             for comparison in &comparisons {
-                output::print(format_args!("\n{}", comparison.heading()))?;
+                output::print(format_args!("\n{}\n{}", comparison.heading(), comparison.answer))?;
                 output::print_tables([compare::queues(comparison), compare::users(comparison)])?;
             }
         }
-        answer.conclude(&comparisons, self.what_if.json)
+        answer.conclude(&comparisons, self.what_if.inputs.json)
     }
 }

@@ -5,11 +5,15 @@ mod borrow;
 mod check;
 pub mod cluster;
 mod compare;
+mod convert;
 mod monitor;
 mod pack;
 mod replay;
+mod search;
 mod stress;
 mod what_if;
+
+pub use replay::replay_as_json;
 
 use std::process::ExitCode;
 
@@ -36,6 +40,10 @@ enum Command {
     Replay(replay::Arguments),
     /// Replay one trace under several configurations or clusters, and show who gains and who loses
     Compare(compare::Arguments),
+    /// Find the least change of the nodes or the queues that meets a target
+    Search(search::Arguments),
+    /// Write a configuration as capacity queues, as fair queues or in TOML
+    Convert(convert::Arguments),
     /// Report this machine's CPU, memory and GPUs to an engine, and show what it holds
     Monitor(monitor::Arguments),
     /// Pack an openb pod list onto GPU nodes, and score the placement
@@ -53,6 +61,8 @@ impl Cli {
             Command::Check(arguments) => arguments.run(),
             Command::Replay(arguments) => arguments.run(),
             Command::Compare(arguments) => arguments.run(),
+            Command::Search(arguments) => arguments.run(),
+            Command::Convert(arguments) => arguments.run(),
             Command::Monitor(arguments) => arguments.run(),
             Command::Pack(arguments) => arguments.run(),
             Command::Borrow(arguments) => arguments.run(),
@@ -77,4 +87,8 @@ fn expect_no_violations(findings: &Findings) -> anyhow::Result<()> {
         0 => Ok(()),
         count => anyhow::bail!("the auditor found {}", units::counted(count, "violation")),
     }
+}
+
+fn warn(warning: String) {
+    output::tell(format_args!("warning: {warning}"));
 }

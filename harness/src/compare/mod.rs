@@ -1,5 +1,6 @@
 //! `allotter compare`: what a change does to the same jobs, queue by queue and user by user.
 
+mod answer;
 mod tables;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,8 @@ const NOTICEABLE_MS: u64 = 1000;
 pub struct Comparison {
     pub baseline: String,
     pub name: String,
+    /// In a sentence or two.
+    pub answer: String,
     /// From the greatest gain to the greatest loss. A job counts for the queue that it had in the
     /// baseline, so the lists hold the same jobs even if queues were renamed or rules changed.
     pub queues: Vec<Change>,
@@ -31,11 +34,15 @@ pub struct Change {
     pub verdict: Verdict,
     pub jobs: u64,
     pub jobs_finished: BeforeAndAfter<u64>,
-    /// These four are over the jobs that finished in both.
+    /// These five are over the jobs that finished in both.
     pub wait_ms: Option<BeforeAndAfter<Percentiles>>,
+    pub task_wait_ms: Option<BeforeAndAfter<Percentiles>>,
     pub completion_ms: Option<BeforeAndAfter<Percentiles>>,
     pub jobs_sooner: u64,
     pub jobs_later: u64,
+    /// The same for the widest jobs, if the trace leaves their shapes open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub widest: Option<Box<Change>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -50,6 +57,8 @@ pub struct BeforeAndAfter<T> {
 pub enum Verdict {
     Gains,
     Same,
+    /// The narrowest jobs and the widest disagree.
+    Unclear,
     Loses,
 }
 
@@ -71,13 +80,53 @@ impl Comparison {
             changes.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(a.ratio().total_cmp(&b.ratio())));
             changes
         });
-        let [baseline, name] = [baseline, other].map(|replay| replay.report.name.clone());
-        Self { baseline, name, queues, users }
+        let names = [baseline, other].map(|replay| replay.report.name.clone());
+        let mut comparison = Self {
+            baseline: names[0].clone(),
+            name: names[1].clone(),
+            answer: String::new(),
+            queues,
+            users,
+        };
+        if let Some((baseline, other)) = baseline.widest.as_ref().zip(other.widest.as_ref()) {
+            let widest = Self::new(jobs, baseline, other);
+            add_widest(&mut comparison.queues, widest.queues);
+            add_widest(&mut comparison.users, widest.users);
+        }
+        let figures = &baseline.report.figures;
+        comparison.answer = match baseline
+            .report
+            .refused
+            .first()
+            .filter(|_| figures.jobs_refused == figures.jobs_submitted)
+        {
+            Some(refusal) => {
+                (comparison.queues, comparison.users) = Default::default();
+                printable(&format!(
+                    "{} refuses every job, so there is nothing to compare with: {}.",
+                    names[0], refusal.explanation
+                ))
+            }
+            None => printable(&answer::sentences(&comparison)),
+        };
+        comparison
     }
 
     pub fn heading(&self) -> String {
         printable(&format!("Who gains and who loses with {}, against {}", self.name, self.baseline))
     }
+}
+
+fn add_widest(changes: &mut [Change], widest: Vec<Change>) {
+    let mut widest: BTreeMap<_, _> =
+        widest.into_iter().map(|it| (it.name.clone(), Box::new(it))).collect();
+    for change in &mut *changes {
+        change.widest = widest.remove(&change.name);
+        if change.widest.as_ref().is_some_and(|it| it.verdict != change.verdict) {
+            change.verdict = Verdict::Unclear;
+        }
+    }
+    changes.sort_by_key(|it| it.verdict);
 }
 
 impl Change {
@@ -113,6 +162,8 @@ impl Change {
             jobs: pairs.len() as u64,
             jobs_finished,
             wait_ms: times(|it| it.wait_ms),
+            task_wait_ms: times(|it| it.task_wait_ms),
+            widest: None,
             completion_ms,
             jobs_sooner: finished
                 .clone()

@@ -21,13 +21,13 @@ fn table(title: &str, changes: &[Change]) -> Table {
             "Finished",
             "Mean completion",
             "Change",
-            "Completion p99",
+            "Completion p95",
             "Mean wait",
             "Sooner",
             "Later",
         ],
     );
-    for change in changes {
+    let cells = |change: &Change| {
         let times = |times: Option<BeforeAndAfter<Percentiles>>, pick: fn(Percentiles) -> u64| {
             let show = |times| units::millis(pick(times));
             times.map_or(NONE.into(), |it| format!("{} → {}", show(it.before), show(it.after)))
@@ -35,10 +35,11 @@ fn table(title: &str, changes: &[Change]) -> Table {
         let verdict = match change.verdict {
             Verdict::Gains => "gains",
             Verdict::Same => "same",
+            Verdict::Unclear => "unclear",
             Verdict::Loses => "loses",
         };
         let BeforeAndAfter { before, after } = change.jobs_finished;
-        let figures = [
+        [
             verdict.into(),
             units::count(change.jobs),
             match before.min(after) == change.jobs {
@@ -49,12 +50,18 @@ fn table(title: &str, changes: &[Change]) -> Table {
             change
                 .completion_ms
                 .map_or(NONE.into(), |_| format!("{:+.0}%", (change.ratio() - 1.0) * 100.0)),
-            times(change.completion_ms, |it| it.p99),
-            times(change.wait_ms, |it| it.mean),
+            times(change.completion_ms, |it| it.p95),
+            times(change.task_wait_ms, |it| it.mean),
             units::count(change.jobs_sooner),
             units::count(change.jobs_later),
-        ];
-        table.row(&change.name, figures);
+        ]
+    };
+    for change in changes {
+        table.row(&change.name, cells(change));
+        change
+            .widest
+            .as_ref()
+            .inspect(|it| table.row(&format!("{}, at its widest", it.name), cells(it)));
     }
     table.pruned()
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use allotter::Resources;
-
+use super::memory;
 use super::named_columns::{Record, Schema, Table, plain};
 use super::number::{self, whole};
 use super::problem::quoted;
+use super::size::YARN_GPU;
 use super::size::{GPU, MAX_CORES};
 use super::text::Source;
 use super::times::{self, Unit};
@@ -56,6 +56,11 @@ pub(super) const SCHEMA: Schema = Schema {
         ("submit_seconds", "submit"),
         ("submit_time", "submit"),
         ("submit_ms", "submit"),
+        ("submit_days", "submit"),
+        ("duration_min", "duration"),
+        ("duration_minutes", "duration"),
+        ("duration_h", "duration"),
+        ("duration_hours", "duration"),
         ("duration_s", "duration"),
         ("duration_seconds", "duration"),
         ("duration_ms", "duration"),
@@ -67,6 +72,9 @@ pub(super) const SCHEMA: Schema = Schema {
         ("lifetime_ms", "lifetime"),
         ("containers", "tasks"),
         ("memory_mib", "memory_mb"),
+        ("memory", "memory_mb"),
+        ("memory_gb", "memory_mb"),
+        ("memory_gib", "memory_mb"),
         ("cores", "vcores"),
         ("cpus", "vcores"),
     ],
@@ -79,7 +87,7 @@ pub(super) fn read(
 ) -> Result<(), Problem> {
     check_version(source)?;
     let table = SCHEMA.open(source)?;
-    let mut reader = Reader::new(&table, types, source)?;
+    let mut reader = Reader::new(&table, types)?;
     let job_of = |row: &Record<'_>| {
         let sizes = ["tasks", "memory_mb", "vcores"].into_iter();
         for column in sizes.filter(|it| table.has(it) && row.text(it).is_empty()) {
@@ -90,9 +98,18 @@ pub(super) fn read(
     read_rows(source, &table, job_of, jobs)?;
     let submits = || jobs.all().iter().map(|job| job.submit_ms);
     let (first, last) = (submits().min().unwrap_or(0), submits().max().unwrap_or(0));
-    if SPREADSHEET_DAYS.contains(&(first / 1000)) && (1..400_000).contains(&(last - first)) {
-        let cause = "submit is read as seconds, but looks like a spreadsheet's count of days";
-        source.warn(cause, || None);
+    let may_be_days =
+        SPREADSHEET_DAYS.contains(&(first / 1000)) && (1..400_000).contains(&(last - first));
+    if may_be_days && Unit::of(&table, "submit").is_none() {
+        // The first line says that the table was written to this format, in which they are seconds.
+        if !source.text.trim_start().trim_start_matches('"').starts_with(SIGNATURE) {
+            let cause = "submit is ambiguous: it may be seconds, or a spreadsheet's count of days; head it submit_s or submit_days";
+            return Err(source.on_line(table.header.line, cause));
+        }
+        source.warn(
+            "submit is read as seconds; for a spreadsheet's count of days, head it submit_days",
+            || None,
+        );
     }
     Ok(())
 }
@@ -152,42 +169,34 @@ fn check_version(source: &Source<'_>) -> Result<(), Problem> {
     }
 }
 
-struct Reader<'a> {
+struct Reader {
+    memory_unit: Option<u64>,
     submit_unit: Unit,
     duration_unit: Unit,
     estimate_unit: Unit,
     lifetime_unit: Unit,
     /// The custom types, each with its column.
-    types: Vec<(usize, &'a str)>,
+    types: Vec<(usize, String)>,
     /// Whether the rows so far were submitted on dates.
     has_dates: Option<bool>,
     has_stages: bool,
 }
 
-impl<'a> Reader<'a> {
-    fn new(
-        table: &Table<'_>,
-        known: &'a BTreeSet<String>,
-        source: &Source<'_>,
-    ) -> Result<Self, Problem> {
-        let (mut types, line) = (Vec::new(), table.header.line);
-        for (at, heading) in table.others() {
-            let column = format!("the column {}", quoted(heading));
-            match known.iter().find(|name| plain(name) == plain(heading)) {
-                Some(name) => types.push((at, name.as_str())),
-                // Every task would get the default instead.
-                None if plain(heading).starts_with("mem") && !table.has("memory_mb") => {
-                    return Err(source.on_line(line, format!("{column} must be memory_mb, in MB")));
-                }
-                None => source.warn(&format!("{column} is ignored"), || Some(line)),
-            }
-        }
+impl Reader {
+    fn new(table: &Table<'_>, of_nodes: &BTreeSet<String>) -> Result<Self, Problem> {
+        let known = of_nodes.iter().cloned().chain([GPU, YARN_GPU].map(Into::into)).collect();
+        let mut weighty =
+            vec!["tasks", "memory_mb", "vcores", "queue", "user", "at_once", "priority"];
+        let has_gpus = ["total_gpus", &plain(GPU), &plain(YARN_GPU)].iter().any(|it| table.has(it));
+        weighty
+            .extend(["gpus", "total_gpus"].into_iter().filter(|_| !has_gpus && !table.has("gpus")));
         Ok(Self {
-            submit_unit: Unit::under(table.heading("submit")),
-            duration_unit: Unit::under(table.heading("duration")),
-            estimate_unit: Unit::under(table.heading("estimate")),
-            lifetime_unit: Unit::under(table.heading("lifetime")),
-            types,
+            memory_unit: memory::unit_of(table, "memory_mb"),
+            submit_unit: Unit::or_seconds(table, "submit"),
+            duration_unit: Unit::or_seconds(table, "duration"),
+            estimate_unit: Unit::or_seconds(table, "estimate"),
+            lifetime_unit: Unit::or_seconds(table, "lifetime"),
+            types: table.custom_columns(&known, &weighty)?,
             has_dates: None,
             has_stages: table.has("stage"),
         })
@@ -209,7 +218,7 @@ impl<'a> Reader<'a> {
         let has_master = !job.stages[0][0].is_gang
             || self.has_stages
             || !row.text("master_memory_mb").is_empty();
-        job.master = Some(size(row, "master_memory_mb", "master_vcores")?)
+        job.master = Some(size(row, ("master_memory_mb", Some(1)), "master_vcores")?)
             .filter(|it| has_master && it.memory_mb > 0);
         Ok(job)
     }
@@ -217,10 +226,7 @@ impl<'a> Reader<'a> {
     fn submit_ms(&mut self, row: &Record<'_>) -> Result<u64, String> {
         row.parse("submit", |text| {
             let is_date = times::is_date(text);
-            let millis = match is_date {
-                true => times::date(text),
-                false => times::length(text, self.submit_unit, row.has_decimal_point),
-            }?;
+            let millis = times::moment(text, self.submit_unit, row.has_decimal_point)?;
             match *self.has_dates.get_or_insert(is_date) == is_date {
                 true => Ok(millis),
                 false => {
@@ -231,17 +237,13 @@ impl<'a> Reader<'a> {
     }
 
     fn tasks(&self, row: &Record<'_>) -> Result<Tasks, String> {
-        let mut size = size(row, "memory_mb", "vcores")?;
+        let mut size = size(row, ("memory_mb", self.memory_unit), "vcores")?;
         let gpus = row.optional("gpus", |it| number::thousandths(it, row.has_decimal_point, 64))?;
         size = size.with(GPU, gpus.unwrap_or(0));
         if gpus.is_some_and(|milli| milli > DEVICE && !milli.is_multiple_of(DEVICE)) {
             return Err("gpus must be a share of one GPU, or whole ones".into());
         }
-        for &(at, name) in self.types.iter().filter(|&&(at, _)| !row.cell(at).is_empty()) {
-            let amount = whole(row.cell(at), Resources::MAX_AMOUNT);
-            size = size
-                .with(name, amount.map_err(|it| format!("{name} {} {it}", quoted(row.cell(at))))?);
-        }
+        let size = row.with_custom(size, &self.types)?;
         let count = |column| match row.optional(column, |it| whole(it, MAX_CONTAINERS))? {
             Some(0) => Err(format!("{column} must be 1 or more")),
             count => Ok(count),
@@ -299,8 +301,8 @@ fn level(text: &str) -> Result<&'static str, &'static str> {
     level.ok_or("is no level of a replay's nodes; write node or rack")
 }
 
-fn size(row: &Record<'_>, memory: &str, cpu: &str) -> Result<Size, String> {
-    let memory = row.optional(memory, |it| whole(it, Resources::MAX_AMOUNT))?;
+fn size(row: &Record<'_>, (memory, unit): (&str, Option<u64>), cpu: &str) -> Result<Size, String> {
+    let memory = row.optional(memory, |it| memory::mebibytes(it, unit, row.has_decimal_point))?;
     let cpu = row.optional(cpu, |it| number::thousandths(it, row.has_decimal_point, MAX_CORES))?;
     Ok(Size {
         memory_mb: memory.unwrap_or(Size::SLOT.memory_mb),

@@ -126,6 +126,19 @@ impl<'a> Object<'a> {
         Ok(Some(text).filter(|text| !text.is_empty()))
     }
 
+    /// The strings of an array, or the one string that stands for an array of one.
+    pub(super) fn texts(&self, key: &str) -> Result<Vec<String>, Problem> {
+        match self.get(key).and_then(|it| serde_json::from_str(it.get()).ok()) {
+            Some(texts) => Ok(texts),
+            None => Ok(self.text(key)?.into_iter().collect()),
+        }
+    }
+
+    /// As it is written.
+    pub(super) fn raw(&self) -> &'a str {
+        self.raw.get()
+    }
+
     /// A whole number, in quotes or not.
     pub(super) fn whole(&self, key: &str, most: u64) -> Result<Option<u64>, Problem> {
         let is_exact = |it: &f64| it.fract() == 0.0 && (0.0..MAX_EXACT_FLOAT).contains(it);
@@ -152,6 +165,22 @@ impl<'a> Object<'a> {
         let found = choices.iter().copied().find(|it| it.eq_ignore_ascii_case(&text));
         let unknown = || self.problem_with(key, format!("is not {}", choices.join(" or ")));
         found.map(Some).ok_or_else(unknown)
+    }
+
+    /// Visits the objects inside each of the `wrappers` that is there.
+    pub(super) fn for_each_in(
+        &self,
+        wrappers: &[&str],
+        take: &mut impl FnMut(&Object<'_>) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        match wrappers.split_first() {
+            _ if self.keys().next().is_none() => Ok(()),
+            None => take(self),
+            Some((key, inner)) if self.has(key) => {
+                self.objects(key).try_for_each(|it| it?.for_each_in(inner, take))
+            }
+            Some((_, inner)) => self.for_each_in(inner, take),
+        }
     }
 
     /// The objects of an array, or the one object that stands for an array of one. An empty

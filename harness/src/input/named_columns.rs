@@ -1,9 +1,17 @@
 //! Tables whose header row names the columns, in any order.
 
+use std::collections::BTreeSet;
+
+use allotter::Resources;
+
 use super::problem::quoted;
 use super::rows::{self, DELIMITERS, MAX_TITLE_ROWS, Row, is_total_label};
 use super::text::Source;
 use super::{Problem, number};
+use crate::input::Size;
+
+/// What `--column` renames a heading to, to leave it out.
+const IGNORED: &str = "ignored";
 
 /// The columns of one kind of table.
 pub(super) struct Schema {
@@ -37,6 +45,49 @@ impl Schema {
         known.map_or(plain, |(_, column)| column.into())
     }
 
+    /// A heading that is renamed to a column wins over one that has the column's name.
+    fn columns(&self, header: &Row, source: &Source<'_>) -> Vec<String> {
+        let renamed: Vec<_> = header
+            .cells
+            .iter()
+            .map(|it| source.renamings.ours(it).map(|it| self.column(it)))
+            .collect();
+        let own = |heading: &str| {
+            Some(self.column(heading))
+                .filter(|it| !renamed.iter().flatten().any(|other| other == it))
+        };
+        renamed
+            .iter()
+            .zip(&header.cells)
+            .map(|(ours, it)| ours.clone().or_else(|| own(it)).unwrap_or_default())
+            .collect()
+    }
+
+    /// The column that `heading` is nearly a name of, among `columns`.
+    fn nearest(&self, heading: &str, columns: &[&'static str]) -> Option<&'static str> {
+        let is_filler = |word: &&str| {
+            ["n", "no", "nr", "num", "number", "of", "count", "req", "requested", "per"]
+                .contains(word)
+        };
+        let bare: String = plain(heading).split('_').filter(|it| !is_filler(it)).collect();
+        let stems = [
+            Some(&*bare),
+            bare.strip_prefix("num"),
+            bare.strip_prefix('n'),
+            bare.strip_suffix("count"),
+        ];
+        let own = columns.iter().map(|&it| (it, it));
+        let mut names =
+            own.chain(self.aliases.iter().copied().filter(|it| columns.contains(&it.1)));
+        let is_near = |name: &str| {
+            stems
+                .iter()
+                .flatten()
+                .any(|it| strsim::damerau_levenshtein(it, &name.replace('_', "")) <= 1)
+        };
+        names.find(|it| is_near(it.0)).map(|it| it.1)
+    }
+
     fn knows(&self, column: &str) -> bool {
         self.required.contains(&column) || self.optional.contains(&column)
     }
@@ -46,7 +97,7 @@ impl Schema {
         let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
             let rows = rows::with_comments(&source.text, delimiter).filter(|it| !it.is_comment());
             rows.take(MAX_TITLE_ROWS + 1).map(move |header| {
-                let columns = header.cells.iter().map(|cell| self.column(cell)).collect();
+                let columns = self.columns(&header, source);
                 Table { source, schema: self, delimiter, header, columns }
             })
         });
@@ -57,17 +108,21 @@ impl Schema {
             (required, !is_spaced, table.columns.iter().filter(|it| self.knows(it)).count())
         };
         let best = candidates.min_by_key(|table| std::cmp::Reverse(known(table)));
-        best.filter(|table| known(table).0 > 0)
+        best.filter(|table| known(table).0 > 0 || (self.required.is_empty() && known(table).2 > 0))
     }
 
     /// The header must have each required column, and no known one twice.
     pub(super) fn open<'a>(&'a self, source: &'a Source<'a>) -> Result<Table<'a>, Problem> {
-        let none = || source.problem(format!("has no header with {}", self.required.join(", ")));
+        let names = if self.required.is_empty() { self.optional } else { self.required };
+        let none = || source.problem(format!("has no header with {}", names.join(", ")));
         let table = self.find(source).ok_or_else(none)?;
         let in_header = |cause| Err(source.on_line(table.header.line, cause));
         if let Some(missing) = self.required.iter().find(|column| !table.has(column)) {
-            return in_header(format!("the header has no column {missing}"));
+            return in_header(format!(
+                "the header has no column {missing}; if it has another heading, give --column {missing}=HEADING"
+            ));
         }
+        table.header.cells.iter().for_each(|it| source.renamings.note_use(it));
         let mut known: Vec<_> = table.columns.iter().filter(|it| self.knows(it)).collect();
         known.sort();
         match known.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -87,10 +142,66 @@ impl Table<'_> {
         self.record(&self.header).text(column)
     }
 
-    /// The headings that the schema does not know, with their positions.
-    pub(super) fn others(&self) -> impl Iterator<Item = (usize, &str)> {
-        let headings = self.header.cells.iter().map(String::as_str).enumerate();
-        headings.filter(|&(at, it)| !it.is_empty() && !self.schema.knows(&self.columns[at]))
+    /// The last of `units` that the column's name ends in: ours if it is renamed, or else the heading.
+    pub(super) fn unit_of<T: Copy>(&self, column: &str, units: &[(&str, T)]) -> Option<T> {
+        let heading = self.heading(column);
+        let unit = |name: &str| {
+            let name = plain(name);
+            let word = name.rsplit_once('_').map_or(name.strip_prefix(column), |it| Some(it.1))?;
+            units.iter().find(|it| it.0 == word).map(|it| it.1)
+        };
+        self.source.renamings.ours(heading).and_then(unit).or_else(|| unit(heading))
+    }
+
+    /// The names that the schema does not know, with their positions.
+    fn others(&self) -> impl Iterator<Item = (usize, &str)> {
+        let names = self
+            .header
+            .cells
+            .iter()
+            .map(|it| self.source.renamings.ours(it).unwrap_or(it))
+            .enumerate();
+        names.filter(|&(at, it)| {
+            !it.is_empty() && it != IGNORED && !self.schema.knows(&self.columns[at])
+        })
+    }
+
+    /// The position of each column that is one of the custom `types`. Any other unknown column draws a warning,
+    /// or an error if it may be meant as one of the `weighty` ones, whose default every row would get.
+    pub(super) fn custom_columns(
+        &self,
+        types: &BTreeSet<String>,
+        weighty: &[&'static str],
+    ) -> Result<Vec<(usize, String)>, Problem> {
+        let (mut found, line) = (Vec::new(), self.header.line);
+        let missing: Vec<_> = weighty.iter().copied().filter(|it| !self.has(it)).collect();
+        for (at, name) in self.others() {
+            let (column, heading) =
+                (format!("the column {}", quoted(name)), &self.header.cells[at]);
+            let is_memory = plain(name).starts_with("mem") && missing.contains(&"memory_mb");
+            let meant =
+                is_memory.then_some("memory_mb").or_else(|| self.schema.nearest(name, &missing));
+            match (types.iter().find(|it| plain(it) == plain(name)), meant) {
+                (Some(name), _) => found.push((at, name.clone())),
+                _ if name != heading => {
+                    return Err(self.source.on_line(
+                        line,
+                        format!("--column names {column}, and there is none such"),
+                    ));
+                }
+                (None, Some(meant)) => {
+                    let heading = quoted(heading);
+                    let advice = format!(
+                        "rename it, or give --column {meant}={heading} or --column {IGNORED}={heading}"
+                    );
+                    return Err(self
+                        .source
+                        .on_line(line, format!("{column} looks like {meant}; {advice}")));
+                }
+                (None, None) => self.source.warn(&format!("{column} is ignored"), || Some(line)),
+            }
+        }
+        Ok(found)
     }
 
     fn record<'a>(&'a self, row: &'a Row) -> Record<'a> {
@@ -109,7 +220,7 @@ impl Table<'_> {
         while let Some(row) = rows.next() {
             let value = match row.cells.len() {
                 cells if row.is_comment() => {
-                    if cells >= self.schema.required.len() {
+                    if cells >= self.schema.required.len().max(2) {
                         source.warn("a row that starts with # is skipped", || Some(row.line));
                     }
                     continue;
@@ -189,5 +300,25 @@ impl<'a> Record<'a> {
 
     pub(super) fn number(&self, column: &str, most: u64) -> Result<u64, String> {
         self.parse(column, |text| number::whole(text, most))
+    }
+}
+
+impl Record<'_> {
+    /// `size` with the amounts in the columns of custom types.
+    pub(super) fn with_custom(
+        &self,
+        size: Size,
+        columns: &[(usize, String)],
+    ) -> Result<Size, String> {
+        columns.iter().filter(|it| !self.cell(it.0).is_empty()).try_fold(
+            size,
+            |size, (at, name)| {
+                let amount = number::whole(self.cell(*at), Resources::MAX_AMOUNT);
+                Ok(size.with(
+                    name,
+                    amount.map_err(|it| format!("{name} {} {it}", quoted(self.cell(*at))))?,
+                ))
+            },
+        )
     }
 }

@@ -96,6 +96,11 @@ fn ungrouped(text: &str) -> Option<String> {
     (is_well_grouped && is_digits).then_some(digits)
 }
 
+/// Whether a number has a unit after it.
+pub(super) fn has_unit(text: &str) -> bool {
+    looks_numeric(text) && text.ends_with(|last: char| last.is_ascii_alphabetic())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,11 +9,10 @@ use super::size::GPU;
 use super::text::Source;
 use super::trace::{Jobs, MAX_SECONDS};
 use super::{Problem, Size};
-use crate::cluster::Node;
 use crate::pack::{DEVICE, GpuNode, Pod};
 use crate::replay::{Job, Tasks};
 
-const MAX_DEVICES: u64 = 64;
+pub(super) const MAX_DEVICES: u64 = 64;
 /// How long the pods of a list with no times run.
 const UNTIMED_MS: u64 = 3_600_000;
 
@@ -95,25 +94,11 @@ fn gpu_node(row: &Record<'_>) -> Result<GpuNode, String> {
     })
 }
 
-/// The list has no racks, so they are filled in its order.
-pub(super) fn nodes(source: &Source<'_>) -> Result<Vec<Node>, Problem> {
-    let mut index = 0;
-    NODES.open(source)?.read(|row| {
-        let GpuNode { milli_cpu, memory_mb, devices, model } = gpu_node(row)?;
-        let mut node = Node::numbered(index, size(memory_mb, milli_cpu, devices * DEVICE));
-        index += 1;
-        if !row.text("sn").is_empty() {
-            node.host.name = row.text("sn").into();
-        }
-        Ok(Node { gpu_model: model, ..node })
-    })
-}
-
 fn size(memory_mb: u64, milli_vcores: u64, milli_gpu: u64) -> Size {
     Size { memory_mb, milli_vcores, ..Size::default() }.with(GPU, milli_gpu)
 }
 
 /// The two files need not agree on letter case.
-fn model_name(text: &str) -> String {
+pub(super) fn model_name(text: &str) -> String {
     text.trim().to_uppercase()
 }

@@ -5,13 +5,16 @@ use std::str::FromStr;
 
 use allotter::{Config, ResourceType, Resources};
 
-use super::number;
 use super::problem::quoted;
+use super::{memory, number};
+use crate::pack::DEVICE;
 
 pub(super) const MEMORY: &str = "memory-mb";
 pub(super) const CPU: &str = "vcores";
 /// The type whose amounts are devices and shares of one, in thousandths.
 pub const GPU: &str = "gpu-milli";
+/// YARN's name for the same devices, which it counts whole.
+pub const YARN_GPU: &str = "yarn.io/gpu";
 pub(super) const MAX_CORES: u64 = Resources::MAX_AMOUNT / 1000 - 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,13 +42,27 @@ impl Size {
         self
     }
 
+    /// In thousandths, under either name.
+    pub fn gpu_milli(&self) -> u64 {
+        let amount = |name| self.custom.get(name).copied().unwrap_or(0);
+        amount(GPU).max(amount(YARN_GPU).saturating_mul(DEVICE))
+    }
+
     /// This size in the types of `config`, which gains those that it lacks.
     pub fn declare(&self, config: &mut Config) -> Resources {
         let built_in = Resources::new(self.memory_mb, 0).with(ResourceType::CPU, self.milli_vcores);
         self.custom.iter().fold(built_in, |size, (name, &amount)| {
-            size.with(if name == GPU { config.gpus() } else { config.resource_type(name) }, amount)
+            match name == GPU || (name == YARN_GPU && has_devices(config)) {
+                true => size.with(config.gpus(), self.gpu_milli()),
+                false => size.with(config.resource_type(name), amount),
+            }
         })
     }
+}
+
+/// Whether it counts GPUs in thousandths.
+pub fn has_devices(config: &Config) -> bool {
+    config.resource_types().any(|it| it.1 == GPU)
 }
 
 impl FromStr for Size {
@@ -73,7 +90,13 @@ fn parse_pair(pair: &str) -> Result<(&str, u64), String> {
         pair.split_once('=').ok_or_else(|| format!("{} is not NAME=AMOUNT", quoted(pair)))?;
     let (name, amount) = (name.trim(), amount.trim());
     let name = [MEMORY, CPU].into_iter().find(|it| it.eq_ignore_ascii_case(name)).unwrap_or(name);
+    if name.eq_ignore_ascii_case("gpus") {
+        let devices = number::whole(amount, MAX_CORES)
+            .map_err(|it| format!("gpus: {} {it}", quoted(amount)))?;
+        return Ok((GPU, devices * DEVICE));
+    }
     let parsed = match name {
+        MEMORY => memory::mebibytes(amount, Some(1), true),
         CPU => match number::thousandths(amount, true, MAX_CORES) {
             Ok(_) if amount.split('.').nth(1).is_some_and(|it| it.len() > 3) => {
                 Err("is not a number of cores with up to 3 decimals".into())
@@ -101,7 +124,7 @@ mod tests {
     fn a_mistake_is_named() {
         for (text, message) in [
             ("memory=4096,vcores=4", "memory-mb is missing"),
-            ("memory-mb=4G,vcores=4", "memory-mb: \"4G\" is not a whole number"),
+            ("memory-mb=4X,vcores=4", "memory-mb: \"4X\" is not an amount of memory"),
             ("memory-mb=1,vcores=0.0001", "up to 3 decimals"),
             ("memory-mb=1,vcores=1,vcores=2", "vcores is given twice"),
             ("4096", "is not NAME=AMOUNT"),

@@ -1,51 +1,29 @@
-//! Turns a file into text.
+//! A file's text, and the warnings that come of reading it.
 
 use std::cell::RefCell;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
-
-use super::Problem;
+use super::{Problem, Renamings};
 
 /// Room for millions of jobs. It bounds what a gzip file unpacks to as well.
-const MAX_MEBIBYTES: u64 = 512;
-const MAX_BYTES: u64 = MAX_MEBIBYTES << 20;
+const MAX_MEBIBYTES: usize = 512;
 const MAX_WARNINGS: usize = 50;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A file and its text, in which every line ends in `\n`.
 pub(super) struct Source<'a> {
     pub(super) path: &'a Path,
     pub(super) text: String,
+    pub(super) renamings: Renamings,
     /// The first of each cause, and how often that came.
     warnings: RefCell<Vec<(Problem, u64)>>,
 }
 
 impl<'a> Source<'a> {
-    /// Reads UTF-8, UTF-16 or else Windows-1252, from a plain or a gzip file.
     pub(super) fn read(path: &'a Path) -> Result<Self, Problem> {
-        let bytes = decode(path).map_err(|error| Problem::in_file(path, error))?;
-        if bytes.contains(&0) {
-            let cause = "is binary, or an archive other than gzip; save it as UTF-8 text";
-            return Err(Problem::in_file(path, cause));
-        }
-        let (mut text, is_guessed) = match String::from_utf8(bytes) {
-            Ok(text) => (text, false),
-            Err(error) => (mend(error.as_bytes()), true),
-        };
-        if text.contains('\r') {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
-        }
+        let mut text = allotter::files::read_text(path, MAX_MEBIBYTES)
+            .map_err(|it| Problem { line: it.line(), ..Problem::in_file(path, it.cause()) })?;
         blank_out_http_head(&mut text);
-        let source = Self { path, text, warnings: RefCell::default() };
-        if is_guessed {
-            source.warn("is not UTF-8, so its other bytes are read as Windows-1252", || None);
-        }
-        Ok(source)
+        Ok(Self { path, text, renamings: Renamings::default(), warnings: RefCell::default() })
     }
 
     pub(super) fn problem(&self, cause: impl ToString) -> Problem {
@@ -86,16 +64,6 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
     Source::read(path).map(|source| source.text)
 }
 
-/// Each stray byte gets a letter of its own, so that names that differ stay apart.
-fn mend(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text += chunk.valid();
-        text += &WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0;
-    }
-    text
-}
-
 /// `curl -i` saves it above the reply. The lines keep their numbers.
 fn blank_out_http_head(text: &mut String) {
     while let Some(end) = Some(text.trim_start())
@@ -103,34 +71,5 @@ fn blank_out_http_head(text: &mut String) {
         .and_then(|rest| Some(text.len() - rest.len() + rest.find("\n\n")?))
     {
         text.replace_range(..end, &"\n".repeat(text[..end].matches('\n').count()));
-    }
-}
-
-fn decode(path: &Path) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("is above the limit of {MAX_MEBIBYTES} MiB"));
-    let file = File::open(path)?;
-    if file.metadata()?.len() > MAX_BYTES {
-        return Err(too_large());
-    }
-    let mut file = BufReader::new(file);
-    let is_gzip = file.fill_buf()?.starts_with(&GZIP_MAGIC);
-    let mut plain: Box<dyn BufRead> =
-        if is_gzip { Box::new(BufReader::new(MultiGzDecoder::new(file))) } else { Box::new(file) };
-    let mut bytes = Vec::new();
-    let unmarked = plain.fill_buf().map(|start| match start {
-        [1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
-        [0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
-        _ => None,
-    });
-    let length = unmarked.and_then(|encoding| {
-        let decoder =
-            DecodeReaderBytesBuilder::new().encoding(encoding).strip_bom(true).build(plain);
-        decoder.take(MAX_BYTES + 1).read_to_end(&mut bytes)
-    });
-    match length {
-        Ok(length) if length as u64 > MAX_BYTES => Err(too_large()),
-        Ok(_) => Ok(bytes),
-        Err(error) if is_gzip => Err(io::Error::other(format!("is a broken gzip file: {error}"))),
-        Err(error) => Err(error),
     }
 }

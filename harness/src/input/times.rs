@@ -2,30 +2,90 @@
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
-use super::named_columns::plain;
+use super::named_columns::Table;
 use super::number;
 use super::trace::{MAX_MILLIS, MAX_SECONDS};
 
 /// The unit of a column's plain numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {
-    Seconds,
     Milliseconds,
+    Seconds,
+    Minutes,
+    Hours,
+    Days,
 }
 
+/// The 1st of January 1970, as a spreadsheet numbers its days.
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
+
 impl Unit {
-    pub(super) fn under(heading: &str) -> Self {
-        if plain(heading).ends_with("ms") { Self::Milliseconds } else { Self::Seconds }
+    /// `None` if the heading names none, which means seconds.
+    pub(super) fn of(table: &Table<'_>, column: &str) -> Option<Self> {
+        use Unit::{Days, Hours, Milliseconds, Minutes, Seconds};
+        let units = [
+            ("ms", Milliseconds),
+            ("millis", Milliseconds),
+            ("s", Seconds),
+            ("sec", Seconds),
+            ("seconds", Seconds),
+            ("min", Minutes),
+            ("minutes", Minutes),
+            ("h", Hours),
+            ("hours", Hours),
+            ("days", Days),
+        ];
+        table.unit_of(column, &units)
+    }
+
+    pub(super) fn or_seconds(table: &Table<'_>, column: &str) -> Self {
+        Self::of(table, column).unwrap_or(Self::Seconds)
+    }
+
+    fn millis(self) -> u64 {
+        match self {
+            Self::Milliseconds => 1,
+            Self::Seconds => 1000,
+            Self::Minutes => 60_000,
+            Self::Hours => 3_600_000,
+            Self::Days => 86_400_000,
+        }
     }
 }
 
-/// A number, or `h:mm:ss`.
+/// A date, a spreadsheet's number of a day, or else a length from time 0.
+pub(super) fn moment(text: &str, unit: Unit, has_decimal_point: bool) -> Result<u64, String> {
+    if is_date(text) {
+        return date(text);
+    }
+    let day = text
+        .replace(',', ".")
+        .parse::<f64>()
+        .ok()
+        .filter(|it| unit == Unit::Days && *it >= SPREADSHEET_EPOCH);
+    let seconds = day
+        .map(|it| ((it - SPREADSHEET_EPOCH) * 86_400.0).round() as u64)
+        .filter(|&it| it <= MAX_SECONDS);
+    seconds.map_or_else(|| length(text, unit, has_decimal_point), |it| Ok(it * 1000))
+}
+
+/// A length that was typed in an option: seconds, or with a unit.
+pub fn typed_length(text: &str) -> Result<u64, String> {
+    length(text, Unit::Seconds, true)
+}
+
+/// A number, `h:mm:ss`, or a number with its own unit, such as `5m` or `1h 30m`.
 pub(super) fn length(text: &str, unit: Unit, has_decimal_point: bool) -> Result<u64, String> {
     match (&text.split(':').collect::<Vec<_>>()[..], unit) {
-        ([_], Unit::Seconds) => number::thousandths(text, has_decimal_point, MAX_SECONDS),
-        ([_], Unit::Milliseconds) => {
-            number::thousandths(text, has_decimal_point, MAX_MILLIS).map(|it| (it + 500) / 1000)
+        ([_], _) if number::has_unit(text) => {
+            let span = humantime::parse_duration(&text.to_lowercase())
+                .ok()
+                .and_then(|it| u64::try_from(it.as_millis()).ok());
+            span.filter(|&it| it <= MAX_MILLIS)
+                .ok_or("is not a length of time, such as 90, 5m or 1h 30m".into())
         }
+        ([_], unit) => number::thousandths(text, has_decimal_point, MAX_MILLIS / unit.millis())
+            .map(|it| (it * unit.millis() + 500) / 1000),
         ([hours, minutes, seconds], _) => {
             let part = |text, most| number::whole(text, most).map_err(|it| it.to_string());
             let minutes = part(hours, MAX_SECONDS / 3600)? * 60 + part(minutes, 59)?;

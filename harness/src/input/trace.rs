@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,6 +10,8 @@ use super::problem::quoted;
 use super::text::Source;
 use super::{Problem, apps, job_table, json, openb, sacct, sls, swf, swim};
 use crate::cluster::Host;
+use crate::input::size::YARN_GPU;
+use crate::input::{GPU, Renamings};
 use crate::output::units;
 use crate::replay::Job;
 
@@ -21,7 +23,7 @@ pub(super) const MAX_JOBS: u64 = 5_000_000;
 const MAX_QUEUES: usize = 100_000;
 const MAX_QUEUE_DEPTH: usize = 64;
 /// A trace whose first job is after September 2001 counts from 1970.
-pub(super) const EPOCH_MS: u64 = 1_000_000_000_000;
+pub const EPOCH_MS: u64 = 1_000_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -57,6 +59,10 @@ pub struct Trace {
     pub hosts: Vec<Host>,
     /// How many processors its cluster had, if it says.
     pub processors: Option<usize>,
+    /// Time 0, since 1970, if the trace has dates.
+    pub origin_ms: Option<u64>,
+    /// If the trace leaves some jobs' shapes open, `jobs` are the narrowest that it allows, and these the widest.
+    pub widest: Option<Vec<Job>>,
     pub warnings: Vec<Problem>,
     /// What was left out or assumed, for the report.
     pub notes: Vec<String>,
@@ -65,7 +71,16 @@ pub struct Trace {
 impl Trace {
     pub fn of_jobs(jobs: Vec<Job>) -> Self {
         let (hosts, processors, warnings, notes) = Default::default();
-        Self { format: Format::Jobs, jobs, hosts, processors, warnings, notes }
+        Self {
+            format: Format::Jobs,
+            jobs,
+            hosts,
+            processors,
+            origin_ms: None,
+            widest: None,
+            warnings,
+            notes,
+        }
     }
 }
 
@@ -110,14 +125,35 @@ fn within(count: u64, most: u64, what: &str) -> Result<(), String> {
     if count <= most { Ok(()) } else { Err(format!("the trace passes the limit of {most} {what}")) }
 }
 
-/// `types` are the custom resource types of the nodes. Only those are read from a trace that can
-/// also hold other figures.
-pub fn read_trace(path: &Path, types: &BTreeSet<String>) -> Result<Trace, Problem> {
-    let source = Source::read(path)?;
+/// What is known beside a trace.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// The custom resource types of the nodes. Only those are read from a trace that can also hold other figures.
+    pub types: BTreeSet<String>,
+    pub renamings: Renamings,
+    /// Replies of the history servers, which have the shapes of a ResourceManager's apps.
+    pub history: Vec<PathBuf>,
+}
+
+pub fn read_trace(path: &Path, context: &Context) -> Result<Trace, Problem> {
+    let mut source = Source::read(path)?;
+    source.renamings = context.renamings.clone();
+    let (mut types, mut widest) = (context.types.clone(), None);
+    if types.contains(GPU) || types.contains(YARN_GPU) {
+        types.extend([GPU, YARN_GPU].map(Into::into));
+    }
+    let types = &types;
     let format = format_of(&source)?;
     let (mut jobs, mut hosts, mut processors, mut notes) = Default::default();
     match format {
-        Format::Apps => apps::read(&source, types, &mut jobs)?,
+        Format::Apps => {
+            widest = apps::read(&source, types, &context.history, &mut jobs, &mut notes)?
+        }
+        _ if !context.history.is_empty() => {
+            return Err(source.problem(format!(
+                "is {format}, and --history goes with a ResourceManager's list of apps"
+            )));
+        }
         Format::Jobs => job_table::read(&source, types, &mut jobs)?,
         Format::Sls => hosts = sls::read(&source, types, &mut jobs)?,
         Format::Swim => swim::read(&source, &mut jobs)?,
@@ -133,12 +169,23 @@ pub fn read_trace(path: &Path, types: &BTreeSet<String>) -> Result<Trace, Proble
         })
     };
     let first = first.ok_or_else(|| source.problem(empty()))?;
-    if first >= EPOCH_MS || matches!(format, Format::Apps | Format::Sacct) {
-        jobs.iter_mut().for_each(|job| job.submit_ms -= first);
-    }
+    let origin_ms =
+        (first >= EPOCH_MS || matches!(format, Format::Apps | Format::Sacct)).then_some(first);
+    jobs.iter_mut()
+        .chain(widest.iter_mut().flatten())
+        .for_each(|job| job.submit_ms -= origin_ms.unwrap_or(0));
     warn_of_lookalikes(&source, "queues", jobs.iter().flat_map(|job| &job.queue));
     warn_of_lookalikes(&source, "users", jobs.iter().map(|job| &job.user));
-    Ok(Trace { format, jobs, hosts, processors, warnings: source.warnings(), notes })
+    Ok(Trace {
+        format,
+        jobs,
+        hosts,
+        processors,
+        origin_ms,
+        widest,
+        warnings: source.warnings(),
+        notes,
+    })
 }
 
 /// They stay apart, as they would in YARN, but may be one name that was typed in two ways.
@@ -167,7 +214,13 @@ fn format_of(source: &Source<'_>) -> Result<Format, Problem> {
             ResourceManager for its apps with the header \"Accept: application/json\"",
         ));
     }
-    if swf::is_swf(source) {
+    let table = job_table::SCHEMA.find(source);
+    if table
+        .as_ref()
+        .is_some_and(|it| it.header.cells.iter().any(|it| source.renamings.ours(it).is_some()))
+    {
+        return Ok(Format::Jobs);
+    } else if swf::is_swf(source) {
         return Ok(Format::Swf);
     } else if sacct::is_sacct(source) {
         return Ok(Format::Sacct);
@@ -176,11 +229,16 @@ fn format_of(source: &Source<'_>) -> Result<Format, Problem> {
     if pods.as_ref().is_some_and(|it| it.has("gpu") && !it.has("num_gpu")) {
         return Err(source.problem("is an openb node list, and no trace; give it to --nodes"));
     }
-    Ok(match job_table::SCHEMA.find(source) {
+    Ok(match table {
         Some(table) if table.has("duration") => Format::Jobs,
         _ if pods.is_some() => Format::Openb,
         Some(table) if table.has("queue") || table.has("tasks") => Format::Jobs,
-        _ => Format::Swim,
+        _ if swim::is_swim(source) => Format::Swim,
+        Some(_) => Format::Jobs,
+        None => {
+            let first = source.text.lines().find(|it| !it.trim().is_empty()).unwrap_or_default();
+            return Err(source.problem(format!("is in no format that Allotter reads; it starts with {}. A table of jobs needs the headings submit and duration, and --column submit=HEADING maps others", quoted(first))));
+        }
     })
 }
 
@@ -197,6 +255,8 @@ fn format_of_json(source: &Source<'_>) -> Result<Format, Problem> {
     } else if has_any(&["jobID", "mapTasks"]) {
         "is a Rumen trace, which is not supported. Hadoop's rumen2sls.sh makes an SLS trace of it"
             .into()
+    } else if has_any(&["jobs", "job", "hostPort"]) {
+        "is a history server's reply; give it to --history, beside the ResourceManager's list of apps".into()
     } else if has_any(&["rack", "nodes"]) {
         "is a file of nodes, and no trace; give it to --nodes".into()
     } else if let Some(error) = first.objects("RemoteException").next() {

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use tempfile::NamedTempFile;
 
 /// A place that was found fit to write to, so that a long run does not fail at its end.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct OutputFile {
     path: PathBuf,
 }

@@ -31,6 +31,13 @@ impl Table {
         self.rows.is_empty()
     }
 
+    /// With `text` in place of every figure.
+    #[must_use]
+    pub fn with_figures(mut self, text: &str) -> Self {
+        self.rows.iter_mut().for_each(|row| row[1..].fill(text.into()));
+        self
+    }
+
     /// Without the rows and the columns that have no figure.
     #[must_use]
     pub fn pruned(mut self) -> Self {

@@ -31,5 +31,10 @@ pub fn of_benches(workload: Workload, reports: &[Report]) -> Page {
         sections.extend([timelines.of_cluster(), timelines.of_queues()]);
         notes.push("A thread read the metrics for these charts. Measure without --report.".into());
     }
-    Page { title: format!("allotter bench: {}", workload.name()), notes, sections }
+    Page {
+        title: format!("allotter bench: {}", workload.name()),
+        answers: Vec::new(),
+        notes,
+        sections,
+    }
 }

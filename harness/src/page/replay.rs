@@ -2,14 +2,14 @@
 
 use super::chart::{Chart, Samples};
 use super::timelines::Timelines;
-use super::{Page, Section};
+use super::{Background, Page, Section, nodes};
 use crate::compare::{self, Comparison};
 use crate::output::printable;
-use crate::replay::{Outcome, Replay, tables};
+use crate::replay::{Job, Outcome, Replay, tables};
 
 pub fn of_replays(
-    title: String,
-    notes: Vec<String>,
+    background: Background,
+    jobs: &[Job],
     replays: &[Replay],
     comparisons: &[Comparison],
 ) -> Page {
@@ -18,7 +18,17 @@ pub fn of_replays(
     let length_ms = reports.iter().map(|report| report.simulated_ms).max().unwrap_or(0);
     let timelines = replays.iter().map(|it| (it.report.name.as_str(), &it.timeline));
     let timelines = Timelines::new(timelines.collect(), length_ms);
-    sections.extend([timelines.of_queues(), timelines.of_cluster(), distributions(replays)]);
+    let holders = reports.iter().map(|it| (it, tables::holders(it))).filter(|it| !it.1.is_empty());
+    sections.extend(holders.map(|(it, table)| Section {
+        tables: vec![table],
+        ..Section::new(format!("Who held the room: {}", printable(&it.name)))
+    }));
+    sections.extend([
+        nodes::section(jobs, replays),
+        timelines.of_queues(),
+        timelines.of_cluster(),
+        distributions(replays),
+    ]);
     // A comparison's own tables lead its page.
     let summary = Section { tables: vec![tables::summary(&reports)], ..Section::new("Summary") };
     sections.insert(if comparisons.is_empty() { 0 } else { sections.len() }, summary);
@@ -34,7 +44,7 @@ pub fn of_replays(
             ..Section::new(format!("Queues and users: {}", printable(&report.name)))
         }
     }));
-    Page { title, notes, sections }
+    background.before(sections)
 }
 
 fn of_comparison(comparison: &Comparison) -> Section {
@@ -56,7 +66,9 @@ fn distributions(replays: &[Replay]) -> Section {
     Section {
         notes: vec!["The part that took no longer than each time. Higher is better.".into()],
         charts: vec![
-            chart("Job wait", &|replay| of_jobs(replay, |it| it.wait_ms)),
+            chart("Job wait, until its first task", &|replay| {
+                of_jobs(replay, |it| it.task_wait_ms)
+            }),
             chart("Job completion", &|replay| of_jobs(replay, |it| it.completion_ms)),
             chart("Container latency, from ask to grant", &|it| {
                 Samples::Histogram(&it.container_waits)

@@ -9,13 +9,13 @@ use allotter::{
     Event, GangSpec, Handle, Metrics, NodeId, Opportunistic, Pass, ReleaseReason, ResourceType,
     Resources, Shard, Time, Workers,
 };
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use rustc_hash::FxHashMap;
 
 use super::{Job, Locality, Scenario, Tasks};
 use crate::audit::{Applicant, Auditor, GangRequest, Machine, Request, Rules};
 use crate::cluster::heeds_labels;
-use crate::cluster::{Cluster, Host, Node};
+use crate::cluster::{Cluster, Host, Node, one_kind_of_gpu};
 use crate::input::{GPU, Trace};
 
 /// So that the inbox never fills.
@@ -32,12 +32,22 @@ pub(super) struct Engine<'a> {
     /// The trace's hosts, each with its node if the cluster has it.
     hosts: Vec<(&'a Host, Option<NodeId>)>,
     racks: FxHashMap<NodeId, &'a str>,
+    /// For each of the cluster's nodes, its id while it is up.
+    pub(super) nodes: Vec<Option<NodeId>>,
 }
 
 impl<'a> Engine<'a> {
     pub(super) fn start(trace: &'a Trace, scenario: &Scenario<'a>) -> anyhow::Result<Self> {
-        let mut config =
-            scenario.cluster.declare(scenario.config.clone().shards(1).confirm_stops(false));
+        let of_tasks = trace.jobs.iter().flat_map(Job::tasks).map(|tasks| &tasks.size);
+        let sizes = of_tasks.chain(trace.jobs.iter().flat_map(|job| &job.master));
+        if let Some(name) = sizes.clone().find_map(|it| it.custom.keys().next()) {
+            ensure!(
+                scenario.config.capacity_calculator() != Some(Calculator::Memory),
+                "the jobs ask for {name}, and the default resource calculator counts memory alone. As YARN does, it needs yarn.scheduler.capacity.resource-calculator set to DominantResourceCalculator"
+            );
+        }
+        let config = one_kind_of_gpu(scenario.config.clone(), sizes.clone());
+        let mut config = scenario.cluster.declare(config.shards(1).confirm_stops(false));
         let has_opportunistic =
             trace.jobs.iter().flat_map(Job::tasks).any(|it| it.is_opportunistic);
         if has_opportunistic {
@@ -45,9 +55,7 @@ impl<'a> Engine<'a> {
             // nodes idle.
             config = config.opportunistic(Opportunistic::new().max_queue_length(0));
         }
-        let of_tasks = trace.jobs.iter().flat_map(Job::tasks).map(|tasks| &tasks.size);
-        let of_masters = trace.jobs.iter().flat_map(|job| &job.master);
-        of_tasks.chain(of_masters).for_each(|size| drop(size.declare(&mut config)));
+        sizes.for_each(|size| drop(size.declare(&mut config)));
 
         let (handle, mut shards) = allotter::start(config.clone())?;
         let mut engine = Self {
@@ -59,6 +67,7 @@ impl<'a> Engine<'a> {
             config,
             hosts: Vec::new(),
             racks: FxHashMap::default(),
+            nodes: Vec::new(),
         };
         engine.add_nodes(scenario.cluster, &trace.hosts)?;
         engine.note_labels(scenario);
@@ -86,6 +95,7 @@ impl<'a> Engine<'a> {
                 let name = node.host.name.as_str();
                 let id =
                     self.add_node(node).with_context(|| format!("cannot add node {name:?}"))?;
+                self.nodes.push(Some(id));
                 if !hosts.is_empty() {
                     by_name.insert(name.to_lowercase(), id);
                     self.racks.insert(id, &node.host.rack);
@@ -106,13 +116,46 @@ impl<'a> Engine<'a> {
     }
 
     fn add_node(&mut self, node: &Node) -> Result<NodeId, Error> {
-        let id = self.handle.add_node(&node.spec(&mut self.config))?;
+        let spec = node.spec(&mut self.config);
+        // A file may give two nodes one name.
+        let is_taken = self.handle.node_named(&node.host.name).is_some();
+        let id = self.handle.add_node(&if is_taken { spec } else { spec.name(&node.host.name) })?;
         let (size, gpu_model) = (node.size.declare(&mut self.config), Some(node.gpu_model.clone()));
         self.auditor.add_machine(
             id,
             Machine { size, gpu_model, rack: Some(node.host.rack.clone()), ..Machine::default() },
         );
         Ok(id)
+    }
+
+    /// Brings back the node at `index` of the cluster, or ends its drain.
+    pub(super) fn bring_up(&mut self, index: usize, node: &'a Node) -> Result<(), Error> {
+        if let Some(id) = self.nodes[index] {
+            return self.handle.resume_node(id).inspect(|()| self.auditor.resume_node(id));
+        }
+        let id = self.add_node(node)?;
+        self.nodes[index] = Some(id);
+        self.racks.insert(id, &node.host.rack);
+        let same =
+            self.hosts.iter_mut().filter(|it| it.0.name.eq_ignore_ascii_case(&node.host.name));
+        same.for_each(|it| it.1 = Some(id));
+        Ok(())
+    }
+
+    pub(super) fn drain(&mut self, index: usize) -> Result<(), Error> {
+        self.nodes[index].map_or(Ok(()), |id| {
+            self.handle.drain_node(id).inspect(|()| self.auditor.drain_node(id))
+        })
+    }
+
+    pub(super) fn bring_down(&mut self, index: usize) -> Result<(), Error> {
+        let Some(id) = self.nodes[index].take() else { return Ok(()) };
+        self.hosts.iter_mut().for_each(|it| _ = it.1.take_if(|it| *it == id));
+        self.handle.remove_node(id).inspect(|()| self.auditor.remove_node(id))
+    }
+
+    pub(super) fn size_of(&mut self, node: &Node) -> Resources {
+        node.size.declare(&mut self.config)
     }
 
     fn note_labels(&mut self, scenario: &Scenario<'_>) {

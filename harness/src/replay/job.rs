@@ -80,7 +80,7 @@ impl Job {
         }
     }
 
-    pub fn tasks(&self) -> impl Iterator<Item = &Tasks> {
+    pub fn tasks(&self) -> impl Iterator<Item = &Tasks> + Clone {
         self.stages.iter().flatten()
     }
 

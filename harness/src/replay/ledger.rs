@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use allotter::{Metrics, ResourceType, Resources};
 
-use super::{Cause, Figures, Locality, Percentiles, QueueReport, Slowdown, UserReport, Waiting};
+use super::{
+    Cause, Figures, Held, Holder, Locality, Percentiles, QueueReport, Slowdown, UserReport, Waiting,
+};
 
 const ROOT: usize = 0;
+const MOST_HOLDERS: usize = 20;
 /// The usual bound, without which jobs of a second would decide the mean slowdown.
 const LEAST_RUN_MS: u64 = 10_000;
 
@@ -22,8 +25,12 @@ pub(super) struct Meter {
     pub(super) lost_ms: u128,
     pub(super) preemptions: u64,
     pub(super) evictions: u64,
+    pub(super) node_losses: u64,
     pub(super) locality: Locality,
 }
+
+/// Picks what a kill counts as.
+pub(super) type Counter = fn(&mut Meter) -> &mut u64;
 
 #[derive(Default)]
 pub(super) struct Account {
@@ -32,11 +39,13 @@ pub(super) struct Account {
     pub(super) submitted: u64,
     pub(super) refused: u64,
     pub(super) waits_ms: Vec<u64>,
+    pub(super) task_waits_ms: Vec<u64>,
     completions_ms: Vec<u64>,
     /// The sum of the bounded slowdowns, and the largest.
     slowdowns: (f64, f64),
     pub(super) under_share_ms: u64,
     pub(super) waiting_job_ms: BTreeMap<Cause, f64>,
+    pub(super) held_job_ms: BTreeMap<Holder, f64>,
     /// But for its size.
     sums: Meter,
     /// By type, in amount-milliseconds.
@@ -126,6 +135,7 @@ impl Ledger {
             sums.lost_ms += meter.lost_ms;
             sums.preemptions += meter.preemptions;
             sums.evictions += meter.evictions;
+            sums.node_losses += meter.node_losses;
             sums.locality += meter.locality;
             for &(kind, amount) in &amounts {
                 *held.entry(kind).or_default() += amount * meter.ran_ms as f64;
@@ -134,7 +144,7 @@ impl Ledger {
         });
     }
 
-    /// The figures of the whole cluster, of each queue below the root, and of each user.
+    /// The figures of the whole cluster, of each queue below the root, and of each user. `total` is the cluster's mean size.
     pub(super) fn report(
         &self,
         total: &Resources,
@@ -170,6 +180,13 @@ impl Ledger {
         let mut reasons: Vec<_> =
             reasons.map(|(&reason, &job_ms)| Waiting { reason, job_ms: job_ms as u64 }).collect();
         reasons.sort_by_key(|it| std::cmp::Reverse(it.job_ms));
+        let mut held_by: Vec<_> = account
+            .held_job_ms
+            .iter()
+            .map(|(it, &job_ms)| Held { holder: it.clone(), job_ms: job_ms as u64, place: None })
+            .collect();
+        held_by.sort_by_key(|it| std::cmp::Reverse(it.job_ms));
+        held_by.truncate(MOST_HOLDERS);
         let (sums, finished) = (&account.sums, account.completions_ms.len() as u64);
         Figures {
             jobs_submitted: account.submitted,
@@ -179,6 +196,7 @@ impl Ledger {
             containers: sums.containers,
             utilization: by_type(&account.held, &offered),
             wait_ms: Percentiles::of(account.waits_ms.clone()),
+            task_wait_ms: Percentiles::of(account.task_waits_ms.clone()),
             completion_ms: Percentiles::of(account.completions_ms.clone()),
             bounded_slowdown: (finished > 0).then(|| Slowdown {
                 mean: account.slowdowns.0 / finished as f64,
@@ -190,10 +208,12 @@ impl Ledger {
                 .map(|it| it as u64),
             preemptions: sums.preemptions,
             evictions: sums.evictions,
+            node_losses: sums.node_losses,
             lost_container_ms: sums.lost_ms.try_into().unwrap_or(u64::MAX),
             lost_resource_seconds: by_type(&account.lost, &in_seconds),
             locality: sums.locality,
             reasons,
+            held_by,
         }
     }
 }

@@ -8,6 +8,7 @@ pub struct Percentiles {
     pub mean: u64,
     pub p50: u64,
     pub p90: u64,
+    pub p95: u64,
     pub p99: u64,
     pub max: u64,
 }
@@ -20,7 +21,7 @@ impl Percentiles {
         let at = |percent: usize| samples[(samples.len() * percent).div_ceil(100) - 1];
         let sum: u128 = samples.iter().map(|&it| u128::from(it)).sum();
         let mean = (sum / samples.len() as u128) as u64;
-        Some(Self { mean, p50: at(50), p90: at(90), p99: at(99), max })
+        Some(Self { mean, p50: at(50), p90: at(90), p95: at(95), p99: at(99), max })
     }
 }
 
@@ -30,7 +31,7 @@ mod tests {
 
     #[test]
     fn each_is_the_least_sample_that_covers_its_share() {
-        let expected = Percentiles { mean: 5, p50: 5, p90: 9, p99: 10, max: 10 };
+        let expected = Percentiles { mean: 5, p50: 5, p90: 9, p95: 10, p99: 10, max: 10 };
         assert_eq!(Percentiles::of((1..=10).rev().collect()), Some(expected));
         assert_eq!(Percentiles::of(Vec::new()), None);
     }

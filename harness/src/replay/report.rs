@@ -6,8 +6,9 @@ use std::ops::AddAssign;
 use allotter::Latency;
 use serde::Serialize;
 
-use super::{Cause, Percentiles, Unfinished};
+use super::{Cause, Held, Percentiles, Unfinished};
 use crate::audit::Findings;
+use crate::replay::Occupancy;
 use crate::timeline::Timeline;
 
 /// A report, and the detail that comparisons and charts need.
@@ -19,6 +20,10 @@ pub struct Replay {
     pub timeline: Timeline,
     /// From each container's ask to its grant, in simulated time.
     pub container_waits: Latency,
+    /// If it was asked for.
+    pub occupancy: Option<Occupancy>,
+    /// That of the widest jobs, if the trace leaves their shapes open.
+    pub widest: Option<Box<Replay>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +31,11 @@ pub struct Outcome {
     /// `None` if no queue took the job.
     pub queue: Option<String>,
     pub wait_ms: Option<u64>,
+    pub task_wait_ms: Option<u64>,
+    /// Why it did not finish.
+    pub failure: Option<Cause>,
+    /// Its containers that were preempted, evicted or lost with a node.
+    pub kills: u64,
     pub completion_ms: Option<u64>,
 }
 
@@ -47,6 +57,9 @@ pub struct Report {
     pub notes: Vec<String>,
     pub violations: Findings,
     pub wall_ms: u64,
+    /// The same for the widest jobs, if the trace leaves their shapes open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub widest: Option<Box<Report>>,
 }
 
 /// A parent's figures include the queues beneath it.
@@ -81,6 +94,8 @@ pub struct Figures {
     pub utilization: BTreeMap<String, f64>,
     /// From submission to the first container, over the jobs that got one.
     pub wait_ms: Option<Percentiles>,
+    /// From submission to the first task, or to the master of a job that has no tasks.
+    pub task_wait_ms: Option<Percentiles>,
     /// From submission to the end, over the jobs that finished.
     pub completion_ms: Option<Percentiles>,
     /// Over the jobs that finished.
@@ -90,12 +105,16 @@ pub struct Figures {
     pub preemptions: u64,
     /// Opportunistic containers that had to make room.
     pub evictions: u64,
-    /// The work that both lost, with that of the tasks that went with a preempted master.
+    /// Containers that went down with a node.
+    pub node_losses: u64,
+    /// The work that these lost, with that of the tasks that went with a preempted master.
     pub lost_container_ms: u64,
     pub lost_resource_seconds: BTreeMap<String, f64>,
     pub locality: Locality,
     /// The longest first. They come from samples.
     pub reasons: Vec<Waiting>,
+    /// Who or what had the room meanwhile, the longest first. They come from the same samples.
+    pub held_by: Vec<Held>,
 }
 
 /// A job's is its time to completion ÷ the time that it takes if it never waits, or 10 s if that is more. It is at least 1.

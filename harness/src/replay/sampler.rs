@@ -1,6 +1,7 @@
 //! Looks at the engine at even steps of simulated time, for what costs too much to follow at every
 //! event: who is under their share, why jobs wait, and the timeline.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
 use super::engine::Engine;
+use super::holders::{self, Holder};
 use super::ledger::{Ledger, Owner};
 use super::{Cause, Job};
 use crate::timeline::{MAX_SPANS, Timeline};
@@ -48,6 +50,10 @@ impl Sampler {
         }
     }
 
+    pub(super) fn horizon_ms(&self) -> u64 {
+        self.horizon_ms
+    }
+
     pub(super) fn start_waiting(&mut self, app: AppId, owner: Owner) {
         let apps = self.waiting.entry(owner.queue).or_default();
         self.positions.insert(app, apps.len());
@@ -81,7 +87,7 @@ impl Sampler {
         let period = start..self.next_look_ms;
         self.timeline.observe(&metrics, |queue| share_of(queue, engine), &period);
         self.time_under_share(&metrics, engine, ledger, period.end - start);
-        self.ask_why(engine, ledger, period.end - start);
+        self.ask_why(&metrics, engine, ledger, period.end - start);
         Some(period)
     }
 
@@ -128,18 +134,28 @@ impl Sampler {
     }
 
     /// Each job that is asked stands for those that are not.
-    fn ask_why(&mut self, engine: &Engine<'_>, ledger: &mut Ledger, ms: u64) {
+    fn ask_why(&mut self, metrics: &Metrics, engine: &Engine<'_>, ledger: &mut Ledger, ms: u64) {
+        let of_the_room =
+            LazyCell::new(|| holders::of_the_room(metrics, |it| share_of(it, engine)));
         let queues = self.waiting.values().choose_multiple(&mut self.random, QUEUES_ASKED);
         let queue_ms = ms as f64 * self.waiting.len() as f64 / queues.len() as f64;
         for apps in queues {
             let asked = apps.choose_multiple(&mut self.random, JOBS_ASKED_PER_QUEUE);
             let job_ms = queue_ms * apps.len() as f64 / asked.len() as f64;
             for &(app, owner) in asked {
-                if let Some(cause) =
-                    engine.handle.why_pending(app).ok().as_ref().and_then(Cause::of)
-                {
-                    ledger.book(owner, |it| *it.waiting_job_ms.entry(cause).or_default() += job_ms);
-                }
+                let Ok(why) = engine.handle.why_pending(app) else { continue };
+                let Some(cause) = Cause::of(&why) else { continue };
+                let setting = Holder::of(&why).map(|it| (it, 1.0));
+                let holders = match cause {
+                    Cause::NoRoom | Cause::Preempting | Cause::BehindAGang => &of_the_room[..],
+                    _ => setting.as_slice(),
+                };
+                ledger.book(owner, |it| {
+                    *it.waiting_job_ms.entry(cause).or_default() += job_ms;
+                    holders.iter().for_each(|(holder, part)| {
+                        *it.held_job_ms.entry(holder.clone()).or_default() += job_ms * part
+                    });
+                });
             }
         }
     }

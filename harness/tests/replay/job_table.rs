@@ -63,13 +63,16 @@ a,0,1,20,,2,,no,x|y,-1,ssd,0";
 #[test]
 fn what_may_be_a_mistake_draws_a_warning() {
     for (text, warning) in [
-        ("submit,duration,taks\n0,1,5", "Some(1) the column \"taks\" is ignored"),
+        ("submit,duration,notes\n0,1,5", "Some(1) the column \"notes\" is ignored"),
         (
             "submit,duration,tasks\n0,1,\n0,1,",
             "Some(2) tasks is empty, so its default applies (2 times)",
         ),
         ("job,submit,duration\n#1,0,1\n2,0,1", "Some(2) a row that starts with # is skipped"),
-        ("submit,duration\n45352.3333,1\n45353.4271,1", "a spreadsheet's count of days"),
+        (
+            "# allotter-jobs 1\nsubmit,duration\n45352.3333,1\n45353.4271,1",
+            "a spreadsheet's count of days",
+        ),
     ] {
         assert!(warnings(&read(text).unwrap()).contains(warning), "{text}");
     }
@@ -84,7 +87,7 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
         ("submit,duration\n0,-1", 2, "duration \"-1\" is negative"),
         ("submit,duration,tasks\n0,1,0", 2, "tasks must be 1 or more"),
         ("submit,duration,gpus\n0,1,1.5", 2, "a share of one GPU, or whole ones"),
-        ("submit,duration,memory_gb\n0,1,4", 1, "\"memory_gb\" must be memory_mb"),
+        ("submit,duration,mem_kb\n0,1,4", 1, "\"mem_kb\" looks like memory_mb"),
         ("submit,duration,duration_ms\n0,1,4", 1, "has \"duration\" twice"),
         ("submit,queue,tasks\n0,a,4", 1, "no column duration"),
         ("submit,duration,job\n0,1,\"a\n0,1,b\n", 2, "a quote is not closed"),

@@ -18,7 +18,10 @@ wide,1000,1024,2,1000,,BE,10,20,10
 ";
 
 fn on_two_nodes(pods: &str) -> Replay {
-    replay(&read(pods).unwrap(), &read_nodes(file(NODES).path(), &Size::SLOT).unwrap())
+    replay(
+        &read(pods).unwrap(),
+        &read_nodes(file(NODES).path(), &Size::SLOT, &Default::default()).unwrap(),
+    )
 }
 
 #[test]

@@ -17,7 +17,13 @@ pub fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
 
 /// For nodes that have `yarn.io/gpu`.
 pub fn read(bytes: impl AsRef<[u8]>) -> Result<Trace, Problem> {
-    read_trace(file(bytes).path(), &["yarn.io/gpu".into()].into())
+    read_trace(
+        file(bytes).path(),
+        &allotter_harness::input::Context {
+            types: ["yarn.io/gpu".into()].into(),
+            ..Default::default()
+        },
+    )
 }
 
 pub fn warnings(trace: &Trace) -> String {
@@ -51,7 +57,10 @@ pub fn replay_under(config: Config, trace: &Trace, cluster: &Cluster) -> Replay 
     let (scenario, done) = (Scenario { name: String::new(), config, cluster }, Cell::new(0));
     let mut replay = replay::run(trace, &scenario, |more| done.set(done.get() + more)).unwrap();
     assert_eq!(replay.report.violations.examples(), []);
-    assert_eq!(done.get(), trace.jobs.iter().map(Job::containers).sum::<u64>());
+    assert_eq!(
+        done.get(),
+        trace.jobs.iter().chain(trace.widest.iter().flatten()).map(Job::containers).sum::<u64>()
+    );
     replay.report.wall_ms = 0;
     replay
 }

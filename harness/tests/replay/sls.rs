@@ -32,20 +32,22 @@ fn maps_come_before_reduces_and_alike_tasks_share_an_ask() {
 
 #[test]
 fn a_nodes_file_gives_sizes_racks_and_labels() {
-    let cluster = read_nodes(file(NODES).path(), &Size::new(4096, 4)).unwrap();
+    let cluster = read_nodes(file(NODES).path(), &Size::new(4096, 4), &Default::default()).unwrap();
     let sizes: Vec<_> = cluster.nodes.iter().map(|node| node.size.clone()).collect();
     let with_gpus = Size::new(4096, 8).with("yarn.io/gpu", 2);
     assert_eq!(sizes, [Size::new(1024, 4), Size::new(4096, 4), with_gpus, Size::new(4096, 4)]);
     assert_eq!((&*cluster.nodes[2].label, &*cluster.nodes[2].host.rack), ("x", "r3"));
     assert_eq!(cluster.warnings.len(), 2);
 
-    let problem = read_nodes(file(NODES.replace("-mb", "")).path(), &Size::SLOT).unwrap_err();
+    let problem =
+        read_nodes(file(NODES.replace("-mb", "")).path(), &Size::SLOT, &Default::default())
+            .unwrap_err();
     assert!(problem.cause.contains("use memory-mb"), "{problem}");
 }
 
 #[test]
 fn locality_is_counted_against_the_hosts_that_tasks_name() {
-    let cluster = read_nodes(file(NODES).path(), &Size::new(4096, 4)).unwrap();
+    let cluster = read_nodes(file(NODES).path(), &Size::new(4096, 4), &Default::default()).unwrap();
     let report = replay(&read(TRACE).unwrap(), &cluster).report;
     // Host a holds one task, its neighbour the other two, and the cluster has no rack r2.
     assert_eq!(report.figures.locality, Locality { host: 1, rack: 2, elsewhere: 1 });

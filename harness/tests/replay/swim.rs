@@ -75,7 +75,7 @@ fn a_file_with_no_jobs_is_an_error() {
         ("", "the trace is empty"),
         ("\u{feff}\r\n \n", "the trace is empty"),
         ("job\tsubmit\tgap\tinput\tshuffle\toutput\n", "the trace is empty"),
-        ("hello\n", "expected 6 columns"),
+        ("hello\n", "is in no format that Allotter reads"),
         ("\x1f\0\0\0", "binary"),
         ("job\tinput\tgap\tinput\tshuffle\toutput\n", "no column for the submit second"),
     ] {

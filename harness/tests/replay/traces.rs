@@ -71,7 +71,8 @@ fn past_a_limit_the_file_is_refused_at_once() {
 
     let huge = file("");
     huge.as_file().set_len(513 << 20).unwrap();
-    let problem = allotter_harness::input::read_trace(huge.path(), &[].into()).unwrap_err();
+    let problem =
+        allotter_harness::input::read_trace(huge.path(), &Default::default()).unwrap_err();
     assert_eq!(problem.cause, "is above the limit of 512 MiB");
 }
 
@@ -87,16 +88,15 @@ fn names_that_look_alike_draw_a_warning() {
         let trace = read(format!("submit,duration,user\n0,1,josé\n0,1,{other}\n")).unwrap();
         assert!(warnings(&trace).contains("count as two users"), "{other}");
     }
-    assert!(warnings(&read(b"submit,duration,user\n0,1,jos\xe9\n").unwrap()).contains("not UTF-8"));
 }
 
 #[test]
-fn windows_1252_and_utf_16_with_no_mark_keep_their_names() {
+fn windows_1252_and_utf_16_with_no_mark_are_told_how_to_be_saved() {
     let clean = "submit,duration,user\n0,1,müller\n0,1,möller\n";
     let windows: Vec<u8> = clean.chars().map(|it| it as u8).collect();
     let [little, big]: [Vec<u8>; 2] = [u16::to_le_bytes, u16::to_be_bytes]
         .map(|bytes| clean.encode_utf16().flat_map(bytes).collect());
     for saved in [windows, little, big] {
-        assert_eq!(read(saved).unwrap().jobs, read(clean).unwrap().jobs);
+        assert!(read(saved).unwrap_err().cause.contains("save it as UTF-8"));
     }
 }

@@ -5,7 +5,7 @@ mod opportunistic;
 mod sizes;
 mod unread;
 
-pub(super) use sizes::{increment, raw_amount, unit_of};
+pub(super) use sizes::{increment, node_size, raw_amount, unit_of};
 pub(super) use unread::report_unread;
 
 use super::Result;

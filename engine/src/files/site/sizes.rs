@@ -108,3 +108,22 @@ fn allocation<'a>(
     }
     Ok(own.or(older).or(Some((defaults[kind.index()], None))))
 }
+
+/// What a NodeManager with these settings offers. A value that is no amount is left out, with a warning.
+pub(crate) fn node_size(properties: &Properties) -> Vec<(String, u64)> {
+    const CUSTOM: &str = "yarn.nodemanager.resource-type.";
+    let built_in = [("memory-mb", "memory-mb"), ("vcores", "cpu-vcores")];
+    let built_in = built_in.map(|(name, key)| (name, format!("yarn.nodemanager.resource.{key}")));
+    let custom = properties.keys_under(CUSTOM).map(|name| (name, format!("{CUSTOM}{name}")));
+    let read = |(name, key): (&str, String)| {
+        // -1 leaves it to the hardware.
+        let value = properties.get(&key).filter(|it| it.trimmed() != "-1")?;
+        let amount = split_number(value.trimmed())
+            .and_then(|(it, unit)| in_unit(it, unit, &unit_of(name, properties)));
+        if amount.is_none() {
+            value.warn(Ignored, "it is no amount, so it gives the nodes no size");
+        }
+        Some((name.into(), amount?))
+    };
+    built_in.into_iter().chain(custom).filter_map(read).collect()
+}

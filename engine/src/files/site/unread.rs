@@ -14,7 +14,6 @@ const NO_HEARTBEATS: &str = "Allotter grants as soon as there is room, and not o
 const NOT_IMPLEMENTED: &str = "Allotter has no such feature";
 const RM_ONLY: &str = "Allotter acts on it only as the scheduler of a ResourceManager";
 const CONVERTER: &str = "Allotter has no mode for YARN's converter of queue files";
-const NODES: &str = "the nodes' sizes are given to Allotter, and not read from this file";
 
 /// By the start of the key, after `yarn.`. The first that fits is taken.
 const KNOWN: &[(&str, WarningKind, &str)] = &[
@@ -78,9 +77,6 @@ const KNOWN: &[(&str, WarningKind, &str)] = &[
     ("acl.enable", Unsupported, "a fair queue's ACLs always apply"),
     ("resourcemanager.node-labels.am.", Ignored, "the FairScheduler has no labels"),
     ("cluster.max-application-priority", Ignored, "the FairScheduler has no priorities"),
-    ("nodemanager.resource.memory-mb", Unsupported, NODES),
-    ("nodemanager.resource.cpu-vcores", Unsupported, NODES),
-    ("nodemanager.resource-type.", Unsupported, NODES),
 ];
 
 /// The starts of the keys by which other parts of Hadoop change what its scheduler is given.

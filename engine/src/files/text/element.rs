@@ -72,7 +72,7 @@ impl Element {
                 XmlEvent::EndElement { .. } => {
                     let Some(element) = open.pop() else { continue };
                     if source.is_lossy && element.has_lost_text() {
-                        let cause = "is not in the file's encoding; save the file as UTF-8";
+                        let cause = "is not UTF-8; save the file as UTF-8";
                         return Err(element.place.error(format!("<{}> {cause}", element.name)));
                     }
                     match open.last_mut() {

@@ -104,14 +104,23 @@ impl<'a> Properties<'a> {
         let Some((name, place)) = part("name") else {
             return self.notes.warn(&property.place, Ignored, "the property has no name");
         };
-        let name = name.trim_matches(|c| c <= ' ');
-        let Some((value, _)) = part("value") else {
+        let is_final = part("final").is_some_and(|(text, _)| text == "true");
+        self.insert(
+            name.trim_matches(|c| c <= ' '),
+            part("value").map_or("", |it| it.0),
+            is_final,
+            place,
+        );
+    }
+
+    pub(super) fn insert(&mut self, name: &str, value: &str, is_final: bool, place: &Place) {
+        if value.is_empty() {
             if self.all.contains_key(name) || name.contains(".acl_") || name.ends_with("-labels") {
                 let message = format!("{name}: an empty value counts as not set; a space is none");
                 self.notes.warn(place, Ignored, message);
             }
             return;
-        };
+        }
         if let Some(earlier) = self.all.get(name).filter(|it| it.is_final || it.value != value) {
             let (loser, winner, how) = match earlier.is_final {
                 true => (place, &earlier.place, "is final"),
@@ -123,7 +132,6 @@ impl<'a> Properties<'a> {
                 return;
             }
         }
-        let is_final = part("final").is_some_and(|(text, _)| text == "true");
         let (value, place) = (value.into(), place.clone());
         self.all.insert(name.into(), Property { value, place, is_final, is_read: false.into() });
     }

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 use flate2::read::MultiGzDecoder;
 
 use crate::files::WarningKind::YarnRefuses;
-use crate::files::messages::quoted;
 use crate::files::{Notes, Place, Result};
 
 const MAX_MEBIBYTES: usize = 32;
+const NOT_TEXT: &str = "the text is not UTF-8; save it as UTF-8, which Excel calls CSV UTF-8";
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
 pub(crate) struct Source {
@@ -26,35 +26,40 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn read(path: &Path, notes: &Notes) -> Result<Self> {
-        let place = Place::in_file(path);
-        let mut bytes = read_bounded(File::open(path).map_err(|it| place.error(it))?, &place)?;
-        if bytes.starts_with(&GZIP) {
-            bytes = read_bounded(MultiGzDecoder::new(&bytes[..]), &place)?;
-        }
-        Ok(Self { folder: path.parent().map(Into::into), ..Self::of_bytes(path, &bytes, notes)? })
+        let source = match notes.text_in_place_of(path) {
+            Some(text) => Self::of_text(path, text),
+            None => Self::of_bytes(path, &unpack(path, MAX_MEBIBYTES)?, notes),
+        };
+        Ok(Self { folder: path.parent().map(Into::into), ..source? })
     }
 
+    /// XML may have stray bytes in its comments, as an old file often does.
     pub(crate) fn of_bytes(name: &Path, bytes: &[u8], notes: &Notes) -> Result<Self> {
-        let encoding = encoding_of(bytes, &Place::in_file(name), notes)?;
-        let (text, _, is_lossy) = encoding.decode(bytes);
-        let source = Self { is_lossy, ..Self::of_text(name, &text)? };
-        if let Some(at) = source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_lossy) {
-            let cause = format!("the text is not {}; save it as UTF-8", encoding.name());
-            if !source.text.trim_start().starts_with('<') {
-                return Err(source.place_at(at).error(cause));
+        let (text, stray) = decode(bytes, name)?;
+        let source = Self { is_lossy: stray.is_some(), ..Self::of_text(name, &text)? };
+        match stray {
+            Some(place) if !text.trim_start().starts_with('<') => return Err(place.error(NOT_TEXT)),
+            // YARN reads a comment in any encoding that the file declares.
+            Some(_) if declared_encoding(&text).is_some_and(|it| it != "UTF-8") => {}
+            Some(place) => notes.warn(&place, YarnRefuses, NOT_TEXT),
+            None if bytes.contains(&0)
+                && declared_encoding(&text).is_some_and(|it| it == "UTF-8") =>
+            {
+                notes.warn(
+                    &source.place.at(1),
+                    YarnRefuses,
+                    "the file is UTF-16, and declares UTF-8",
+                );
             }
-            notes.warn(&source.place_at(at), YarnRefuses, cause);
+            None => {}
         }
         Ok(source)
     }
 
     pub(crate) fn of_text(name: &Path, text: &str) -> Result<Self> {
         let place = Place::in_file(name);
-        check_size(text.len(), &place)?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        if text.contains('\0') {
-            return Err(place.error("is not text, nor text that is compressed with gzip"));
-        }
+        check_size(text.len(), MAX_MEBIBYTES, &place)?;
+        let text = with_line_feeds(text.trim_start_matches('\u{feff}').into());
         if text.trim().is_empty() {
             return Err(place.error("is empty"));
         }
@@ -67,42 +72,65 @@ impl Source {
     }
 }
 
-fn read_bounded(reader: impl Read, place: &Place) -> Result<Vec<u8>> {
-    let (mut reader, mut bytes) = (reader.take((MAX_MEBIBYTES as u64) << 20 | 1), Vec::new());
-    reader.read_to_end(&mut bytes).map_err(|it| place.error(format!("cannot be read: {it}")))?;
-    check_size(bytes.len(), place).map(|()| bytes)
+/// Reads a file of text, plain or gzip, of up to `most_mib` MiB. It is UTF-8, or UTF-16 with a byte-order mark.
+/// Each line of the result ends in `\n`.
+pub fn read_text(path: impl AsRef<Path>, most_mib: usize) -> Result<String> {
+    match decode(&unpack(path.as_ref(), most_mib)?, path.as_ref())? {
+        (_, Some(stray)) => Err(stray.error(NOT_TEXT)),
+        (text, None) => Ok(text),
+    }
 }
 
-fn check_size(bytes: usize, place: &Place) -> Result<()> {
-    if bytes > MAX_MEBIBYTES << 20 {
-        return Err(place.error(format!("is above the limit of {MAX_MEBIBYTES} MiB")));
+/// Also gives the place of the first byte that is not of the encoding.
+fn decode(bytes: &[u8], name: &Path) -> Result<(String, Option<Place>)> {
+    let (text, _, is_lossy) = UTF_8.decode(bytes);
+    let (text, place) = (with_line_feeds(text.into_owned()), Place::in_file(name));
+    if text.contains('\0') {
+        return Err(place.error(
+            "is binary, or UTF-16 with no byte-order mark; save it as UTF-8 text, such as CSV",
+        ));
+    }
+    let stray = is_lossy
+        .then(|| text.lines().position(|it| it.contains(char::REPLACEMENT_CHARACTER)))
+        .flatten();
+    Ok((text, stray.map(|line| place.at(line as u64 + 1))))
+}
+
+/// In upper case.
+fn declared_encoding(xml: &str) -> Option<String> {
+    let declaration = xml.trim_start().strip_prefix("<?xml")?.split("?>").next()?;
+    Some(declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?.to_uppercase())
+}
+
+fn with_line_feeds(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+fn unpack(path: &Path, most_mib: usize) -> Result<Vec<u8>> {
+    let place = Place::in_file(path);
+    let read = |reader: &mut dyn Read, fault: &str| {
+        let mut bytes = Vec::new();
+        reader
+            .take((most_mib as u64) << 20 | 1)
+            .read_to_end(&mut bytes)
+            .map_err(|it| place.error(format!("{fault}: {it}")))?;
+        check_size(bytes.len(), most_mib, &place).map(|()| bytes)
+    };
+    let mut file = File::open(path).map_err(|it| place.error(it))?;
+    check_size(file.metadata().map_or(0, |it| it.len() as usize), most_mib, &place)?;
+    let bytes = read(&mut file, "cannot be read")?;
+    if bytes.starts_with(&GZIP) {
+        read(&mut MultiGzDecoder::new(&bytes[..]), "is a broken gzip file")
+    } else {
+        Ok(bytes)
+    }
+}
+
+fn check_size(bytes: usize, most_mib: usize, place: &Place) -> Result<()> {
+    if bytes > most_mib << 20 {
+        return Err(place.error(format!("is above the limit of {most_mib} MiB")));
     }
     Ok(())
-}
-
-/// As XML has it: what the first bytes show, else what the declaration says, else UTF-8.
-fn encoding_of(bytes: &[u8], place: &Place, notes: &Notes) -> Result<&'static Encoding> {
-    let shown = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or(match bytes {
-        [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
-        [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
-        _ => None,
-    });
-    let head = shown.unwrap_or(UTF_8).decode(&bytes[..bytes.len().min(512)]).0;
-    let Some(label) = declared_label(&head) else { return Ok(shown.unwrap_or(UTF_8)) };
-    let declared = Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or_else(|| place.at(1).error(format!("the encoding {} is unknown", quoted(label))))?;
-    let is_wide = |encoding| encoding == UTF_16LE || encoding == UTF_16BE;
-    let actual = shown.unwrap_or(if is_wide(declared) { UTF_8 } else { declared });
-    if is_wide(actual) != is_wide(declared) {
-        let message = format!("the file declares {label} and is in {}", actual.name());
-        notes.warn(&place.at(1), YarnRefuses, message);
-    }
-    Ok(actual)
-}
-
-fn declared_label(head: &str) -> Option<&str> {
-    let (declaration, _) = head.trim_start().strip_prefix("<?xml")?.split_once('>')?;
-    declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)
 }
 
 /// The file that a configuration in `folder` names, plain or with `.gz`. A path that leaves the

@@ -48,6 +48,11 @@ impl Auditor {
         self.unanswered[id.shard().index()] += 1;
     }
 
+    /// Its drain must have been answered.
+    pub fn resume_node(&mut self, id: NodeId) {
+        self.nodes.0.entry(id).and_modify(|node| node.takes_grants = true);
+    }
+
     pub fn remove_node(&mut self, id: NodeId) {
         self.unanswered[id.shard().index()] += 1;
         self.vacate(id);

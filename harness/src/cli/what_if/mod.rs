@@ -1,22 +1,27 @@
-//! What `replay` and `compare` share: their options, their inputs and their runs.
+//! What `replay`, `compare` and `search` share: their options, their inputs and their runs.
 
 mod answer;
+mod background;
 mod configs;
 mod question;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use allotter::Config;
-
-use self::question::Question;
-use super::cluster::ClusterArgs;
-use crate::input;
-use crate::output::{self, OutputFile};
+pub(super) use self::answer::Answer;
+use self::configs::NamedConfig;
+pub(super) use self::configs::assumed_preemption;
+pub(super) use self::question::Question;
+use self::question::Run;
+use super::cluster::{ClusterArgs, site_size};
+use crate::cluster::Cluster;
+use crate::input::{self, Context, Trace};
+use crate::output::units;
 use crate::replay::Spread;
 
 #[derive(Debug, clap::Args)]
-pub(super) struct WhatIfArgs {
+pub(super) struct InputArgs {
     /// A ResourceManager's list of apps, a CSV of jobs, sacct's output, or an SWF, SLS, SWIM or openb trace
     trace: PathBuf,
 
@@ -24,8 +29,12 @@ pub(super) struct WhatIfArgs {
     #[arg(long, value_name = "FILE")]
     site: Vec<PathBuf>,
 
+    /// A reply of the JobHistory server or of Spark's history server, or a folder of them, for the apps' real shapes
+    #[arg(long, value_name = "FILE")]
+    history: Vec<PathBuf>,
+
     #[command(flatten)]
-    cluster: ClusterArgs,
+    pub(super) cluster: ClusterArgs,
 
     /// Send the jobs to these queues at random, by weight
     #[arg(long, value_name = "a=3,b=1")]
@@ -82,42 +91,124 @@ fn membership(text: &str) -> Result<(String, Vec<String>), &'static str> {
     Ok((user.trim().into(), groups.map(Into::into).collect()))
 }
 
-impl WhatIfArgs {
+impl InputArgs {
     /// Reads every input, so that a mistake in one shows before anything runs.
-    pub(super) fn prepare(&self, config_paths: &[PathBuf]) -> anyhow::Result<Question> {
-        let mut configs = configs::read(config_paths, &self.site, self.keep_queues)?;
-        for named in &mut configs {
-            named.config = self
-                .backfill
-                .map(Into::into)
-                .into_iter()
-                .fold(named.config.clone(), Config::backfill);
+    pub(super) fn prepare(
+        &self,
+        config_paths: &[PathBuf],
+        warn: &mut dyn FnMut(String),
+    ) -> anyhow::Result<Question> {
+        let (configs, mut warnings) = (self.configs(config_paths)?, Vec::new());
+        let mut warn = |warning: String| {
+            if !warnings.contains(&warning) {
+                warn(warning.clone());
+                warnings.push(warning);
+            }
+        };
+        configs
+            .iter()
+            .flat_map(|it| &it.loaded)
+            .flat_map(|it| it.warnings())
+            .for_each(|it| warn(it.to_string()));
+
+        // A configuration that gives no size of a node takes that of the first that does.
+        let sizes: Vec<_> =
+            configs.iter().map(|it| it.loaded.as_ref().and_then(site_size)).collect();
+        let sizes: Vec<_> =
+            sizes.iter().map(|it| it.as_ref().or(sizes.iter().flatten().next())).collect();
+        let (renamings, mut clusters) = (self.cluster.renamings(), BTreeMap::new());
+        for size in sizes.iter().copied().collect::<BTreeSet<_>>() {
+            clusters.insert(size, self.cluster.all(size, &renamings)?);
         }
-        let mut clusters = self.cluster.all()?;
-        let nodes = clusters.iter().flat_map(|cluster| &cluster.nodes);
-        let types: BTreeSet<_> = nodes.flat_map(|node| node.size.custom.keys().cloned()).collect();
-        let mut trace = input::read_trace(&self.trace, &types)?;
-        for warning in clusters.iter().flat_map(|it| &it.warnings).chain(&trace.warnings) {
-            output::tell(format_args!("warning: {warning}"));
-        }
-        for cluster in &mut clusters {
-            let note = self.cluster.adopt(&trace, cluster)?.filter(|it| !trace.notes.contains(it));
+        let nodes = clusters.values().flatten().flat_map(|cluster| &cluster.nodes);
+        let types = nodes.flat_map(|node| node.size.custom.keys().cloned()).collect();
+        let context = Context { types, renamings, history: self.history.clone() };
+        let mut trace = input::read_trace(&self.trace, &context)?;
+        context.renamings.check_used().map_err(anyhow::Error::msg)?;
+        clusters
+            .values()
+            .flatten()
+            .flat_map(|it| &it.warnings)
+            .chain(&trace.warnings)
+            .for_each(|it| warn(it.to_string()));
+        for (size, cluster) in
+            clusters.iter_mut().flat_map(|(size, all)| all.iter_mut().map(move |it| (*size, it)))
+        {
+            let note =
+                self.cluster.adopt(&trace, size, cluster)?.filter(|it| !trace.notes.contains(it));
             trace.notes.extend(note);
         }
+        self.assign(&mut trace);
 
-        if let Some(spread) = &self.queues {
-            spread.apply(&mut trace.jobs, self.seed);
-        }
-        let groups: HashMap<_, _> = self.groups.iter().cloned().collect();
-        for job in &mut trace.jobs {
-            groups.get(&job.user).inspect(|groups| job.groups.clone_from(groups));
-        }
-        let files = clusters.iter().flat_map(|cluster| &cluster.file);
-        let inputs = files.chain(config_paths).chain(&self.site).chain([&self.trace]);
-        let page = |path: &Path| OutputFile::new(path, inputs.map(PathBuf::as_path));
-        let page = self.report.as_deref().map(page).transpose()?;
-        Ok(Question { trace_name: file_name(&self.trace), trace, configs, clusters, page })
+        let files = clusters.values().flatten().flat_map(|cluster| &cluster.file);
+        let inputs = files
+            .chain(config_paths)
+            .chain(&self.site)
+            .chain(&self.history)
+            .chain([&self.trace])
+            .cloned()
+            .collect();
+        let clusters: BTreeMap<_, Vec<_>> = clusters
+            .into_iter()
+            .map(|(size, all)| (size, all.into_iter().map(Arc::new).collect()))
+            .collect();
+        let runs = runs(&configs, &sizes.iter().map(|it| &clusters[it][..]).collect::<Vec<_>>());
+        let mut question = Question {
+            trace_name: file_name(&self.trace),
+            trace,
+            configs,
+            runs,
+            warnings,
+            inputs,
+            page: None,
+        };
+        question.page = question.output(self.report.as_deref())?;
+        Ok(question)
     }
+
+    /// Gives the jobs the queues and the groups of the options.
+    fn assign(&self, trace: &mut Trace) {
+        let groups: HashMap<_, _> = self.groups.iter().cloned().collect();
+        for jobs in [&mut trace.jobs].into_iter().chain(&mut trace.widest) {
+            self.queues.as_ref().inspect(|spread| spread.apply(jobs, self.seed));
+            for job in jobs {
+                groups.get(&job.user).inspect(|groups| job.groups.clone_from(groups));
+            }
+        }
+        trace.notes.extend(self.queues.is_some().then(|| {
+            format!("Each job's queue is drawn at random, by --queues with the seed {}.", self.seed)
+        }));
+    }
+}
+
+/// Each configuration on each of its clusters, named by what tells it from the others.
+fn runs(configs: &[NamedConfig], clusters: &[&[Arc<Cluster>]]) -> Vec<Run> {
+    let files: Vec<_> = clusters[0].iter().flat_map(|it| it.file.as_deref()).collect();
+    let (mut file_names, mut runs) = (short_names(&files).into_iter(), Vec::new());
+    for (at, first) in clusters[0].iter().enumerate() {
+        let file_name = first.file.as_ref().and_then(|_| file_names.next());
+        let nodes = file_name.unwrap_or(units::counted(first.nodes.len() as u64, "node"));
+        for (config, named) in configs.iter().enumerate() {
+            let name = match (&named.name, configs.len(), clusters[0].len()) {
+                (Some(config), _, 1) => config.clone(),
+                (Some(config), 2.., _) => format!("{config} on {nodes}"),
+                _ => nodes.clone(),
+            };
+            runs.push(Run { name, config, cluster: clusters[config][at].clone() });
+        }
+    }
+    runs
+}
+
+/// The options of the commands that report on each job.
+#[derive(Debug, clap::Args)]
+pub(super) struct WhatIfArgs {
+    #[command(flatten)]
+    pub(super) inputs: InputArgs,
+
+    /// Also write a row for each job of each run
+    #[arg(long, value_name = "FILE.csv")]
+    pub(super) jobs_out: Option<PathBuf>,
 }
 
 fn file_name(path: &Path) -> String {

@@ -1,76 +1,97 @@
 //! A trace, and the configurations and clusters that it is to be replayed under.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use super::answer::Answer;
 use super::configs::NamedConfig;
-use super::short_names;
 use crate::cluster::Cluster;
 use crate::input::{Format, Trace};
 use crate::output::{OutputFile, units};
-use crate::replay::{self, Job, Replay, Scenario};
+use crate::queue_file::QueueFile;
+use crate::replay::{self, Detail, Job, Replay, Scenario};
 
-const DISCLAIMER: &str = "This is Allotter's schedule under these rules, and not YARN's own. \
-    docs/yarn.md has the table of differences.";
+const DISCLAIMER: &str = "This is Allotter's schedule under these rules, and not YARN's own. docs/yarn.md has the table of differences.";
 
 pub(in crate::cli) struct Question {
     pub(super) trace_name: String,
-    pub(super) trace: Trace,
-    pub(super) configs: Vec<NamedConfig>,
-    pub(super) clusters: Vec<Cluster>,
-    pub(super) page: Option<OutputFile>,
+    pub(in crate::cli) trace: Trace,
+    pub(in crate::cli) configs: Vec<NamedConfig>,
+    pub(in crate::cli) runs: Vec<Run>,
+    /// Of the files.
+    pub(super) warnings: Vec<String>,
+    pub(super) inputs: Vec<PathBuf>,
+    pub(in crate::cli) page: Option<OutputFile>,
+}
+
+pub(in crate::cli) struct Run {
+    pub(super) name: String,
+    /// Among the question's.
+    pub(super) config: usize,
+    pub(in crate::cli) cluster: Arc<Cluster>,
 }
 
 impl Question {
-    pub(in crate::cli) fn runs(&self) -> usize {
-        self.configs.len() * self.clusters.len()
+    /// A file to write to, which is none of the inputs and not the page.
+    pub(in crate::cli) fn output(&self, path: Option<&Path>) -> anyhow::Result<Option<OutputFile>> {
+        let file = path
+            .map(|it| OutputFile::new(it, self.inputs.iter().map(PathBuf::as_path)))
+            .transpose()?;
+        anyhow::ensure!(
+            file.is_none() || file != self.page,
+            "--report names the same file as another option"
+        );
+        Ok(file)
     }
 
-    /// Each configuration on each cluster, in parallel.
-    pub(in crate::cli) fn replay(self) -> anyhow::Result<Answer> {
-        let containers: u64 = self.trace.jobs.iter().map(Job::containers).sum();
+    pub(in crate::cli) fn title(&self) -> String {
+        format!("{}, {}", self.trace_name, self.trace.format)
+    }
+
+    pub(in crate::cli) fn assumptions(&self, config: &NamedConfig) -> Vec<String> {
+        [DISCLAIMER.into()]
+            .into_iter()
+            .chain(config.note.clone())
+            .chain(self.trace.notes.clone())
+            .collect()
+    }
+
+    /// Each run, in parallel. The answer writes the jobs' rows to `jobs_out`.
+    pub(in crate::cli) fn replay(self, jobs_out: Option<&Path>) -> anyhow::Result<Answer> {
+        let jobs_out = self.output(jobs_out)?;
+        let jobs = self.trace.jobs.iter().chain(self.trace.widest.iter().flatten());
         // It draws on standard error, and only if that is a terminal.
-        let bar = ProgressBar::new(containers * self.runs() as u64).with_style(
-            ProgressStyle::with_template(
-                "{wide_bar} {human_pos} of {human_len} containers, {eta} left",
-            )?,
-        );
-        let replays = self.scenarios().into_par_iter().map(|(scenario, config)| {
-            let replay = replay::run(&self.trace, &scenario, |done| bar.inc(done));
-            let mut replay =
-                replay.with_context(|| format!("the replay with {}", scenario.name))?;
-            let assumed = [DISCLAIMER.into()].into_iter().chain(config.note.clone());
+        let style = ProgressStyle::with_template(
+            "{wide_bar} {human_pos} of {human_len} containers, {eta} left",
+        )?;
+        let bar = ProgressBar::new(jobs.map(Job::containers).sum::<u64>() * self.runs.len() as u64)
+            .with_style(style);
+        let detail = if self.page.is_some() { Detail::Nodes } else { Detail::Sampled };
+        let replays = self.runs.par_iter().map(|run| {
+            let named = &self.configs[run.config];
+            let scenario = Scenario {
+                name: run.name.clone(),
+                config: named.config.clone(),
+                cluster: &run.cluster,
+            };
+            let replay = replay::run_with(&self.trace, &scenario, detail, &|done| bar.inc(done));
+            let mut replay = replay.with_context(|| format!("the replay with {}", run.name))?;
             let assumed =
-                assumed.chain(self.trace.notes.clone()).chain(note_of_moves(&self.trace, &replay));
+                self.assumptions(named).into_iter().chain(note_of_moves(&self.trace, &replay));
             replay.report.notes.splice(..0, assumed);
+            // Without a queue file, a setting is named by its kind alone.
+            if let Some(file) = named.loaded.as_ref().and_then(|it| QueueFile::of(it).ok()) {
+                file.locate(&mut replay.report);
+            }
             Ok(replay)
         });
         let replays: anyhow::Result<Vec<Replay>> = replays.collect();
         bar.finish_and_clear();
-        let title = format!("{}, {}", self.trace_name, self.trace.format);
-        Ok(Answer { title, replays: replays?, trace: self.trace, page: self.page })
-    }
-
-    /// Each is named by what tells it from the others.
-    fn scenarios(&self) -> Vec<(Scenario<'_>, &NamedConfig)> {
-        let files: Vec<_> = self.clusters.iter().flat_map(|it| it.file.as_deref()).collect();
-        let mut file_names = short_names(&files).into_iter();
-        let mut scenarios = Vec::new();
-        for cluster in &self.clusters {
-            let file_name = cluster.file.as_ref().and_then(|_| file_names.next());
-            let nodes = file_name.unwrap_or(units::counted(cluster.nodes.len() as u64, "node"));
-            for config in &self.configs {
-                let name = match (&config.name, self.configs.len(), self.clusters.len()) {
-                    (Some(config), _, 1) => config.clone(),
-                    (Some(config), 2.., _) => format!("{config} on {nodes}"),
-                    _ => nodes.clone(),
-                };
-                scenarios.push((Scenario { name, config: config.config.clone(), cluster }, config));
-            }
-        }
-        scenarios
+        Ok(Answer { question: self, replays: replays?, jobs_out })
     }
 }
 

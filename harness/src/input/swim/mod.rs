@@ -10,6 +10,37 @@ use super::problem::quoted;
 use super::rows::{self, MAX_TITLE_ROWS, Row, is_total_label};
 use super::text::Source;
 use super::trace::Jobs;
+use crate::input::number::whole;
+
+/// Whether it has SWIM's words for headings, or SWIM's rows. An empty file counts, so that it is called empty.
+pub(super) fn is_swim(source: &Source<'_>) -> bool {
+    let rows: Vec<Row> = rows::split(&source.text, COUNT).take(2 * MAX_TITLE_ROWS).collect();
+    let has_word = |cell: &String| {
+        ["shuffle", "input", "output"].iter().any(|it| cell.to_lowercase().contains(it))
+    };
+    let is_job = |row: &&Row| {
+        row.cells.len() == COUNT
+            && row.cells[1..].iter().filter(|it| looks_numeric(it)).count() >= COUNT - 2
+    };
+    let seconds = |row: &Row, at: usize| whole(&row.cells[at], u64::MAX).ok();
+    let jobs: Vec<_> = rows.iter().filter(is_job).collect();
+    // Under other headings, only the column of gaps tells it from any table of six numbers.
+    let has_gaps = jobs.windows(2).all(|it| {
+        seconds(it[1], 1).zip(seconds(it[0], 1)).map(|it| it.0.abs_diff(it.1)) == seconds(it[1], 2)
+    });
+    match rows.iter().find(|it| is_header(it)) {
+        Some(header) => header.cells.iter().any(has_word) || (jobs.len() > 1 && has_gaps),
+        None => {
+            rows.is_empty()
+                || !jobs.is_empty()
+                || source
+                    .text
+                    .lines()
+                    .take(MAX_TITLE_ROWS)
+                    .any(|it| it.split('\t').filter(|it| looks_numeric(it)).count() == COUNT - 1)
+        }
+    }
+}
 
 pub(super) fn read(source: &Source<'_>, jobs: &mut Jobs) -> Result<(), Problem> {
     let mut rows = rows::split(&source.text, COUNT).peekable();
@@ -18,8 +49,10 @@ pub(super) fn read(source: &Source<'_>, jobs: &mut Jobs) -> Result<(), Problem> 
     let titles: Vec<Row> =
         std::iter::from_fn(|| rows.next_if(is_title)).take(MAX_TITLE_ROWS + 1).collect();
     if !titles.is_empty() && (titles.len() > MAX_TITLE_ROWS || rows.peek().is_none()) {
-        let as_swim = Columns::STANDARD.wrong_width(&titles[0].cells);
-        return Err(on_line(&titles[0], format!("is no known trace. As SWIM: {as_swim}")));
+        return Err(on_line(
+            &titles[0],
+            format!("is no known trace: more than {MAX_TITLE_ROWS} rows stand above the first job"),
+        ));
     }
     let columns = match rows.next_if(is_header) {
         Some(row) => Columns::from_header(&row.cells).map_err(|cause| {

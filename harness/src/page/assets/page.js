@@ -7,6 +7,7 @@ const CHARTS_AT_A_TIME = 16;
 const ROWS_AT_A_TIME = 200;
 const ROWS_WITHOUT_SEARCH = 30;
 const CHART_HEIGHT = 190;
+const GRID = { stroke: "#eceff4", width: 1 };
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1], ["ms", 1e-3], ["µs", 1e-6], ["ns", 1e-9]];
 const TIME_STEPS = [
   0.001, 0.01, 0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600,
@@ -68,7 +69,6 @@ function drawChart(chart, figure) {
     label: is_logarithmic ? "up to" : "at",
     value: (plot, value) => (value === null ? "" : duration(is_logarithmic ? 10 ** value : value)),
   };
-  const grid = { stroke: "#eceff4", width: 1 };
   const plot = new uPlot({
     width: figure.clientWidth,
     height: CHART_HEIGHT,
@@ -76,8 +76,8 @@ function drawChart(chart, figure) {
     legend: { markers: { dash: (plot, at) => (chart.lines[at - 1].is_dashed ? "dotted" : "solid") } },
     scales: { x: { time: false }, y: { range: (plot, min, max) => [0, max > 0 ? max * 1.05 : 100] } },
     axes: [
-      { ...timeAxis(chart.x), grid, size: 32 },
-      { grid, size: 60, values: (plot, ticks) => ticks.map((it) => percent(it, ticks.at(-1))) },
+      { ...timeAxis(chart.x), grid: GRID, size: 32 },
+      { grid: GRID, size: 60, values: (plot, ticks) => ticks.map((it) => percent(it, ticks.at(-1))) },
     ],
   }, data, figure);
   const observer = new ResizeObserver(() => plot.setSize({ width: figure.clientWidth, height: CHART_HEIGHT }));
@@ -138,6 +138,71 @@ function drawCharts(charts, section) {
   update();
 }
 
+function drawTradeOff({ x_label, xs, labels, targets }, section) {
+  const figure = section.appendChild(element("figure"));
+  const labelAt = (x) => labels[xs.indexOf(x)] ?? "";
+  const isOneSetting = labels.every((label, at) => Number(label) === xs[at]);
+  const value = (plot, seconds) => (seconds === null ? "" : duration(seconds));
+  const series = targets.flatMap(({ name }, at) => {
+    const stroke = COLOURS[at % COLOURS.length];
+    return [
+      { label: name, stroke, width: 2, value, points: { show: xs.length <= 100 } },
+      { label: "its bound", stroke, dash: [5, 4], value, points: { show: false } },
+    ];
+  });
+  const size = () => ({ width: figure.clientWidth, height: 1.5 * CHART_HEIGHT });
+  const plot = new uPlot({
+    ...size(),
+    series: [{ label: x_label, value: (plot, x) => labelAt(x) }, ...series],
+    // Waits run from 0 to days, so the scale is linear up to 10 s and logarithmic beyond.
+    scales: { x: { time: false }, y: { distr: 4, asinh: 10, range: (plot, min, max) => [0, Math.max(max * 1.5, 10)] } },
+    axes: [
+      { label: x_label, grid: GRID, ...(isOneSetting ? {} : { values: (plot, ticks) => ticks.map(labelAt) }) },
+      {
+        grid: GRID,
+        size: 60,
+        splits: (plot, axis, min, max) => [0, ...LOG_TICKS.filter((it) => it >= 10 && it <= max)],
+        filter: (plot, ticks) => ticks,
+        values: (plot, ticks) => ticks.map((it) => duration(it, it, 1)),
+      },
+    ],
+  }, [xs, ...targets.flatMap((it) => [it.seconds, it.bounds])], figure);
+  new ResizeObserver(() => plot.setSize(size())).observe(figure);
+}
+
+function drawNodeMap({ title, step_seconds, seconds, nodes, lanes, jobs, queues }, section) {
+  const colourOf = (queue) => COLOURS[queue % COLOURS.length];
+  const [width, perNode] = [Math.max(1, Math.ceil(seconds / step_seconds)), lanes.length / nodes.length];
+  const canvas = element("canvas", { width, height: lanes.length + nodes.length, role: "img", ariaLabel: `Jobs on nodes, ${title}` });
+  canvas.style.height = `${Math.min(Math.max(nodes.length * 18, 120), 440)}px`;
+  const context = canvas.getContext("2d");
+  lanes.forEach((runs, lane) => {
+    const y = lane + Math.floor(lane / perNode);
+    let x = 0;
+    for (const [length, job] of runs) {
+      // Jobs of one queue differ in shade, and a node that is down has stripes.
+      const shade = ["ff", "c8", "96"][job % 3];
+      context.fillStyle = job >= 0 ? colourOf(jobs[job][1]) + shade : job === -2 && lane % 2 ? "#1c2330" : "#ffffff";
+      context.fillRect(x, y, length, 1);
+      x += length;
+    }
+  });
+  const status = element("p", { className: "status" });
+  canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
+    const [x, y] = [(offsetX / canvas.clientWidth) * width, Math.floor((offsetY / canvas.clientHeight) * canvas.height)];
+    const node = Math.min(Math.floor(y / (perNode + 1)), nodes.length - 1);
+    let end = 0;
+    const [, job] = lanes[node * perNode + Math.min(y % (perNode + 1), perNode - 1)]?.find(([length]) => (end += length) > x) ?? [0, -1];
+    const what = job >= 0 ? `${jobs[job][0]} in ${queues[jobs[job][1]]}` : job === -2 ? "down" : "free";
+    status.textContent = `${nodes[node]} at ${duration(x * step_seconds)}: ${what}`;
+  });
+  const ticks = [0, 0.25, 0.5, 0.75, 1].map((part) => element("span", {}, duration(part * seconds, seconds)));
+  const used = [...new Set(jobs.map(([, queue]) => queue))].sort((a, b) => a - b).slice(0, 2 * COLOURS.length);
+  const key = used.map((queue) => element("span", { style: `border-color: ${colourOf(queue)}` }, queues[queue]));
+  section.append(element("figure", { className: "nodes" }, element("figcaption", {}, title), canvas,
+    element("div", { className: "ticks" }, ...ticks), element("div", { className: "key" }, ...key), status));
+}
+
 // The last figure of a cell, with times in seconds.
 function figureOf(cell) {
   const [, number, unit] = /([+-]?[\d,.]*\d)\s*([a-zµ]*)[^\d]*$/.exec(cell) ?? [];
@@ -166,12 +231,15 @@ function drawTable({ header, rows }, section) {
   update();
 }
 
-function drawPage({ title, notes, sections }, main) {
+function drawPage({ title, answers, notes, sections }, main) {
   const paragraphs = (texts) => texts.map((text) => element("p", {}, text));
   document.title = title;
-  main.append(element("h1", {}, title), ...paragraphs(notes));
-  for (const { heading, notes, tables, charts } of sections) {
+  main.append(element("h1", {}, title), ...answers.map((it) => element("p", { className: "answer" }, it)), ...paragraphs(notes));
+  for (const { heading, notes, tables, charts, trade_offs, node_maps, code } of sections) {
     const section = main.appendChild(element("section", {}, element("h2", {}, heading), ...paragraphs(notes)));
+    if (code !== null) section.append(element("pre", {}, code));
+    trade_offs.forEach((chart) => drawTradeOff(chart, section));
+    node_maps.forEach((map) => drawNodeMap(map, section));
     tables.filter((table) => table.rows.length > 0).forEach((table) => drawTable(table, section));
     if (charts.length > 0) drawCharts(charts, section);
   }

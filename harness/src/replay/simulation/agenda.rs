@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use allotter::ContainerId;
+use allotter::{ContainerId, NodeId};
 
 #[derive(Clone, Copy)]
 pub(super) struct RunningTask {
     pub(super) container: ContainerId,
+    pub(super) node: NodeId,
     pub(super) job: u32,
     /// Among those of the job's stage.
     pub(super) group: u32,
@@ -36,6 +37,10 @@ pub(super) struct Agenda {
 impl Agenda {
     pub(super) fn running(&self) -> usize {
         self.running
+    }
+
+    pub(super) fn tasks(&self) -> impl Iterator<Item = &RunningTask> {
+        self.tasks.iter().flatten()
     }
 
     pub(super) fn next_moment(&mut self) -> Option<u64> {

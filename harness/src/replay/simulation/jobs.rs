@@ -1,12 +1,12 @@
 //! A job's life: its submission, its master, its stages and its end.
 
-use allotter::{AppId, AskId, Reason, Resources, Time};
+use allotter::{AppId, AskId, NodeId, Reason, Resources};
 
 use super::Simulation;
 use super::agenda::Alarm;
 use super::tasks::Group;
 use crate::input::Size;
-use crate::replay::ledger::{Meter, Owner};
+use crate::replay::ledger::{Counter, Meter, Owner};
 use crate::replay::unfinished::Failure;
 use crate::replay::{Cause, Tasks};
 
@@ -14,10 +14,11 @@ use crate::replay::{Cause, Tasks};
 pub(super) struct Live<'a> {
     pub(super) app: AppId,
     pub(super) owner: Owner,
-    master: Meter,
+    pub(super) master: Meter,
     /// Since when it has had its master, or has wanted one.
     master_since_ms: u64,
-    has_master: bool,
+    /// Where its master runs.
+    pub(super) master_node: Option<NodeId>,
     next_stage: usize,
     /// Those of the present stage.
     pub(super) groups: Vec<Group<'a>>,
@@ -70,7 +71,7 @@ impl<'a> Simulation<'a> {
                 ..Meter::default()
             },
             master_since_ms: now_ms,
-            has_master: false,
+            master_node: None,
             next_stage: 0,
             groups: Vec::new(),
             unfinished_groups: 0,
@@ -93,6 +94,9 @@ impl<'a> Simulation<'a> {
         ask: Option<AskId>,
         kinds: Vec<Fit<'a>>,
     ) -> anyhow::Result<()> {
+        if self.fleet.may_grow() {
+            return Ok(());
+        }
         let &mut Live { app, owner, .. } = self.live(job);
         let gpu_models = kinds[0].gpu_models;
         let fit = (owner.queue, self.jobs[job].label.as_deref(), kinds);
@@ -138,13 +142,21 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    pub(super) fn start_master(&mut self, job: usize) -> anyhow::Result<()> {
+    pub(super) fn end_task_wait(&mut self, job: usize) {
+        if self.outcomes[job].task_wait_ms.is_none() {
+            let (owner, wait_ms) = (self.live(job).owner, self.now_ms - self.jobs[job].submit_ms);
+            self.outcomes[job].task_wait_ms = Some(wait_ms);
+            self.ledger.book(owner, |account| account.task_waits_ms.push(wait_ms));
+        }
+    }
+
+    pub(super) fn start_master(&mut self, job: usize, node: NodeId) -> anyhow::Result<()> {
         self.serve(job);
         let now_ms = self.now_ms;
         let live = self.live(job);
         live.master.containers += 1;
         live.master.waited_ms += i128::from(now_ms - live.master_since_ms);
-        (live.master_since_ms, live.has_master) = (now_ms, true);
+        (live.master_since_ms, live.master_node) = (now_ms, Some(node));
         if live.unfinished_groups == 0 { self.go_on(job) } else { self.ask_for_stage(job) }
     }
 
@@ -161,6 +173,7 @@ impl<'a> Simulation<'a> {
                 return self.ask_for_stage(job);
             }
         }
+        self.end_task_wait(job);
         let end_ms = spec.submit_ms + self.outcomes[job].wait_ms.unwrap_or(0) + spec.least_ms;
         if self.now_ms < end_ms {
             self.agenda.set_alarm(job, Alarm::End, end_ms);
@@ -194,14 +207,19 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Its master was preempted. The tasks that have ended stay done, and the others start again.
-    pub(super) fn restart(&mut self, job: usize) -> anyhow::Result<()> {
+    /// It has lost its master, or a member of its gang. The tasks that have ended stay done, and the others start
+    /// again. `counter` picks what the kill counts as.
+    pub(super) fn restart(&mut self, job: usize, counter: Counter) -> anyhow::Result<()> {
         self.stop(job, true);
-        let (live, now) =
-            (self.live[job].as_mut().expect("it had a master"), Time::from_millis(self.now_ms));
-        live.master.preemptions += 1;
+        let (now, live) = (self.now(), self.live(job));
+        *counter(&mut live.master) += 1;
+        let app = live.app;
+        self.outcomes[job].kills += 1;
         self.fruitless_kills += 1;
-        self.engine.restart(live.app, now)?;
+        self.engine.restart(app, now)?;
+        if self.jobs[job].master.is_none() {
+            return self.ask_for_stage(job);
+        }
         self.want(job, 1);
         Ok(())
     }
@@ -218,7 +236,7 @@ impl<'a> Simulation<'a> {
         }
         live.groups.iter_mut().for_each(|group| group.withdraw(now_ms));
         let since_ms = std::mem::replace(&mut live.master_since_ms, now_ms);
-        if std::mem::take(&mut live.has_master) {
+        if live.master_node.take().is_some() {
             live.master.ran_ms += u128::from(now_ms - since_ms);
         }
         live.wanted = 0;
@@ -263,6 +281,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn record_failure(&mut self, job: usize, owner: Owner, failure: Failure) {
+        self.outcomes[job].failure = Some(failure.cause);
         let refused = u64::from(failure.cause == Cause::Refused);
         self.ledger.book(owner, |account| account.refused += refused);
         let queue = self.ledger.queue_of(owner).unwrap_or_default();

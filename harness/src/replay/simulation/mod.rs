@@ -3,6 +3,7 @@
 mod agenda;
 mod gangs;
 mod jobs;
+mod nodes;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -16,11 +17,12 @@ use rustc_hash::FxHashMap;
 
 use self::agenda::Agenda;
 use self::jobs::{Fit, Live};
+use self::nodes::Fleet;
 use super::engine::Engine;
-use super::ledger::Ledger;
+use super::ledger::{Counter, Ledger};
 use super::sampler::Sampler;
 use super::unfinished::{Failure, Failures};
-use super::{Cause, Job, Outcome, Replay, Report, Scenario};
+use super::{Cause, Job, Occupancy, Outcome, Replay, Report, Scenario};
 use crate::input::Trace;
 use crate::pack::DEVICE;
 
@@ -32,12 +34,49 @@ const MS_PER_YEAR: u64 = 365 * 86_400_000;
 /// So many kills for each running container, with no task's end between them, is a livelock.
 const MOST_FRUITLESS_KILLS: u64 = 1000;
 
+/// How much a replay records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The exact figures alone, which is fastest.
+    Exact,
+    /// Also those that come from samples.
+    Sampled,
+    /// Also the jobs on each node.
+    Nodes,
+}
+
 /// Replays the trace until nothing more can happen. Jobs with the same submit time arrive in the
 /// order given. `progress` is told how many more of the jobs' containers are done with.
 pub fn run(
     trace: &Trace,
     scenario: &Scenario<'_>,
     progress: impl Fn(u64),
+) -> anyhow::Result<Replay> {
+    run_with(trace, scenario, Detail::Sampled, &progress)
+}
+
+/// As [`run`]. If the trace has widest jobs, it replays those too.
+pub fn run_with(
+    trace: &Trace,
+    scenario: &Scenario<'_>,
+    detail: Detail,
+    progress: &dyn Fn(u64),
+) -> anyhow::Result<Replay> {
+    let mut replay = run_jobs(trace, scenario, detail, progress)?;
+    if let Some(jobs) = &trace.widest {
+        let wide = Trace { hosts: trace.hosts.clone(), ..Trace::of_jobs(jobs.clone()) };
+        let widest = run_jobs(&wide, scenario, detail, progress)?;
+        replay.report.widest = Some(Box::new(widest.report.clone()));
+        replay.widest = Some(Box::new(widest));
+    }
+    Ok(replay)
+}
+
+fn run_jobs(
+    trace: &Trace,
+    scenario: &Scenario<'_>,
+    detail: Detail,
+    progress: &dyn Fn(u64),
 ) -> anyhow::Result<Replay> {
     let start = Instant::now();
     let containers: u64 = trace.jobs.iter().map(Job::containers).sum();
@@ -50,6 +89,9 @@ pub fn run(
         }
     });
     let mut simulation = Simulation::new(split.as_ref().unwrap_or(trace), scenario)?;
+    simulation.is_sampled = detail != Detail::Exact;
+    simulation.occupancy = (detail == Detail::Nodes)
+        .then(|| Occupancy::new(scenario.cluster, simulation.sampler.horizon_ms()));
     let mut reported = 0;
     while let Some(moment) = simulation.next_moment() {
         simulation.advance_to(moment)?;
@@ -86,6 +128,9 @@ struct Simulation<'a> {
     fruitless_kills: u64,
     ledger: Ledger,
     sampler: Sampler,
+    is_sampled: bool,
+    occupancy: Option<Occupancy>,
+    fleet: Fleet<'a>,
     failures: Failures,
     outcomes: Vec<Outcome>,
 }
@@ -112,6 +157,9 @@ impl<'a> Simulation<'a> {
             fruitless_kills: 0,
             ledger: Ledger::new(&metrics),
             sampler: Sampler::new(jobs, &metrics),
+            is_sampled: true,
+            occupancy: None,
+            fleet: Fleet::new(scenario.cluster, &metrics),
             failures: Failures::default(),
             outcomes: vec![Outcome::default(); jobs.len()],
         })
@@ -129,16 +177,22 @@ impl<'a> Simulation<'a> {
     fn next_moment(&mut self) -> Option<u64> {
         let arrival = self.arrivals.front().map(|&job| self.jobs[job].submit_ms);
         let deadline = self.deadline_ms.filter(|_| !self.by_app.is_empty());
-        let next = [arrival, self.agenda.next_moment(), deadline].into_iter().flatten().min();
+        let change =
+            self.fleet.next_moment().filter(|_| arrival.is_some() || !self.by_app.is_empty());
+        let next =
+            [arrival, self.agenda.next_moment(), deadline, change].into_iter().flatten().min();
         next.filter(|_| !self.is_livelocked())
     }
 
     /// All that happens at one moment happens before the engine decides anything.
     fn advance_to(&mut self, moment: u64) -> anyhow::Result<()> {
         ensure!(moment < MAX_YEARS * MS_PER_YEAR, "the jobs would take over {MAX_YEARS} years");
-        if let Some(period) = self.sampler.look_until(moment, &self.engine, &mut self.ledger) {
+        if self.is_sampled
+            && let Some(period) = self.sampler.look_until(moment, &self.engine, &mut self.ledger)
+        {
             self.draw_opportunistic(&period);
         }
+        self.draw_nodes(moment);
         self.now_ms = moment;
         self.agenda.take_ends(moment).into_iter().try_for_each(|it| self.end_task(it))?;
         while let Some((job, alarm)) = self.agenda.take_alarm(moment) {
@@ -150,6 +204,7 @@ impl<'a> Simulation<'a> {
             self.arrivals.pop_front();
             self.submit(job)?;
         }
+        self.change_nodes()?;
         self.schedule()
     }
 
@@ -159,11 +214,11 @@ impl<'a> Simulation<'a> {
         let pass = loop {
             let pass = self.engine.pass(self.now(), &mut events);
             self.has_news = false;
-            let (mut beheaded, mut broken) = (Vec::new(), Vec::new());
+            let (mut beheaded, mut broken) = (Vec::<(usize, Counter)>::new(), Vec::new());
             for event in events.drain(..) {
                 match event {
                     Event::Granted(it) if it.is_master() => {
-                        self.start_master(self.by_app[&it.app()])?
+                        self.start_master(self.by_app[&it.app()], it.node())?
                     }
                     Event::Granted(it) if it.is_opportunistic() => {}
                     Event::Granted(it) | Event::Started(it) => self.start_task(&it),
@@ -171,7 +226,17 @@ impl<'a> Simulation<'a> {
                         self.kill_task(it.id(), |it| &mut it.evictions)?
                     }
                     Event::Released(it, ReleaseReason::Preempted) if it.is_master() => {
-                        beheaded.push(self.by_app[&it.app()]);
+                        beheaded.push((self.by_app[&it.app()], |it| &mut it.preemptions));
+                    }
+                    Event::Released(it, ReleaseReason::NodeLost) if it.is_master() => {
+                        beheaded.extend(
+                            self.by_app
+                                .get(&it.app())
+                                .map(|&job| (job, (|it| &mut it.node_losses) as Counter)),
+                        );
+                    }
+                    Event::Released(it, ReleaseReason::NodeLost) => {
+                        self.kill_task(it.id(), |it| &mut it.node_losses)?
                     }
                     Event::AppExpired(app) => self.expire(self.by_app[&app]),
                     Event::GangBroken(app, _) => broken.push(self.by_app[&app]),
@@ -185,9 +250,9 @@ impl<'a> Simulation<'a> {
                 }
             }
             // Only now, since the same pass may have granted tasks to the old attempt.
-            broken.retain(|job| !beheaded.contains(job));
+            broken.retain(|job| beheaded.iter().all(|it| it.0 != *job));
             broken.into_iter().try_for_each(|job| self.ask_for_gang(job))?;
-            beheaded.into_iter().try_for_each(|job| self.restart(job))?;
+            beheaded.into_iter().try_for_each(|(job, counter)| self.restart(job, counter))?;
             if !(self.has_news || pass.has_work() || pass.is_backlogged()) {
                 break pass;
             }
@@ -228,11 +293,12 @@ impl<'a> Simulation<'a> {
         let metrics = self.engine.handle.metrics();
         self.engine.auditor.check_counters(&metrics);
 
-        let (figures, queues, users) = self.ledger.report(metrics.total(), self.now_ms);
+        let (figures, queues, users) =
+            self.ledger.report(&self.fleet.mean_size(self.now_ms), self.now_ms);
         let (refused, stuck) = self.failures.into_lists();
         let report = Report {
             name: scenario.name.clone(),
-            nodes: metrics.nodes(),
+            nodes: scenario.cluster.nodes.len() as u64,
             figures,
             simulated_ms: self.now_ms,
             queues,
@@ -242,8 +308,16 @@ impl<'a> Simulation<'a> {
             notes: self.engine.notes.into_iter().collect(),
             violations: self.engine.auditor.findings().clone(),
             wall_ms: start.elapsed().as_millis() as u64,
+            widest: None,
         };
         let (outcomes, timeline) = (self.outcomes, self.sampler.timeline);
-        Ok(Replay { report, outcomes, timeline, container_waits: metrics.latency().clone() })
+        Ok(Replay {
+            report,
+            outcomes,
+            timeline,
+            container_waits: metrics.latency().clone(),
+            occupancy: self.occupancy,
+            widest: None,
+        })
     }
 }

@@ -8,7 +8,7 @@ use allotter::{AskId, Container, ContainerId, Resources};
 use super::Simulation;
 use super::agenda::RunningTask;
 use super::jobs::Fit;
-use crate::replay::ledger::Meter;
+use crate::replay::ledger::{Counter, Meter};
 use crate::replay::{Length, Tasks};
 
 /// An ask holds no more, and any others are asked for as these end.
@@ -133,13 +133,21 @@ impl<'a> Simulation<'a> {
     pub(super) fn start_task(&mut self, container: &Container) {
         let (job, group) = ((container.tag() >> 32) as u32, container.tag() as u32);
         self.serve(job as usize);
+        self.end_task_wait(job as usize);
         let live = self.live[job as usize].as_mut().expect("it has just been served");
         let (started, start_ms) = (&mut live.groups[group as usize], self.now_ms);
         let end_ms = start_ms + started.start(start_ms);
         if let Some(host) = started.tasks.host {
             self.engine.count_locality(host, container.node(), &mut started.meter.locality);
         }
-        self.agenda.start(RunningTask { container: container.id(), job, group, start_ms, end_ms });
+        self.agenda.start(RunningTask {
+            container: container.id(),
+            node: container.node(),
+            job,
+            group,
+            start_ms,
+            end_ms,
+        });
     }
 
     pub(super) fn end_task(&mut self, id: ContainerId) -> anyhow::Result<()> {
@@ -169,13 +177,10 @@ impl<'a> Simulation<'a> {
     }
 
     /// The task is asked for again. `counter` picks what the kill counts as.
-    pub(super) fn kill_task(
-        &mut self,
-        id: ContainerId,
-        counter: fn(&mut Meter) -> &mut u64,
-    ) -> anyhow::Result<()> {
+    pub(super) fn kill_task(&mut self, id: ContainerId, counter: Counter) -> anyhow::Result<()> {
         let Some(task) = self.agenda.take_task(id) else { return Ok(()) };
         self.fruitless_kills += 1;
+        self.outcomes[task.job as usize].kills += 1;
         let (now_ms, group) = (self.now_ms, self.group(&task));
         group.interrupt(&task, now_ms, true);
         *counter(&mut group.meter) += 1;

@@ -1,16 +1,16 @@
-//! A trace: one object for each job, with its tasks.
+//! A trace of YARN's Scheduler Load Simulator: one object for each job, with its tasks.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use allotter::Resources;
 
+use super::json::{self, Object};
+use super::problem::quoted;
+use super::size::{CPU, MAX_CORES, MEMORY};
+use super::text::Source;
+use super::trace::{Jobs, MAX_CONTAINERS, MAX_JOBS, MAX_MILLIS};
+use super::{Problem, Size};
 use crate::cluster::{Host, MAX_NODES};
-use crate::input::json::{self, Object};
-use crate::input::problem::quoted;
-use crate::input::size::{CPU, MAX_CORES, MEMORY};
-use crate::input::text::Source;
-use crate::input::trace::{Jobs, MAX_CONTAINERS, MAX_JOBS, MAX_MILLIS};
-use crate::input::{Problem, Size};
 use crate::replay::{Job, Length, Tasks};
 
 const DEFAULT_RACK: &str = "default-rack";
@@ -22,7 +22,7 @@ const TASK_KEYS: &str = "count duration.ms container.host container.duration.ms 
     container.execution.type container.allocation.id container.request.delay";
 
 /// Returns the nodes that the trace names or makes.
-pub(in crate::input) fn read(
+pub(super) fn read(
     source: &Source<'_>,
     types: &BTreeSet<String>,
     jobs: &mut Jobs,

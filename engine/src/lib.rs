@@ -91,7 +91,7 @@ pub mod internals {
     pub use crate::accounting::Quota;
     pub use crate::lockfree::*;
     pub use crate::runtime::{Outlet, Sleeper};
-    pub use crate::shared::{Demand, OpportunisticBoard, OpportunisticRecorder, Pacing};
+    pub use crate::shared::{Demand, OpportunisticBoard, OpportunisticRecorder, Pacing, Pause};
     #[cfg(not(loom))]
     pub use crate::sync::set_hook;
 }

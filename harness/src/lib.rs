@@ -18,3 +18,9 @@ pub mod replay;
 pub mod search;
 pub mod stress;
 pub mod timeline;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/capacity.md")]
+#[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/gangs.md")]
+struct Manual;

@@ -87,24 +87,21 @@ pub(crate) unsafe fn places<'a, T>(
     pointer: *mut T,
     count: usize,
 ) -> Result<&'a mut [MaybeUninit<T>]> {
-    // SAFETY: the caller's contract, for a pointer that is not null.
     if count == 0 {
-        Ok(&mut [])
-    } else {
-        required(std::ptr::NonNull::new(pointer))
-            .map(|it| unsafe { std::slice::from_raw_parts_mut(it.as_ptr().cast(), count) })
+        return Ok(&mut []);
     }
+    let pointer = required(std::ptr::NonNull::new(pointer))?;
+    // SAFETY: the caller's contract, for a pointer that is not null.
+    Ok(unsafe { std::slice::from_raw_parts_mut(pointer.as_ptr().cast(), count) })
 }
 
 pub(crate) unsafe fn list<'a, T>(pointer: *const T, count: usize) -> Result<&'a [T]> {
-    // SAFETY: the caller's contract, for a pointer that is not null.
     if count == 0 {
-        Ok(&[])
-    } else {
-        required(
-            (!pointer.is_null()).then(|| unsafe { std::slice::from_raw_parts(pointer, count) }),
-        )
+        return Ok(&[]);
     }
+    required((!pointer.is_null()).then_some(()))?;
+    // SAFETY: the caller's contract, for a pointer that is not null.
+    Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
 }
 
 pub(crate) unsafe fn text<'a>(pointer: *const c_char) -> Result<Option<&'a str>> {

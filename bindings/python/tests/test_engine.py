@@ -2,9 +2,8 @@ import sys
 import threading
 from pathlib import Path
 
-import pytest
-
 import allotter
+import pytest
 from allotter import Ask, Engine
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

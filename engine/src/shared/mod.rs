@@ -37,7 +37,7 @@ pub(crate) use nodes::{NodeRecord, NodeView};
 pub(crate) use opportunistic::Count;
 pub use opportunistic::{OpportunisticBoard, OpportunisticRecorder};
 pub use pacing::Pacing;
-pub(crate) use pause::PauseRequest;
+pub use pause::PauseRequest;
 pub(crate) use preferences::Preferences;
 pub(crate) use quota_reservation::QuotaReservation;
 pub(crate) use terms::Terms;

@@ -4,25 +4,28 @@ use crate::sync::{AcqRel, Acquire, AtomicU64, Release};
 
 /// Any thread makes a request, and then rings the shard, which follows the last. Lock-free.
 #[derive(Default)]
-pub(crate) struct Pause {
+pub struct Pause {
     /// The number of requests, above a bit that is set if the last was to pause.
     wanted: AtomicU64,
     /// The request under which the shard has last ended a pass.
     followed: AtomicU64,
 }
 
+/// One call to pause or to resume.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct PauseRequest(u64);
+pub struct PauseRequest(u64);
 
 impl PauseRequest {
+    /// Whether it is to pause.
     #[inline]
-    pub(crate) fn is_paused(self) -> bool {
+    pub fn is_paused(self) -> bool {
         self.0 & 1 == 1
     }
 }
 
 impl Pause {
-    pub(crate) fn request(&self, is_paused: bool) -> PauseRequest {
+    /// Replaces the last request.
+    pub fn request(&self, is_paused: bool) -> PauseRequest {
         let mut old = self.wanted();
         loop {
             let new = (old.0 | 1) + 1 + u64::from(is_paused);
@@ -34,18 +37,20 @@ impl Pause {
         }
     }
 
-    pub(crate) fn wanted(&self) -> PauseRequest {
+    /// The last request.
+    pub fn wanted(&self) -> PauseRequest {
         // Acquire pairs with `request`.
         PauseRequest(self.wanted.load(Acquire))
     }
 
-    pub(crate) fn note_followed(&self, request: PauseRequest) {
+    /// The shard has ended a pass under this request.
+    pub fn note_followed(&self, request: PauseRequest) {
         // Release pairs with `has_followed`.
         self.followed.store(request.0, Release);
     }
 
     /// Whether a whole pass has run under this request or a later one.
-    pub(crate) fn has_followed(&self, request: PauseRequest) -> bool {
+    pub fn has_followed(&self, request: PauseRequest) -> bool {
         // Acquire pairs with `note_followed`, and shows all that the pass has published.
         self.followed.load(Acquire) >= request.0
     }

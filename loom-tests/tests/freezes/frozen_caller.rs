@@ -1,10 +1,10 @@
 //! A caller that is frozen inside each call of the handle.
 
 use allotter::{
-    AppSpec, AskSpec, Container, LatencyRecorder, NodeSpec, QueueConfig, RunningContainer, Time,
-    Workers,
+    AppSpec, AskSpec, Config, Container, LatencyRecorder, NodeSpec, QueueConfig, RunningContainer,
+    Time, Workers,
 };
-use allotter_loom_tests::host::{settle, slots};
+use allotter_loom_tests::host::{settle, slots, start, submit};
 use allotter_loom_tests::interrupt::{at_every_access, freeze};
 
 use crate::scene::{OPEN, Scene, config, held_by};
@@ -172,5 +172,28 @@ fn a_frozen_recorder_does_not_stall_its_reader() {
         let stop = freeze(access, || recorder.record(5000), read);
         assert_eq!(reader.read().count(), 2);
         stop
+    });
+}
+
+#[test]
+fn in_resume_and_in_naming_a_node() {
+    assert_holds_nobody_up(&["pause.rs", "versioned.rs"], |scene, _| {
+        scene.handle.resume();
+        scene.handle.add_node(&NodeSpec::new(slots(0)).name("named")).unwrap();
+    });
+}
+
+#[test]
+fn in_listing_containers() {
+    at_every_access(&["listing.rs"], |access| {
+        let (handle, mut hosts) = start(Config::new().list_containers(true), [2]);
+        let (_, ask) = submit(&handle, "default", 1);
+        settle(&mut hosts);
+        let grant_one_more = || {
+            handle.add(ask, 1, Time::ZERO).unwrap();
+            settle(&mut hosts);
+            assert_eq!(handle.containers().unwrap().len(), 2);
+        };
+        freeze(access, || assert!(!handle.containers().unwrap().is_empty()), grant_one_more)
     });
 }

@@ -4,7 +4,18 @@ from typing import Any, Literal, final
 
 from typing_extensions import Self
 
-__all__ = ["Ask", "ConfigError", "Engine", "Error", "Event", "InboxFullError", "Reason", "RefusedError", "UnknownIdError", "replay"]
+__all__ = [
+    "Ask",
+    "ConfigError",
+    "Engine",
+    "Error",
+    "Event",
+    "InboxFullError",
+    "Reason",
+    "RefusedError",
+    "UnknownIdError",
+    "replay",
+]
 
 class Error(Exception): ...
 class ConfigError(Error): ...
@@ -14,7 +25,20 @@ class InboxFullError(Error): ...
 
 @final
 class Ask:
-    def __new__(cls, size: str, *, count: int = 1, urgency: int = 0, tag: int = 0, label: str | None = None, gpu_models: Sequence[str] = ..., prefer_nodes: Sequence[int] = ..., max_per: Mapping[str, int] | None = None, estimate: float | None = None, min_count: int | None = None) -> Self: ...
+    def __new__(
+        cls,
+        size: str,
+        *,
+        count: int = 1,
+        urgency: int = 0,
+        tag: int = 0,
+        label: str | None = None,
+        gpu_models: Sequence[str] = ...,
+        prefer_nodes: Sequence[int] = ...,
+        max_per: Mapping[str, int] | None = None,
+        estimate: float | None = None,
+        min_count: int | None = None,
+    ) -> Self: ...
 
 @final
 class Reason:
@@ -24,7 +48,27 @@ class Reason:
 @final
 class Event:
     @property
-    def kind(self) -> Literal["granted", "released", "must_stop", "preemption_warning", "preemption_withdrawn", "gang_started", "gang_repaired", "gang_broken", "app_expired", "node_added", "node_draining", "node_drained", "node_resumed", "node_removed", "refused", "backlogged", "other"]: ...
+    def kind(
+        self,
+    ) -> Literal[
+        "granted",
+        "released",
+        "must_stop",
+        "preemption_warning",
+        "preemption_withdrawn",
+        "gang_started",
+        "gang_repaired",
+        "gang_broken",
+        "app_expired",
+        "node_added",
+        "node_draining",
+        "node_drained",
+        "node_resumed",
+        "node_removed",
+        "refused",
+        "backlogged",
+        "other",
+    ]: ...
     @property
     def container(self) -> int: ...
     @property
@@ -56,21 +100,52 @@ class Event:
 
 @final
 class Engine:
-    def __new__(cls, config: str | PathLike[str] = ..., *, shards: int | None = None, list_containers: bool | None = None) -> Self: ...
+    def __new__(
+        cls,
+        config: str | PathLike[str] = ...,
+        *,
+        shards: int | None = None,
+        list_containers: bool | None = None,
+    ) -> Self: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *args: object) -> None: ...
     def close(self) -> None: ...
     def reload(self, config: str | PathLike[str]) -> None: ...
     def pause(self) -> None: ...
     def resume(self) -> None: ...
-    def add_node(self, name: str, size: str, *, rack: str | None = None, label: str = "", gpu_model: str | None = None, drained: bool = False) -> int: ...
+    def add_node(
+        self,
+        name: str,
+        size: str,
+        *,
+        rack: str | None = None,
+        label: str = "",
+        gpu_model: str | None = None,
+        drained: bool = False,
+    ) -> int: ...
     def drain_node(self, node: int) -> None: ...
     def resume_node(self, node: int) -> None: ...
     def remove_node(self, node: int) -> None: ...
-    def submit(self, name: str = "", *, queue: str | None = None, user: str | None = None, groups: Sequence[str] = ..., urgency: int | None = None, now: float | None = None) -> int: ...
+    def submit(
+        self,
+        name: str = "",
+        *,
+        queue: str | None = None,
+        user: str | None = None,
+        groups: Sequence[str] = ...,
+        urgency: int | None = None,
+        now: float | None = None,
+    ) -> int: ...
     def finish(self, app: int) -> None: ...
     def ask(self, app: int, ask: Ask, *, now: float | None = None) -> int: ...
-    def ask_gang(self, app: int, members: Sequence[Ask], *, within: str | None = None, now: float | None = None) -> list[int]: ...
+    def ask_gang(
+        self,
+        app: int,
+        members: Sequence[Ask],
+        *,
+        within: str | None = None,
+        now: float | None = None,
+    ) -> list[int]: ...
     def add(self, asks: Iterable[int], *, now: float | None = None) -> None: ...
     def set(self, ask: int, count: int, *, now: float | None = None) -> int: ...
     def cancel(self, ask: int) -> int: ...

@@ -6,6 +6,7 @@ mod gangs;
 mod labels;
 mod lifetimes;
 mod limits;
+mod lists;
 mod locality;
 mod masters;
 mod opportunistic;

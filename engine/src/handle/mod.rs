@@ -63,11 +63,13 @@ impl Handle {
     /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,
     /// apps, queues and nodes.
     pub fn metrics(&self) -> Metrics {
-        Metrics::read(
-            &self.shared,
-            self.clock.map_or(Time::ZERO, |it| it.now()),
-            explain::by_reason(&self.shared),
-        )
+        self.brief_metrics().with_nodes_and_reasons(&self.shared, explain::by_reason(&self.shared))
+    }
+
+    /// As [`metrics`](Self::metrics), with `by_node`, `by_label` and `by_reason` empty. Those take most of the time, so
+    /// this suits a caller that looks often.
+    pub fn brief_metrics(&self) -> Metrics {
+        Metrics::read(&self.shared, self.clock.map_or(Time::ZERO, |it| it.now()))
     }
 
     /// From their next passes on, the shards carry out calls, but grant, reserve and preempt nothing.

@@ -90,7 +90,21 @@ figures! {
 }
 
 impl Metrics {
-    pub(crate) fn read(shared: &Shared, now: Time, by_reason: Vec<WaitMetrics>) -> Self {
+    pub(crate) fn with_nodes_and_reasons(
+        self,
+        shared: &Shared,
+        by_reason: Vec<WaitMetrics>,
+    ) -> Self {
+        let by_node = NodeStatus::all(shared);
+        Self {
+            by_label: read_labels(shared, &shared.registry.load().config, &by_node),
+            by_node,
+            by_reason,
+            ..self
+        }
+    }
+
+    pub(crate) fn read(shared: &Shared, now: Time) -> Self {
         let totals = || shared.links.iter().map(|link| &*link.totals);
         let sum =
             |figure: fn(&Totals) -> &AtomicU64| totals().map(|it| figure(it).load(Relaxed)).sum();
@@ -101,16 +115,15 @@ impl Metrics {
         let census = Census::take(shared, &registry);
         let passes = totals().map(|it| Time::from_nanos(it.time.load(Relaxed)));
         let time = passes.fold(now.max(shared.utilization.newest_time()), Time::max);
-        let by_node = NodeStatus::all(shared);
         let reader = QueueReader::new(shared, &census, time);
         let queues = reader.read_all();
         let users = users::read_all(&census, &reader.shares);
         let names = registry.config.types.names().map(String::from);
         Self {
             time,
-            by_label: read_labels(shared, &registry.config, &by_node),
-            by_node,
-            by_reason,
+            by_label: Vec::new(),
+            by_node: Vec::new(),
+            by_reason: Vec::new(),
             granted: sum(|it| &it.granted),
             adopted: sum(|it| &it.adopted),
             borrowed: sum(|it| &it.borrowed),

@@ -37,6 +37,8 @@ pub(crate) use nodes::{NodeRecord, NodeView};
 pub(crate) use opportunistic::Count;
 pub use opportunistic::{OpportunisticBoard, OpportunisticRecorder};
 pub use pacing::Pacing;
+#[cfg(any(loom, allotter_hooks))]
+pub use pause::Pause;
 pub use pause::PauseRequest;
 pub(crate) use preferences::Preferences;
 pub(crate) use quota_reservation::QuotaReservation;

@@ -26,6 +26,8 @@ pub struct Difference {
 pub fn differences(both: [(&Loaded, &Report); 2]) -> Vec<Difference> {
     let [first, second] = both.map(|(loaded, report)| {
         let mut all = loaded.settings();
+        // A table with no keys turns its feature on.
+        all.values_mut().filter(|it| *it == "{}").for_each(|it| *it = "on".into());
         for queue in
             report.queues.iter().chain(&report.labelled_queues).filter(|it| it.path != "root")
         {

@@ -61,5 +61,5 @@ pub fn measure(loaded: &Loaded, cluster: &Cluster) -> anyhow::Result<Metrics> {
         }
         shard.events().for_each(drop);
     }
-    Ok(handle.metrics())
+    Ok(handle.brief_metrics())
 }

@@ -59,7 +59,7 @@ impl<'a> Engine<'a> {
 
         let (handle, mut shards) = allotter::start(config.clone())?;
         let mut engine = Self {
-            auditor: auditor(&handle.metrics(), &config),
+            auditor: auditor(&handle.brief_metrics(), &config),
             handle,
             notes: BTreeSet::new(),
             has_opportunistic,
@@ -159,7 +159,7 @@ impl<'a> Engine<'a> {
     }
 
     fn note_labels(&mut self, scenario: &Scenario<'_>) {
-        let metrics = self.handle.metrics();
+        let metrics = self.handle.brief_metrics();
         for label in scenario.cluster.labels() {
             let mut queues = metrics.queues().iter().filter(|it| it.label() == label);
             if !heeds_labels(&self.config) {
@@ -184,7 +184,7 @@ impl<'a> Engine<'a> {
 
     /// The auditor is not told the labels, so with them it checks only the nodes.
     fn audit_maxima(&mut self) {
-        let metrics = self.handle.metrics();
+        let metrics = self.handle.brief_metrics();
         if metrics.queues().iter().any(|queue| !queue.label().is_empty()) {
             return;
         }

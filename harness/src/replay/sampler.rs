@@ -23,7 +23,7 @@ const LOOKS: Range<u64> = 50..10_000;
 const EFFORT: u64 = 200_000;
 /// So many nodes, or apps, cost a look as much as one queue.
 const NODES_PER_QUEUE: u64 = 50;
-const APPS_PER_QUEUE: u64 = 8;
+const APPS_PER_QUEUE: u64 = 2;
 const QUEUES_ASKED: usize = 4;
 const JOBS_ASKED_PER_QUEUE: usize = 2;
 
@@ -81,7 +81,7 @@ impl Sampler {
         if moment <= self.next_look_ms {
             return None;
         }
-        let metrics = engine.handle.metrics();
+        let metrics = engine.handle.brief_metrics();
         let (start, step) = (self.next_look_ms, self.step_ms(&metrics));
         self.next_look_ms += (moment - start).next_multiple_of(step);
         let period = start..self.next_look_ms;

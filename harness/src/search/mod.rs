@@ -5,6 +5,9 @@ mod report;
 mod space;
 mod target;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use anyhow::{Context, anyhow, ensure};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -19,6 +22,9 @@ use crate::replay::{self, Detail, Job, Replay, Scenario};
 const MAX_CANDIDATES: usize = 10_000;
 /// If all the replays together have no more containers than this, every candidate is tried.
 const CHEAP_CONTAINERS: u64 = 3_000_000;
+
+/// A trial whose figures are within so many times their bounds has nearly met them.
+const NEAR_MISS: f64 = 1.5;
 
 pub struct Search<'a> {
     pub trace: &'a Trace,
@@ -36,22 +42,20 @@ impl Search<'_> {
             jobs.map(Job::containers).sum::<u64>() * candidates.len() as u64 <= CHEAP_CONTAINERS;
         let tries_all = self.is_exhaustive || is_cheap;
         let bisects = !tries_all && self.space.varied.iter().all(Vary::is_nodes);
-        self.progress.set_length(if bisects {
-            2 * u64::from(candidates.len().ilog(3) + 1)
-        } else {
-            candidates.len() as u64
-        });
+        self.progress.set_length(candidates.len() as u64);
 
         let needs_baseline = self.targets.iter().any(Target::needs_baseline);
         let baseline = needs_baseline
             .then(|| self.replay(&[])?.context("the replay with nothing changed"))
             .transpose()?;
-        let mut trials = Vec::new();
-        let mut try_all = |chosen: &[usize]| {
+        let trials = RefCell::new(BTreeMap::new());
+        let try_all = |chosen: &[usize]| {
+            let chosen: Vec<_> =
+                chosen.iter().copied().filter(|it| !trials.borrow().contains_key(it)).collect();
             let run = |&at: &usize| Ok((at, self.trial(&candidates[at], baseline.as_ref())?));
             let done = chosen.par_iter().map(run).collect::<anyhow::Result<Vec<_>>>()?;
             let first_met = done.iter().find(|it| it.1.is_met).map(|it| it.0);
-            trials.extend(done);
+            trials.borrow_mut().extend(done);
             anyhow::Ok(first_met)
         };
         if bisects {
@@ -63,6 +67,12 @@ impl Search<'_> {
                 let end = try_all(&chosen)?.unwrap_or(open.end);
                 open = chosen.iter().rfind(|&&it| it < end).map_or(open.start, |it| it + 1)..end;
             }
+            // More nodes can do a little worse, so no count is passed over beside one that nearly meets the targets.
+            let mut chosen = vec![0];
+            while !chosen.is_empty() {
+                try_all(&chosen)?;
+                chosen = beside_near_misses(&trials.borrow());
+            }
         } else {
             let all: Vec<_> = (0..candidates.len()).collect();
             for chosen in
@@ -73,8 +83,7 @@ impl Search<'_> {
                 }
             }
         }
-        trials.sort_by_key(|it| it.0);
-        let trials: Vec<_> = trials.into_iter().map(|it| it.1).collect();
+        let trials: Vec<_> = trials.into_inner().into_values().collect();
         ensure!(
             trials.iter().any(|it| it.error.is_none()),
             "{}",
@@ -131,4 +140,13 @@ impl Search<'_> {
         }
         Ok(trial)
     }
+}
+
+/// The middle of each gap before the first trial that meets the targets, if a trial at either end nearly does.
+fn beside_near_misses(trials: &BTreeMap<usize, Trial>) -> Vec<usize> {
+    let gaps = trials.iter().zip(trials.iter().skip(1)).take_while(|(low, _)| !low.1.is_met);
+    let is_near = |it: &Trial| it.excess() < NEAR_MISS;
+    gaps.filter(|(low, high)| high.0 - low.0 > 1 && (is_near(low.1) || is_near(high.1)))
+        .map(|(low, high)| low.0.midpoint(*high.0))
+        .collect()
 }

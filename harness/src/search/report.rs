@@ -19,7 +19,7 @@ pub struct Report {
     pub summary: String,
     pub targets: Vec<String>,
     pub candidates: usize,
-    /// Whether it took for granted that more nodes never do worse.
+    /// Whether it passed over counts of nodes that lie between two which miss by far.
     pub is_bisected: bool,
     /// By their values.
     pub trials: Vec<Trial>,
@@ -80,7 +80,7 @@ impl Trial {
         }
     }
 
-    fn excess(&self) -> f64 {
+    pub(super) fn excess(&self) -> f64 {
         self.targets.iter().map(Reading::excess).fold(0.0, f64::max)
     }
 }
@@ -134,9 +134,9 @@ impl Report {
             units::counted(self.candidates as u64, "candidate")
         );
         match self.is_bisected {
-            true => format!(
-                "{tried}, by bisection, which takes it that more nodes never do worse. --exhaustive tries all."
-            ),
+            true => {
+                format!("{tried}, by bisection and around each near miss. --exhaustive tries all.")
+            }
             false => format!("{tried}, from the least change."),
         }
     }
@@ -185,16 +185,15 @@ impl Report {
         table.pruned()
     }
 
-    /// The first target, as bars on a logarithmic scale.
+    /// The first target, as bars.
     pub fn chart(&self) -> String {
         let trials =
             self.some_trials().filter_map(|it| Some((it.values.label(), it.targets.first()?)));
-        let size = |ms: u64| (ms as f64 / 1000.0).ln_1p();
-        let longest = trials
-            .clone()
-            .flat_map(|it| it.1.ms.into_iter().chain(it.1.bound_ms))
-            .map(size)
-            .fold(1e-9, f64::max);
+        let all = trials.clone().flat_map(|it| it.1.ms.into_iter().chain(it.1.bound_ms));
+        let is_logarithmic =
+            all.clone().max() > all.clone().min().map(|it| it.max(1000).saturating_mul(20));
+        let size = |ms: u64| if is_logarithmic { (ms as f64 / 1000.0).ln_1p() } else { ms as f64 };
+        let longest = all.map(size).fold(1e-9, f64::max);
         let (width, columns) = (trials.clone().map(|it| it.0.len()).max().unwrap_or(0), |ms| {
             (size(ms) / longest * BAR_WIDTH).round() as usize
         });
@@ -216,8 +215,9 @@ impl Report {
                 time(it.ms)
             )
         };
+        let scale = if is_logarithmic { ", on a logarithmic scale" } else { "" };
         format!(
-            " {}, on a logarithmic scale; | is the bound{}",
+            " {}{scale}; | is the bound{}",
             printable(&self.targets[0]),
             trials.map(bar).collect::<String>()
         )

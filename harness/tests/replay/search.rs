@@ -34,7 +34,7 @@ fn the_answer_is_the_fewest_nodes_that_a_replay_confirms() {
 fn bisection_finds_each_answer_in_few_replays() {
     let trace = file("submit,tasks,duration,master_memory_mb\n0,4000,10,0\n");
     for (seconds, nodes) in
-        [(2500, Some(1)), (1250, Some(2)), (30, Some(84)), (10, Some(250)), (9, None)]
+        [(2500, Some(1)), (1250, Some(2)), (30, Some(84)), (10, Some(250)), (5, None)]
     {
         let result = json(&allotter(
             &format!("search {{}} --vary nodes=1..1000 --target completion-max<={seconds} --json"),
@@ -45,10 +45,27 @@ fn bisection_finds_each_answer_in_few_replays() {
             (nodes, &true.into())
         );
         assert!(
-            result["trials"].as_array().unwrap().len() <= 14
+            result["trials"].as_array().unwrap().len() <= 60
                 && result["nearest"].is_null() == nodes.is_some()
         );
     }
+}
+
+#[test]
+fn bisection_does_not_pass_over_a_count_that_does_better_than_its_neighbours() {
+    let search = |more| {
+        json(&allotter(
+            &format!(
+                "search {DAY} --vary nodes=5..800 --target research:completion-mean<=52.1m --json {more}"
+            ),
+            &[],
+        ))
+    };
+    let (bisected, exhaustive) = (search(""), search("--exhaustive"));
+    assert_eq!(
+        (&bisected["is_bisected"], &bisected["answer"]),
+        (&true.into(), &exhaustive["answer"])
+    );
 }
 
 #[test]

@@ -150,21 +150,23 @@ function drawTradeOff({ x_label, xs, labels, targets }, section) {
       { label: "its bound", stroke, dash: [5, 4], value, points: { show: false } },
     ];
   });
+  // Waits can run from 0 to days. The scale is then linear up to 10 s, and logarithmic beyond.
+  const all = targets.flatMap((it) => [...it.seconds, ...it.bounds]).filter((it) => it !== null);
+  const isWide = Math.max(...all) > 20 * Math.max(Math.min(...all), 1);
+  const range = (plot, min, max) => [0, Math.max(max * (isWide ? 1.5 : 1.1), 10)];
+  const logarithmic = {
+    splits: (plot, axis, min, max) => [0, ...LOG_TICKS.filter((it) => it >= 10 && it <= max)],
+    filter: (plot, ticks) => ticks,
+    values: (plot, ticks) => ticks.map((it) => duration(it, it, 1)),
+  };
   const size = () => ({ width: figure.clientWidth, height: 1.5 * CHART_HEIGHT });
   const plot = new uPlot({
     ...size(),
     series: [{ label: x_label, value: (plot, x) => labelAt(x) }, ...series],
-    // Waits run from 0 to days, so the scale is linear up to 10 s and logarithmic beyond.
-    scales: { x: { time: false }, y: { distr: 4, asinh: 10, range: (plot, min, max) => [0, Math.max(max * 1.5, 10)] } },
+    scales: { x: { time: false }, y: isWide ? { distr: 4, asinh: 10, range } : { range } },
     axes: [
       { label: x_label, grid: GRID, ...(isOneSetting ? {} : { values: (plot, ticks) => ticks.map(labelAt) }) },
-      {
-        grid: GRID,
-        size: 60,
-        splits: (plot, axis, min, max) => [0, ...LOG_TICKS.filter((it) => it >= 10 && it <= max)],
-        filter: (plot, ticks) => ticks,
-        values: (plot, ticks) => ticks.map((it) => duration(it, it, 1)),
-      },
+      { ...(isWide ? logarithmic : timeAxis({})), grid: GRID, size: 64, space: 30 },
     ],
   }, [xs, ...targets.flatMap((it) => [it.seconds, it.bounds])], figure);
   new ResizeObserver(() => plot.setSize(size())).observe(figure);

@@ -138,7 +138,7 @@ struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     fn new(trace: &'a Trace, scenario: &Scenario<'a>) -> anyhow::Result<Self> {
         let (jobs, engine) = (&trace.jobs[..], Engine::start(trace, scenario)?);
-        let metrics = engine.handle.metrics();
+        let metrics = engine.handle.brief_metrics();
         let mut arrivals: Vec<usize> = (0..jobs.len()).collect();
         arrivals.sort_by_key(|&job| jobs[job].submit_ms);
         Ok(Self {
@@ -290,7 +290,7 @@ impl<'a> Simulation<'a> {
         self.schedule()?;
         // Counters are exact only after a pass that finds nothing to do.
         self.schedule()?;
-        let metrics = self.engine.handle.metrics();
+        let metrics = self.engine.handle.brief_metrics();
         self.engine.auditor.check_counters(&metrics);
 
         let (figures, queues, users) =

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use allotter::{Container, ReleaseReason, Time};
-use allotter_host::{EventKind, Fields, Host};
+use allotter_host::{EventKind, Failure, FailureKind, Fields, Host};
 
-use crate::boundary::{Code, code_of, invalid, list, place, places};
+use crate::boundary::{Code, code_of, list, place, places};
 use crate::engines::{on_host, with_host};
 
 /// What a pass did, and what to do next.
@@ -156,17 +156,18 @@ pub unsafe extern "C" fn allotter_release(
 /// Releases a container that has failed, in its shard's next pass. Its gang, if it has one, gets another.
 #[unsafe(no_mangle)]
 pub extern "C" fn allotter_release_failed(engine: u64, container: u64) -> Code {
-    on_host(engine, |host| Ok(host.handle.release_failed(host.ids.to_container(container))?))
+    on_host(engine, |host| host.release_failed(container))
 }
 
-/// Blocks until the shard has work, or for `timeout` nanoseconds. Pass afterwards.
+/// Blocks until the shard has work, or for `timeout` nanoseconds. Pass afterwards. It returns after a second at
+/// the latest, since the waits in the metrics count up to the last pass.
 #[unsafe(no_mangle)]
 pub extern "C" fn allotter_wait(engine: u64, shard: usize, timeout: u64) -> Code {
     on_host(engine, |host| {
         (shard < host.shards())
             .then_some(())
-            .ok_or_else(|| invalid("the engine has no such shard"))?;
-        host.wait(1 << shard, Duration::from_nanos(timeout));
+            .ok_or_else(|| Failure::new(FailureKind::Unknown, "the engine has no such shard"))?;
+        host.wait(1 << shard, Duration::from_nanos(timeout).min(Duration::from_secs(1)));
         Ok(())
     })
 }

@@ -121,7 +121,7 @@ impl AskSpec {
         let mut spec =
             label.into_iter().fold(spec.gpu_models(names(models)), allotter::AskSpec::label);
         if self.prefer_node != 0 {
-            spec = spec.prefer_host(host.ids.to_node(self.prefer_node));
+            spec = spec.prefer_host(host.node(self.prefer_node)?);
         }
         if self.estimate_ms != 0 {
             spec = spec.estimate(Duration::from_millis(self.estimate_ms));

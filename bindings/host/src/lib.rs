@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use allotter::{
-    Clock, Config, Event, Handle, NodeId, ParseSizeError, Pass, Resources, Shard, Time, files,
+    Calculator, Clock, Config, Event, Handle, NodeId, ParseSizeError, Pass, Resources, Shard, Time,
+    files,
 };
 
 pub use errors::{Failure, FailureKind};
@@ -37,9 +38,9 @@ pub fn read_config(text: &str) -> Result<(Config, Vec<String>), Failure> {
     Ok((loaded.config().clone(), loaded.warnings().iter().map(ToString::to_string).collect()))
 }
 
-/// So that a size can always have GPUs, and any node or ask that has some gets devices.
+/// So that a size can have GPUs wherever the queues can count them, and any node or ask that has some gets devices.
 fn with_gpus(mut config: Config) -> Config {
-    if config.gpu_unit().is_none() {
+    if config.gpu_unit().is_none() && config.capacity_calculator() != Some(Calculator::Memory) {
         config.gpus();
     }
     config
@@ -93,12 +94,18 @@ impl Host {
             return Ok(size);
         }
         let config = self.config()?;
-        let (gpu, unit) = config.gpu_unit().expect("it was declared at the start");
+        let others: Result<_, ParseSizeError> =
+            if others.is_empty() { Ok(Resources::ZERO) } else { config.parse_size(others) };
+        if gpu_milli == 0 {
+            return Ok(size + others?);
+        }
+        let no_gpus = || {
+            Failure::new(FailureKind::Invalid, "the default resource calculator cannot count GPUs")
+        };
+        let (gpu, unit) = config.gpu_unit().ok_or_else(no_gpus)?;
         if !gpu_milli.is_multiple_of(1000 / unit) {
             return Err(Failure::new(FailureKind::Invalid, "yarn.io/gpu counts whole devices"));
         }
-        let others: Result<_, ParseSizeError> =
-            if others.is_empty() { Ok(Resources::ZERO) } else { config.parse_size(others) };
         Ok(size.with(gpu, gpu_milli / (1000 / unit)) + others?)
     }
 
@@ -166,6 +173,16 @@ impl Host {
             self.waker.wake(1 << index);
         }
         Ok(())
+    }
+
+    /// Its gang, if it has one, gets another.
+    pub fn release_failed(&self, container: u64) -> Result<(), Failure> {
+        let id = self.ids.to_container(container);
+        let index = id.shard().index();
+        if index >= self.shards.len() || !self.shard(index)?.has(id) {
+            return Err(unknown_container());
+        }
+        Ok(self.handle.release_failed(id)?)
     }
 
     /// Waits until one of the shards whose bits are set has work, and gives their bits. 0 after `timeout`.

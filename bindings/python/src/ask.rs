@@ -87,8 +87,8 @@ impl Ask {
         let spec = self
             .prefer_nodes
             .iter()
-            .map(|&it| host.ids.to_node(it))
-            .fold(spec, AskSpec::prefer_host);
+            .try_fold(spec, |spec, &it| host.node(it).map(|node| spec.prefer_host(node)))
+            .or_raise()?;
         Ok(self
             .max_per
             .iter()

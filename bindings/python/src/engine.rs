@@ -254,11 +254,9 @@ impl Engine {
         let (host, containers, mut first_error) = (self.host()?, ids(containers)?, None);
         let mut note =
             |result: Result<(), Failure>| first_error = first_error.take().or(result.err());
+        // Another thread's pass may hold the shard.
         match failed {
-            true => containers.iter().for_each(|&it| {
-                note(host.handle.release_failed(host.ids.to_container(it)).map_err(Into::into))
-            }),
-            // Another thread's pass may hold the shard.
+            true => py.detach(|| containers.iter().for_each(|&it| note(host.release_failed(it)))),
             false => py.detach(|| host.release(&containers, note)).or_raise()?,
         }
         first_error.map_or(Ok(()), Err).or_raise()

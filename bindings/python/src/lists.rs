@@ -24,6 +24,14 @@ fn add_size(row: &Bound<'_, PyDict>, host: &Host, prefix: &str, size: &Resources
     let [memory_mb, milli_cpu, gpu_milli] = host.amounts(size);
     row.set_item(format!("{prefix}memory_mb"), memory_mb)?;
     row.set_item(format!("{prefix}cores"), milli_cpu as f64 / 1000.0)?;
+    let config = host.config().or_raise()?;
+    for (kind, name) in config
+        .resource_types()
+        .skip(2)
+        .filter(|it| config.gpu_unit().is_none_or(|gpu| gpu.0 != it.0))
+    {
+        row.set_item(format!("{prefix}{name}"), size.get(kind))?;
+    }
     row.set_item(format!("{prefix}gpus"), gpu_milli as f64 / 1000.0)
 }
 

@@ -44,7 +44,7 @@ impl Scheduler {
         shards: Range<usize>,
         now: Time,
     ) -> Result<VecDeque<allotter::Event>, Failure> {
-        let (mut events, mut has_work) = (std::mem::take(&mut self.progress().unread), true);
+        let (mut events, mut has_work) = (VecDeque::new(), true);
         let bits = shards.clone().fold(0, |bits, it| bits | 1_u64.unbounded_shl(it as u32));
         while std::mem::take(&mut has_work) {
             for shard in shards.clone() {
@@ -58,7 +58,13 @@ impl Scheduler {
             // One shard may have given work to another that had passed.
             has_work |= shards.len() > 1 && host.wait(bits, Duration::ZERO) != 0;
         }
-        Ok(events)
+        // Only now, so that an error above loses none.
+        let mut unread = std::mem::take(&mut self.progress().unread);
+        if unread.is_empty() {
+            return Ok(events);
+        }
+        unread.append(&mut events);
+        Ok(unread)
     }
 
     /// None after `timeout`.

@@ -118,3 +118,36 @@ def test_a_replay_loads_into_a_data_frame():
     assert jobs.task_wait_ms.max() == result.summary["task_wait_ms"]["max"]
     with pytest.raises(allotter.Error, match="--nods"):
         allotter.replay(EXAMPLES / "jobs.csv", nods=2)
+
+
+def test_the_default_calculator_starts_and_refuses_gpus():
+    queues = "version = 1\nscheduler = 'capacity'\n[[queue]]\npath = 'default'\ncapacity = '100%'"
+    with Engine(queues) as engine:
+        engine.add_node("n", "4 GB, 4 cores")
+        engine.ask(engine.submit(queue="default"), Ask("1 GB, 1 core"))
+        assert "granted" in [it.kind for it in engine.schedule()]
+        with pytest.raises(ValueError, match="gpu"):
+            engine.add_node("g", "4 GB, 4 cores, 1 gpu")
+
+
+def test_no_call_takes_another_engines_id_and_no_error_loses_events():
+    with Engine() as engine, Engine() as other:
+        engine.add_node("n", "4 GB, 4 cores")
+        foreign, app = other.add_node("n", "4 GB, 4 cores"), engine.submit()
+        with pytest.raises(allotter.UnknownIdError):
+            engine.ask(app, Ask("1 GB, 1 core", prefer_nodes=[foreign]))
+        with pytest.raises(allotter.UnknownIdError):
+            engine.release([foreign], failed=True)
+        engine.ask(app, Ask("1 GB, 1 core", count=3))
+        assert next(engine.events()).kind == "node_added"
+        with pytest.raises(allotter.UnknownIdError):
+            engine.schedule(shard=3)
+        assert [it.kind for it in engine.schedule()] == ["granted"] * 3
+
+
+def test_a_reload_adds_a_type_after_the_gpus():
+    with Engine("version = 1") as engine:
+        engine.reload("version = 1\ngpus = true\nresource-types = ['gpu-milli', 'fpga']")
+        engine.add_node("n", "4 GB, 4 cores, 2 fpga")
+        engine.schedule()
+        assert engine.nodes()[0]["fpga"] == 2

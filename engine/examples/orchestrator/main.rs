@@ -14,12 +14,12 @@ use allotter::{
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Three teams. The web team weighs most, and `ml` may hold so many GPUs.
-fn teams(ml_gpus: u64) -> (Config, ResourceType) {
+fn teams(ml_gpus: f64) -> (Config, ResourceType) {
     let mut config = Config::new().shards(2).list_containers(true).confirm_stops(true);
     let gpu = config.gpus();
     let config = config
         .queue(QueueConfig::new("web").weight(3.0))
-        .queue(QueueConfig::new("ml").max(Limit::unlimited().with(gpu, ml_gpus * 1000)))
+        .queue(QueueConfig::new("ml").max(Limit::unlimited().with_gpus(gpu, ml_gpus)))
         .queue(QueueConfig::new("batch").max(Resources::new(16_384, 8)));
     (config, gpu)
 }
@@ -159,7 +159,7 @@ fn containers_of(handle: &Handle, name: &str) -> Result<Vec<Container>> {
 }
 
 fn main() -> Result {
-    let (config, gpu) = teams(16);
+    let (config, gpu) = teams(16.0);
     let (runtime, events) = Runtime::start(config)?;
     runtime.pause();
     add_nodes(runtime.handle(), gpu)?;
@@ -182,17 +182,17 @@ fn main() -> Result {
     fleet.handle().add_node(&NodeSpec::new(node.size().clone()).name(name).rack(rack))?;
 
     println!("-- the ml team's quota is doubled");
-    fleet.handle().reload(teams(32).0)?;
+    fleet.handle().reload(teams(32.0).0)?;
     fleet.run_until(runs("train-small", 2))?;
 
     println!("-- the orchestrator restarts");
-    let mut fleet = fleet.restart(teams(32).0)?;
+    let mut fleet = fleet.restart(teams(32.0).0)?;
     fleet.run_until(|handle| {
         let waits = handle.asks().iter().any(|ask| ask.pending() > 0);
         Ok(!waits && containers_of(handle, "etl")?.is_empty())
     })?;
     for node in fleet.handle().nodes() {
-        let free = teams(32).0.show_size(&node.free());
+        let free = teams(32.0).0.show_size(&node.free());
         println!("-- {} has {free} free", node.name().unwrap_or_default());
     }
     assert_eq!(fleet.processes.0.len(), 3 + 2 + 2, "the site and both gangs still run");

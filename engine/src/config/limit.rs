@@ -40,6 +40,16 @@ impl Limit {
         self
     }
 
+    /// Bounds the CPU, in cores.
+    pub fn with_cores(self, cores: f64) -> Self {
+        self.with(ResourceType::CPU, Resources::ZERO.with_cores(cores).milli_cpu())
+    }
+
+    /// Bounds the GPUs, in devices. `gpu` is from [`Config::gpus`](crate::Config::gpus).
+    pub fn with_gpus(self, gpu: ResourceType, devices: f64) -> Self {
+        self.with(gpu, Resources::ZERO.with_gpus(gpu, devices).get(gpu))
+    }
+
     /// Bounds one type by a percentage, from 0 to 100.
     pub fn with_percent(mut self, kind: ResourceType, percent: f64) -> Self {
         self.by_type.insert(kind, Bound::Percent(percent));

@@ -26,6 +26,10 @@ impl Stopping {
         self.by_node.range((node, 0)..=(node, u64::MAX)).map(|(_, stop)| stop)
     }
 
+    pub(super) fn contains(&self, id: ContainerId) -> bool {
+        self.nodes.contains_key(&id)
+    }
+
     /// The room that is about to come free on the node.
     pub(crate) fn room_on(&self, node: NodeIndex) -> Resources {
         self.on(node).fold(Resources::ZERO, |sum, it| sum.plus(&it.room))

@@ -86,6 +86,11 @@ impl Shard {
         self.core.release_soon(container)
     }
 
+    /// Whether the container runs on this shard, or has yet to confirm its stop.
+    pub fn has(&self, container: ContainerId) -> bool {
+        self.core.has_container(container)
+    }
+
     /// [`Handle::headroom`](crate::Handle::headroom) as of this shard's last pass, in a time that
     /// does not depend on the number of asks or queues. An app that it has not seen is unknown.
     pub fn headroom(&mut self, app: AppId) -> Result<Resources, Error> {

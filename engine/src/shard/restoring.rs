@@ -1,7 +1,7 @@
 //! What a restore does to a shard before any host has it.
 
 use super::Shard;
-use crate::model::{AskId, ContainerId, Error, Event, NodeId, RunningContainer};
+use crate::model::{AskId, ContainerId, Error, Event, NodeId, ReleaseReason, RunningContainer};
 use crate::shared::Terms;
 use crate::sync::Arc;
 
@@ -24,6 +24,26 @@ impl Shard {
             let container = self.core.describe(index);
             self.core.outbox().push(Event::PreemptionWithdrawn(container));
         }
+        Ok(id)
+    }
+
+    /// Keeps the room of a container that had been told to stop, and tells it again.
+    pub(crate) fn adopt_stopping(
+        &mut self,
+        running: &RunningContainer,
+        node: NodeId,
+        ask: AskId,
+        reason: ReleaseReason,
+    ) -> Result<ContainerId, Error> {
+        let node = self.core.nodes().find(node)?;
+        self.core.begin_command();
+        let id = self.core.order_stop_of_unadopted(
+            running,
+            node,
+            (ask, reason),
+            &mut self.opportunistic,
+        );
+        self.run_allocator(|_, _| {});
         Ok(id)
     }
 

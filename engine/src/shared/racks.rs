@@ -38,6 +38,18 @@ impl Racks {
         Self(Versioned::new(Homes::default()))
     }
 
+    /// Gives a rack the shard that it had before a restart, unless it has one.
+    #[cfg(feature = "save")]
+    pub(crate) fn settle(&self, rack: NameKey, shard: ShardId) {
+        let Ok(()) = self.0.update(|homes| {
+            if rack != NameKey::NONE && !homes.by_rack.contains_key(&rack) {
+                homes.by_rack.insert(rack, shard);
+                homes.turns += 1;
+            }
+            Ok::<_, Infallible>(())
+        });
+    }
+
     /// The shard for a node, of those in `alive`, which is not 0. A rack keeps its shard while
     /// that lives and the rack is `in_use`; nodes with no rack are dealt out by `index`.
     pub(crate) fn home<I: Iterator<Item = NameKey>>(

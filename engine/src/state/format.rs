@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::RestoreError;
-use crate::model::{ConstraintSpec, Level, NameKey, Resources};
+use crate::model::{ConstraintSpec, Level, NameKey, ReleaseReason, Resources};
 use crate::registry::RecentUsage;
 
 pub(super) const VERSION: u32 = 1;
@@ -131,7 +131,8 @@ pub(super) struct Container {
     pub(super) is_essential: bool,
     pub(super) is_borrowed: bool,
     pub(super) is_warned: bool,
-    pub(super) must_stop: bool,
+    /// The kind of one of [`STOP_REASONS`], if it has been told to stop.
+    pub(super) stop_reason: Option<String>,
     pub(super) grows_to: Option<Resources>,
     pub(super) awaits_promotion: bool,
 }
@@ -160,3 +161,12 @@ impl State {
         serde_json::from_slice(body).map_err(|it| damaged(&it.to_string()))
     }
 }
+
+pub(super) const STOP_REASONS: [ReleaseReason; 6] = [
+    ReleaseReason::AppFinished,
+    ReleaseReason::AttemptEnded,
+    ReleaseReason::Preempted,
+    ReleaseReason::Evicted,
+    ReleaseReason::Reclaimed,
+    ReleaseReason::GangBroken,
+];

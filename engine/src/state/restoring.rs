@@ -8,7 +8,8 @@ use crate::config::Config;
 use crate::handle::Handle;
 use crate::model::{
     AppId, AppSpec, AskId, AskSpec, Blacklist, Constraints, ContainerId, Error, Event, GpuSet,
-    Level, Member, NO_ASK, NodeId, NodeSpec, OnLoss, RunningContainer, ShardId, Time,
+    Level, Member, NO_ASK, NameKey, NodeId, NodeSpec, OnLoss, ReleaseReason, RunningContainer,
+    ShardId, Time,
 };
 use crate::registry::{Admission, App};
 use crate::shard::Shard;
@@ -24,7 +25,8 @@ type Result<T> = std::result::Result<T, RestoreError>;
 /// nodes are booked anew. It needs the feature `save`.
 ///
 /// The configuration may differ as it may in a [reload](Handle::reload), and in its shards. Everything gets a
-/// new id, which is in [`Restored`], and has no event. Release the containers that have ended meanwhile.
+/// new id, which is in [`Restored`]. A container that must stop is told so again, and a warning of preemption is
+/// withdrawn; the rest has no event. Release the containers that have ended meanwhile.
 ///
 /// ```
 /// use allotter::{Config, NodeSpec, Resources, Time};
@@ -153,6 +155,7 @@ impl Restorer<'_> {
             let what = node.name.as_ref().map_or(old.to_string(), |it| format!("node {it:?}"));
             let new = self.send(|handle| handle.add_node(&spec)).map_err(misfit(what))?;
             self.ids.nodes.insert(old, new);
+            self.handle.shared.racks.settle(NameKey::of(node.rack.as_deref()), new.shard());
         }
         self.settle();
         let shared = &self.handle.shared;
@@ -374,8 +377,19 @@ impl Restorer<'_> {
     ) -> std::result::Result<Option<ContainerId>, Error> {
         let (shared, node) = (&self.handle.shared, self.node(saved.node));
         let ask = |old: Option<u64>| self.ids.asks.get(&AskId::from_bits(old?)).copied();
-        // With no app it is told to stop, as it was or was about to be.
-        let app = self.ids.apps.get(&AppId::from_bits(saved.app)).filter(|_| !saved.must_stop);
+        let stop = saved.stop_reason.as_deref().map(|kind| {
+            format::STOP_REASONS
+                .into_iter()
+                .find(|it| it.kind() == kind)
+                .unwrap_or(ReleaseReason::AppFinished)
+        });
+        // With no app it is not adopted, which is right too for one that was told to stop if stops are no longer confirmed.
+        let confirms_stops = shared.registry.peek(|it| it.config.confirms_stops);
+        let app = self
+            .ids
+            .apps
+            .get(&AppId::from_bits(saved.app))
+            .filter(|_| stop.is_none() || confirms_stops);
         let running = RunningContainer {
             tag: saved.tag,
             is_master: saved.is_master,
@@ -395,12 +409,17 @@ impl Restorer<'_> {
         let gang = terms
             .as_ref()
             .and_then(|it| it.gang.as_ref())
-            .filter(|_| saved.is_essential && app.is_some());
+            .filter(|_| saved.is_essential && app.is_some() && stop.is_none());
         // It is counted as missing until it is adopted.
         gang.inspect(|(gang, kind)| gang.expect_member(*kind));
         let running = RunningContainer { is_essential: gang.is_some(), ..running };
         let answers = ask(saved.ask).unwrap_or(NO_ASK);
         let shard: ShardId = node.shard();
+        if let Some(reason) = stop.filter(|_| confirms_stops) {
+            return self.shards[shard.index()]
+                .adopt_stopping(&running, node, answers, reason)
+                .map(Some);
+        }
         self.shards[shard.index()].adopt(&running, node, (answers, terms), saved.is_warned)
     }
 

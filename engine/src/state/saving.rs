@@ -128,7 +128,7 @@ fn container(
     status: &ContainerStatus,
     updates: &HashMap<ContainerId, &Option<Resources>>,
 ) -> Option<format::Container> {
-    let (it, must_stop) = (status.container, status.stop_reason.is_some());
+    let it = status.container;
     Some(format::Container {
         id: it.id().to_bits(),
         node: it.node().to_bits(),
@@ -145,7 +145,7 @@ fn container(
         is_essential: it.is_essential(),
         is_borrowed: it.is_borrowed(),
         is_warned: status.preempted_at.is_some(),
-        must_stop,
+        stop_reason: status.stop_reason.map(|it| it.kind().into()),
         grows_to: updates.get(&it.id()).and_then(|&it| it.clone()),
         awaits_promotion: updates.get(&it.id()).is_some_and(|it| it.is_none()),
     })

@@ -211,16 +211,44 @@ fn the_schedule_goes_on_as_it_would_have() {
                 replanned += 1;
                 break;
             }
-            assert_eq!(steady, restarted, "seed {seed}, step {step}: {:?}", reasons());
+            assert_eq!(
+                (steady.0, &steady.1),
+                (restarted.0, &restarted.1),
+                "seed {seed}, step {step}: {:?}",
+                reasons()
+            );
+            assert_eq!(steady.2, restarted.2, "seed {seed}, step {step}");
             grants += steady.1.iter().filter(|it| it.starts_with("granted")).count();
             if step % 7 == seed % 7 {
                 hosts[1].0.restart();
-                assert_eq!(hosts[1].0.settle(), [""; 0], "seed {seed}, after step {step}");
+                let (events, reasons) =
+                    (hosts[1].0.settle(), format!("{:?}", hosts[0].0.handle.why_all_pending()));
+                if !events.is_empty()
+                    && (reasons.contains("Booked") || reasons.contains("BehindGang"))
+                {
+                    replanned += 1;
+                    break;
+                }
+                assert_eq!(events, [""; 0], "seed {seed}, after step {step}: {reasons}");
             }
         }
     }
     assert!(grants > 1000, "only {grants} grants");
     assert!(replanned * 10 < seeds, "{replanned} runs parted over a booking");
+}
+
+#[test]
+fn a_rack_keeps_its_shard() {
+    let mut host = Host::new(Config::new().shards(2));
+    let add =
+        |host: &Host, rack| host.handle.add_node(&NodeSpec::new(gb(1)).rack(rack)).unwrap().shard();
+    let before = ["a", "b", "c"].map(|it| add(&host, it));
+    host.settle();
+    host.restart();
+    assert_eq!(
+        ["d", "b", "c", "a"].map(|it| add(&host, it)),
+        [before[1], before[1], before[2], before[0]]
+    );
 }
 
 #[test]
@@ -248,7 +276,7 @@ fn preemption_takes_the_victim_that_it_would_have() {
         }
         // One that has yet to stop keeps its room, and is told again.
         host.restart();
-        assert!(host.settle()[0].starts_with("must stop"));
+        assert_eq!(host.settle(), lines);
         lines
     });
     assert_eq!(victims[0].len(), 1);

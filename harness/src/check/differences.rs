@@ -12,6 +12,7 @@ use crate::output::Table;
 
 /// Amounts that are closer than this part of the larger count as the same.
 const TOLERANCE: f64 = 0.01;
+const WIDEST_VALUE: usize = 44;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
@@ -61,9 +62,18 @@ pub fn differences_table(differences: &[Difference], names: [&str; 2]) -> Table 
     let mut table = Table::new("Setting", names);
     for Difference { queue, setting, values } in differences {
         let label = if queue.is_empty() { setting.clone() } else { format!("{queue}: {setting}") };
-        table.row(&label, values.iter().map(|it| it.as_deref().unwrap_or("not set")));
+        table
+            .row(&label, values.iter().map(|it| it.as_deref().map_or("not set".into(), shortened)));
     }
     table
+}
+
+/// The JSON has it whole.
+fn shortened(value: &str) -> String {
+    value
+        .char_indices()
+        .nth(WIDEST_VALUE)
+        .map_or(value.into(), |(end, _)| format!("{}…", &value[..end]))
 }
 
 /// A sentence for each guarantee and each maximum that is not the same `after` as `before`, in the types that both share out.

@@ -60,6 +60,23 @@ impl Arguments {
         let before = check::measure(&loaded, &cluster)?;
         let converted = loaded.convert(form, &before)?;
         let moved = check::moved_amounts(&before, &check::measure(converted.loaded(), &cluster)?);
+        let refusal = converted
+            .loaded()
+            .warnings()
+            .iter()
+            .find(|it| it.kind() == files::WarningKind::YarnRefuses);
+        if let Some(refusal) = refusal.filter(|_| form != Form::Toml) {
+            anyhow::bail!(
+                "YARN would refuse the new file, so mend {} first: {}",
+                self.config.display(),
+                refusal.message()
+            );
+        }
+        let odd =
+            before.queues().iter().find(|it| form == Form::Capacity && it.path().contains(','));
+        if let Some(queue) = odd {
+            anyhow::bail!("a capacity queue's name can have no comma; rename {}", queue.path());
+        }
         for loss in converted.losses().iter().chain(&moved) {
             output::tell(format_args!("not carried over: {loss}"));
         }

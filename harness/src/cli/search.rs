@@ -1,12 +1,13 @@
 //! `allotter search`.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::what_if::InputArgs;
+use super::what_if::{InputArgs, assumed_preemption};
 use crate::queue_file::QueueFile;
 use crate::search::{Load, Report, Search, Space, Target, Vary};
 use crate::{check, output, page};
@@ -76,8 +77,14 @@ impl Arguments {
         );
         let queues: Vec<_> =
             metrics.iter().flat_map(|it| it.queues()).map(|it| it.path()).collect();
+        let assumes = AtomicBool::new(false);
         let load = |file: &QueueFile| {
-            self.inputs.edited_config(named.path.as_deref().context("there is no --config")?, file)
+            let (config, is_assumed) = self
+                .inputs
+                .edited_config(named.path.as_deref().context("there is no --config")?, file)?;
+            // Relaxed: it is read after the threads have been joined.
+            assumes.fetch_or(is_assumed, Ordering::Relaxed);
+            Ok(config)
         };
         let space = Space::new(
             &self.vary,
@@ -99,6 +106,11 @@ impl Arguments {
         .run();
         progress.finish_and_clear();
         let (report, mut notes) = (report?, question.assumptions(named));
+        notes.extend(
+            (assumes.load(Ordering::Relaxed) && named.note.is_none())
+                .then(|| assumed_preemption("The changed file")),
+        );
+        notes.extend(space.rescales().then(|| "Capacities in percent make 100, so those of the other siblings change in proportion.".into()));
         notes.push(report.method());
         notes.extend(report.trials.iter().find_map(|it| {
             Some(format!(
@@ -127,6 +139,9 @@ impl Arguments {
             page.replace(&page::of_search(background, &report, varies_nodes).to_html()?)?;
         }
         match (written, &report.answer) {
+            (Some(written), _) if report.is_met_today => {
+                file.as_ref().map_or(Ok(()), |it| written.replace(&it.text))
+            }
             (Some(written), Some(answer)) => {
                 space.file_with(&answer.numbers())?.map_or(Ok(()), |it| written.replace(&it.text))
             }

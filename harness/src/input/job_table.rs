@@ -1,7 +1,6 @@
 //! Our own table of jobs, which anyone can export: a job, or one stage of it, on each row.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Range;
 
 use super::memory;
 use super::named_columns::{Record, Schema, Table, plain};
@@ -19,8 +18,6 @@ use crate::replay::{Job, Tasks};
 /// It may stand on the first line, before the version.
 const SIGNATURE: &str = "# allotter-jobs";
 const VERSION: &str = "1";
-/// The years 2000 to 2099, as a spreadsheet numbers their days.
-const SPREADSHEET_DAYS: Range<u64> = 36_526..73_051;
 
 pub(super) const SCHEMA: Schema = Schema {
     required: &["submit", "duration"],
@@ -98,8 +95,9 @@ pub(super) fn read(
     read_rows(source, &table, job_of, jobs)?;
     let submits = || jobs.all().iter().map(|job| job.submit_ms);
     let (first, last) = (submits().min().unwrap_or(0), submits().max().unwrap_or(0));
-    let may_be_days =
-        SPREADSHEET_DAYS.contains(&(first / 1000)) && (1..400_000).contains(&(last - first));
+    let may_be_days = times::SPREADSHEET_DAYS.contains(&(first / 1000))
+        && last - first < 400_000
+        && (last > first || !first.is_multiple_of(1000));
     if may_be_days && Unit::of(&table, "submit").is_none() {
         // The first line says that the table was written to this format, in which they are seconds.
         if !source.text.trim_start().trim_start_matches('"').starts_with(SIGNATURE) {

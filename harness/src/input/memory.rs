@@ -39,3 +39,8 @@ pub(super) fn mebibytes(
             .map(|it| (it * unit).div_ceil(1000)),
     }
 }
+
+/// An amount that was typed in an option: MB, or with a unit.
+pub fn typed_memory(text: &str) -> Result<u64, String> {
+    mebibytes(text, Some(1), true)
+}

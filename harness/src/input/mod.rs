@@ -20,6 +20,7 @@ mod text;
 mod times;
 mod trace;
 
+pub use memory::typed_memory;
 pub use nodes::read_nodes;
 pub use openb::{read_gpu_nodes, read_pods};
 pub use problem::Problem;

@@ -6,6 +6,7 @@ use allotter::Resources;
 
 use super::problem::quoted;
 use super::rows::{self, DELIMITERS, MAX_TITLE_ROWS, Row, is_total_label};
+use super::size::{GPU, YARN_GPU};
 use super::text::Source;
 use super::{Problem, number};
 use crate::input::Size;
@@ -201,6 +202,14 @@ impl Table<'_> {
                 (None, None) => self.source.warn(&format!("{column} is ignored"), || Some(line)),
             }
         }
+        let of_gpus = found.iter().filter(|it| [GPU, YARN_GPU].contains(&&*it.1)).count()
+            + usize::from(self.has("gpus"));
+        if of_gpus > 1 {
+            self.source
+                .warn("the header has two columns of GPUs, and the larger figure counts", || {
+                    Some(line)
+                });
+        }
         Ok(found)
     }
 
@@ -314,6 +323,7 @@ impl Record<'_> {
             size,
             |size, (at, name)| {
                 let amount = number::whole(self.cell(*at), Resources::MAX_AMOUNT);
+
                 Ok(size.with(
                     name,
                     amount.map_err(|it| format!("{name} {} {it}", quoted(self.cell(*at))))?,

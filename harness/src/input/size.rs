@@ -96,7 +96,7 @@ fn parse_pair(pair: &str) -> Result<(&str, u64), String> {
         return Ok((GPU, devices * DEVICE));
     }
     let parsed = match name {
-        MEMORY => memory::mebibytes(amount, Some(1), true),
+        MEMORY => memory::typed_memory(amount),
         CPU => match number::thousandths(amount, true, MAX_CORES) {
             Ok(_) if amount.split('.').nth(1).is_some_and(|it| it.len() > 3) => {
                 Err("is not a number of cores with up to 3 decimals".into())

@@ -20,9 +20,9 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn read(path: &'a Path) -> Result<Self, Problem> {
-        let mut text = allotter::files::read_text(path, MAX_MEBIBYTES)
+        let text = allotter::files::read_text(path, MAX_MEBIBYTES)
             .map_err(|it| Problem { line: it.line(), ..Problem::in_file(path, it.cause()) })?;
-        blank_out_http_head(&mut text);
+
         Ok(Self { path, text, renamings: Renamings::default(), warnings: RefCell::default() })
     }
 
@@ -62,14 +62,4 @@ impl<'a> Source<'a> {
 /// For a file whose lines need no warnings.
 pub fn read_text(path: &Path) -> Result<String, Problem> {
     Source::read(path).map(|source| source.text)
-}
-
-/// `curl -i` saves it above the reply. The lines keep their numbers.
-fn blank_out_http_head(text: &mut String) {
-    while let Some(end) = Some(text.trim_start())
-        .filter(|rest| rest.starts_with("HTTP/"))
-        .and_then(|rest| Some(text.len() - rest.len() + rest.find("\n\n")?))
-    {
-        text.replace_range(..end, &"\n".repeat(text[..end].matches('\n').count()));
-    }
 }

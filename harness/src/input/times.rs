@@ -16,6 +16,8 @@ pub(super) enum Unit {
     Days,
 }
 
+/// The years 2000 to 2099, as a spreadsheet numbers their days.
+pub(super) const SPREADSHEET_DAYS: std::ops::Range<u64> = 36_526..73_051;
 /// The 1st of January 1970, as a spreadsheet numbers its days.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
 

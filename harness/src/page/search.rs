@@ -34,7 +34,7 @@ pub fn of_search(mut background: Background, report: &Report, varies_nodes: bool
         Series {
             name: printable(name),
             seconds: seconds(|it| it.ms),
-            bounds: seconds(|it| it.bound_ms),
+            bounds: seconds(|it| Some(it.bound_ms)),
         }
     };
     let x = |(at, values): (usize, Vec<f64>)| if values.len() == 1 { values[0] } else { at as f64 };

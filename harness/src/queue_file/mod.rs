@@ -74,7 +74,7 @@ impl QueueFile {
 
     /// With `value` for the setting, which is added if the file lacks it.
     fn with(&self, queue: &str, key: &str, value: &str) -> anyhow::Result<Self> {
-        let name = format!("{queue}.{key}");
+        let name = name_of(queue, key);
         let (range, text) = match self.values.get(&name) {
             Some(range) => (range, value.into()),
             None => {
@@ -104,4 +104,8 @@ fn range_in(text: &str, part: &str) -> Range<usize> {
 
 fn full_path(path: &str) -> String {
     if path == "root" || path.starts_with("root.") { path.into() } else { format!("root.{path}") }
+}
+
+fn name_of(owner: &str, key: &str) -> String {
+    if owner.is_empty() { key.into() } else { format!("{owner}.{key}") }
 }

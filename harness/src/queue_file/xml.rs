@@ -54,8 +54,7 @@ impl<'a> Reader<'a> {
 
     /// `owner` is a queue's path, `user.` and a name, or empty at the top.
     fn settings_in(&mut self, parent: Node<'_, '_>, owner: &str) {
-        let under =
-            |name: &str| if owner.is_empty() { name.into() } else { format!("{owner}.{name}") };
+        let under = |name: &str| super::name_of(owner, name);
         for element in parent.children().filter(Node::is_element) {
             let name = element.attribute("name").unwrap_or_default().trim();
             match element.tag_name().name() {

@@ -44,15 +44,12 @@ impl Search<'_> {
         let bisects = !tries_all && self.space.varied.iter().all(Vary::is_nodes);
         self.progress.set_length(candidates.len() as u64);
 
-        let needs_baseline = self.targets.iter().any(Target::needs_baseline);
-        let baseline = needs_baseline
-            .then(|| self.replay(&[])?.context("the replay with nothing changed"))
-            .transpose()?;
+        let baseline = self.replay(&[])?.context("the replay with nothing changed")?;
         let trials = RefCell::new(BTreeMap::new());
         let try_all = |chosen: &[usize]| {
             let chosen: Vec<_> =
                 chosen.iter().copied().filter(|it| !trials.borrow().contains_key(it)).collect();
-            let run = |&at: &usize| Ok((at, self.trial(&candidates[at], baseline.as_ref())?));
+            let run = |&at: &usize| Ok((at, self.trial(&candidates[at], &baseline)?));
             let done = chosen.par_iter().map(run).collect::<anyhow::Result<Vec<_>>>()?;
             let first_met = done.iter().find(|it| it.1.is_met).map(|it| it.0);
             trials.borrow_mut().extend(done);
@@ -89,7 +86,13 @@ impl Search<'_> {
             "{}",
             trials[0].error.as_deref().unwrap_or_default()
         );
-        Ok(Report::new(self.space, self.targets, trials, candidates.len(), bisects))
+        let report = Report::new(self.space, self.targets, trials, candidates.len(), bisects);
+        let holds = |it: &Target| {
+            it.read(self.targets, &self.trace.jobs, &baseline, &baseline).is_ok_and(|it| it.is_met)
+        };
+        let is_met_today =
+            !self.space.varied.iter().any(Vary::is_nodes) && self.targets.iter().all(holds);
+        Ok(if is_met_today { report.with_no_need_of_change() } else { report })
     }
 
     /// The inner error is that of values which make no valid configuration.
@@ -114,7 +117,7 @@ impl Search<'_> {
         Ok(Ok(replay))
     }
 
-    fn trial(&self, values: &[f64], baseline: Option<&Replay>) -> anyhow::Result<Trial> {
+    fn trial(&self, values: &[f64], baseline: &Replay) -> anyhow::Result<Trial> {
         let replay = self.replay(values)?;
         self.progress.inc(1);
         let mut trial = Trial::of(self.space.varied, values);

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::MAX_CANDIDATES;
 use crate::cluster::MAX_NODES;
+use crate::input::typed_memory;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vary {
@@ -27,7 +28,17 @@ impl FromStr for Vary {
         let (name, values) =
             text.split_once('=').ok_or("write it as nodes=10..60 or root.etl.weight=1..12")?;
         let unit = if values.contains('%') { "%" } else { "" };
+        let in_mb = |part: &str| match part.trim_end_matches([',', ':']) {
+            amount if amount.ends_with(['B', 'b']) => {
+                Ok::<_, String>(typed_memory(amount)?.to_string() + &part[amount.len()..])
+            }
+            _ => Ok(part.into()),
+        };
         let values = values.replace(['%', ' '], "");
+        let ends = values
+            .split("..")
+            .map(|it| it.split_inclusive([',', ':']).map(in_mb).collect::<Result<String, _>>());
+        let values = ends.collect::<Result<Vec<_>, _>>()?.join("..");
         let number = |text: &str| {
             text.parse::<f64>()
                 .ok()

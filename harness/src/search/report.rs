@@ -17,6 +17,8 @@ pub struct Report {
     pub nearest: Option<Values>,
     /// The same in a sentence or two.
     pub summary: String,
+    /// Whether the targets hold with nothing changed. It is false if the nodes vary.
+    pub is_met_today: bool,
     pub targets: Vec<String>,
     pub candidates: usize,
     /// Whether it passed over counts of nodes that lie between two which miss by far.
@@ -112,10 +114,22 @@ impl Report {
             answer,
             nearest,
             summary,
+            is_met_today: false,
             targets: targets.iter().map(|it| it.text.clone()).collect(),
             candidates,
             is_bisected,
             trials,
+        }
+    }
+
+    pub(super) fn with_no_need_of_change(self) -> Self {
+        Self {
+            summary: format!(
+                "No change is needed: the file meets the targets as it is. Within these ranges: {}",
+                self.summary
+            ),
+            is_met_today: true,
+            ..self
         }
     }
 
@@ -189,7 +203,7 @@ impl Report {
     pub fn chart(&self) -> String {
         let trials =
             self.some_trials().filter_map(|it| Some((it.values.label(), it.targets.first()?)));
-        let all = trials.clone().flat_map(|it| it.1.ms.into_iter().chain(it.1.bound_ms));
+        let all = trials.clone().flat_map(|it| it.1.ms.into_iter().chain([it.1.bound_ms]));
         let is_logarithmic =
             all.clone().max() > all.clone().min().map(|it| it.max(1000).saturating_mul(20));
         let size = |ms: u64| if is_logarithmic { (ms as f64 / 1000.0).ln_1p() } else { ms as f64 };
@@ -199,9 +213,9 @@ impl Report {
         });
         let bar = |(label, it): (String, &Reading)| {
             let (length, bound) =
-                (it.ms.map_or(BAR_WIDTH as usize + 1, columns), it.bound_ms.map(columns));
+                (it.ms.map_or(BAR_WIDTH as usize + 1, columns), columns(it.bound_ms));
             let mark = |at: usize| {
-                if Some(at) == bound {
+                if at == bound {
                     '|'
                 } else if at < length {
                     '█'

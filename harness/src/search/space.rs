@@ -50,7 +50,7 @@ impl<'a> Space<'a> {
                 let tried = vary
                     .values
                     .iter()
-                    .map(|&it| file.set(&number, it, vary.unit).and_then(|it| load(&it)));
+                    .map(|&it| file.set(&[(&number, it, vary.unit)]).and_then(|it| load(&it)));
                 let mut configs = tried.clone().flatten().map(|it| format!("{it:?}"));
                 let Some(first) = configs.next() else {
                     return tried.clone().next().transpose().map(|_| None);
@@ -102,15 +102,20 @@ impl<'a> Space<'a> {
         all.into_iter().map(|it| it.1).collect()
     }
 
+    /// Whether other queues' capacities follow one that is varied.
+    pub fn rescales(&self) -> bool {
+        self.file.is_some_and(|(file, _)| {
+            self.numbers.iter().flatten().any(|it| !file.percent_siblings(it).is_empty())
+        })
+    }
+
     /// `None` if no queue's setting is varied.
     pub fn file_with(&self, values: &[f64]) -> anyhow::Result<Option<QueueFile>> {
-        let mut changed = None;
-        for ((number, vary), &value) in self.numbers.iter().zip(self.varied).zip(values) {
-            if let Some((number, (file, _))) = number.as_ref().zip(self.file) {
-                changed = Some(changed.as_ref().unwrap_or(file).set(number, value, vary.unit)?);
-            }
-        }
-        Ok(changed)
+        let all = self.numbers.iter().zip(self.varied).zip(values);
+        let changes: Vec<_> = all
+            .filter_map(|((number, vary), &value)| Some((number.as_ref()?, value, vary.unit)))
+            .collect();
+        self.file.filter(|_| !changes.is_empty()).map(|it| it.0.set(&changes)).transpose()
     }
 
     /// With no values, nothing is changed.

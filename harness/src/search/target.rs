@@ -48,7 +48,7 @@ pub struct Reading {
     pub name: String,
     /// `None` if it is the time of a job that never finishes.
     pub ms: Option<u64>,
-    pub bound_ms: Option<u64>,
+    pub bound_ms: u64,
     pub is_met: bool,
 }
 
@@ -56,7 +56,7 @@ impl Reading {
     /// By how many times it passes its bound.
     pub(super) fn excess(&self) -> f64 {
         let padded = |ms: Option<u64>| ms.unwrap_or(NEVER) as f64 + 1000.0;
-        padded(self.ms) / padded(self.bound_ms)
+        padded(self.ms) / padded(Some(self.bound_ms))
     }
 }
 
@@ -139,10 +139,17 @@ impl Target {
         all: &[Self],
         jobs: &[Job],
         replay: &Replay,
-        baseline: Option<&Replay>,
+        baseline: &Replay,
     ) -> Result<Reading, String> {
         let queues: Vec<_> =
             jobs.iter().zip(&replay.outcomes).map(|(job, it)| queue_of(job, it)).collect();
+        let has_jobs = |it: &&String| {
+            !self.needs_baseline()
+                || baseline
+                    .outcomes
+                    .iter()
+                    .any(|job| job.completion_ms.is_some() && job.queue.as_ref() == Some(it))
+        };
         let is_covered = |queue: &str| {
             all.iter()
                 .any(|it| matches!(&it.subject, Subject::Queue(path) if is_within(queue, path)))
@@ -156,47 +163,48 @@ impl Target {
             };
             name.inspect(|name| groups.entry(name).or_default().push(at));
         }
-        let widest =
-            replay.widest.as_deref().map(|it| (it, baseline.and_then(|it| it.widest.as_deref())));
+        let widest = replay.widest.as_deref().zip(baseline.widest.as_deref());
         let runs = [(replay, baseline)].into_iter().chain(widest);
         let readings = runs.flat_map(|run| {
-            groups.iter().map(move |(name, members)| self.reading(name, members, run))
+            groups.iter().filter_map(move |(name, members)| self.reading(name, members, run))
         });
         readings
             .max_by(|a, b| b.is_met.cmp(&a.is_met).then(a.excess().total_cmp(&b.excess())))
             .ok_or_else(|| {
                 let known: Vec<_> = queues
                     .iter()
-                    .map(String::as_str)
                     .collect::<BTreeSet<_>>()
                     .into_iter()
+                    .filter(has_jobs)
                     .take(10)
+                    .map(String::as_str)
                     .collect();
-                format!(
-                    "no job counts for the target {:?}; there are jobs in {}",
-                    self.text,
-                    known.join(", ")
-                )
+                let known = if known.is_empty() { "no queue".into() } else { known.join(", ") };
+                let jobs = if self.needs_baseline() { "jobs that finish today" } else { "jobs" };
+                format!("no job counts for the target {:?}; there are {jobs} in {known}", self.text)
             })
     }
 
+    /// A change is measured over the jobs that finish in the baseline, so it is `None` if there are none.
     fn reading(
         &self,
         name: &str,
         members: &[usize],
-        (replay, baseline): (&Replay, Option<&Replay>),
-    ) -> Reading {
-        let ms = self.figure(members, replay);
-        let before = || baseline.and_then(|it| self.figure(members, it));
+        (replay, baseline): (&Replay, &Replay),
+    ) -> Option<Reading> {
+        let finishes = |run: &Replay, at: usize| run.outcomes[at].completion_ms.is_some();
+        let today: Vec<_> = members.iter().copied().filter(|&at| finishes(baseline, at)).collect();
         let bound_ms = match self.bound {
-            Bound::Ms(ms) => Some(ms),
-            Bound::MoreMs(ms) => before().map(|it| it + ms),
-            Bound::Times(times) => before().map(|it| (it as f64 * times).round() as u64),
+            Bound::Ms(ms) => ms,
+            Bound::MoreMs(ms) => self.figure(&today, baseline)? + ms,
+            Bound::Times(times) => (self.figure(&today, baseline)? as f64 * times).round() as u64,
         };
-        let is_met = bound_ms.is_none_or(|bound| {
-            ms.is_some_and(|it| it < bound || (it == bound && !self.is_strict))
-        });
-        Reading { name: name.into(), ms, bound_ms, is_met }
+        // No percentile may hide a job that the change would leave unfinished.
+        let ms = self
+            .figure(if self.needs_baseline() { &today } else { members }, replay)
+            .filter(|_| today.iter().all(|&at| finishes(replay, at)));
+        let is_met = ms.is_some_and(|it| it < bound_ms || (it == bound_ms && !self.is_strict));
+        Some(Reading { name: name.into(), ms, bound_ms, is_met })
     }
 
     fn figure(&self, members: &[usize], replay: &Replay) -> Option<u64> {

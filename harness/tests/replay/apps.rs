@@ -42,7 +42,7 @@ fn on_an_idle_cluster_an_app_does_its_work_in_its_time() {
         {
             let trace = read(app(&format!(r#", "memorySeconds": {memory_seconds}, {other}"#)));
             let report =
-                replay(&trace.unwrap(), &Cluster::uniform(50, &Size::new(32_768, 32))).report;
+                replay(&trace.unwrap(), &Cluster::uniform(50, &Size::new(32_768, 128))).report;
             let done = report.figures.utilization["memory-mb"] * 50.0 * 32_768.0 * 300.0;
             assert_eq!(report.simulated_ms, 300_000);
             assert!((done - memory_seconds as f64).abs() <= 150.0 + done * 1e-3, "{done} {other}");

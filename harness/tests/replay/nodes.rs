@@ -59,14 +59,31 @@ fn no_field_is_dropped_in_silence() {
     ] {
         assert!(nodes(text).unwrap().warnings[0].cause.contains("\"owner\""), "{text}");
     }
+    assert!(
+        nodes("node,gpus,yarn.io/gpu\na,2,4\n").unwrap().warnings[0]
+            .cause
+            .contains("two columns of GPUs")
+    );
     for (text, cause) in [
         ("node,cont\na,3\n", "looks like count"),
+        ("node,count\na,4\n(1 row)\n", "is no node"),
+        ("node,down_at\na,45352.34\n", "count of days"),
+        ("node,down_at,up_at\na,100,1000\na,200,300\n", "overlaps"),
+        ("node,memory,down_at\na,1GB,\na,2GB,5\n", "another size"),
         ("node,state\na,ASLEEP\n", "no state of a node"),
         ("node,down_at,up_at\na,5,4\n", "has not gone down"),
         ("node,count\na,900000\nb,900000\n", "passes the limit"),
     ] {
         assert!(nodes(text).unwrap_err().cause.contains(cause), "{text}");
     }
+}
+
+#[test]
+fn a_further_outage_is_that_of_all_the_nodes_of_its_name() {
+    let cluster = nodes("name,count,size,down_at\na,4,32GB,\na,,,2h\n").unwrap();
+    let read: Vec<_> =
+        cluster.nodes.iter().map(|it| (it.size.memory_mb, &it.changes[..])).collect();
+    assert_eq!(read, [(32_768, &[(7_200_000, Change::Down)][..]); 4]);
 }
 
 const TASK: &str = "submit,duration,master_memory_mb\n0,100,0\n";

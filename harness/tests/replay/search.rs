@@ -104,6 +104,12 @@ fn each_form_of_a_queue_file_is_changed_in_place() {
             "a.minResources.memory-mb=0..16384:4096",
             fair("><minResources>12288 mb,1 vcores</minResources></queue>"),
         ),
+        (
+            fair("/>"),
+            "a.minResources.memory-mb=4GB..16GB:4GB",
+            fair("><minResources>12288 mb, 0 vcores</minResources></queue>"),
+        ),
+        (toml(""), "a.min.memory-mb=8192,12288", toml("\nmin.memory-mb = 12288")),
         (toml(""), "root.a.weight=1,2,3,4", toml("\nweight = 2")),
         (lines.clone(), "root.a.capacity=50..90:25", percents(&lines)),
         (xml.clone(), "root.a.capacity=25..100:25", percents(&xml)),
@@ -168,6 +174,50 @@ fn a_mistake_in_the_question_is_named() {
             !output.status.success() && text(&output.stderr).contains(cause),
             "{options}: {}",
             text(&output.stderr)
+        );
+    }
+}
+
+#[test]
+fn two_capacities_are_written_as_they_are_reported() {
+    let lines = |[a, b, c]: [u32; 3]| {
+        [
+            "queues=a,b,c".into(),
+            format!("a.capacity={a}"),
+            format!("b.capacity={b}"),
+            format!("c.capacity={c}"),
+        ]
+        .map(|it: String| format!("yarn.scheduler.capacity.root.{it}\n"))
+        .concat()
+    };
+    let [trace, config, written] = [TWO_TEAMS, &lines([20, 20, 60]), ""].map(file);
+    let command = "search {} --config {} --write {} --nodes 1 --vary a.capacity=20,50 --vary b.capacity=20,40 --target completion-max<=1000 --json";
+    assert_eq!(
+        json(&allotter(command, &[trace.path(), config.path(), written.path()]))["answer"],
+        json!({"a.capacity": 50, "b.capacity": 40})
+    );
+    assert_eq!(fs::read_to_string(&written).unwrap(), lines([50, 40, 10]));
+}
+
+#[test]
+fn a_stuck_job_neither_lifts_a_bound_nor_hides_behind_a_percentile() {
+    let small = "0,b,1,10,0,1024\n".repeat(30);
+    let trace = file(format!(
+        "submit,queue,tasks,duration,master_memory_mb,memory_mb\n0,a,1,10,0,1024\n{small}100,b,1,10,0,8192\n0,b,1,10,0,99999\n"
+    ));
+    let config = file("version = 1\n[[queue]]\npath = 'a'\n[[queue]]\npath = 'b'");
+    for figure in ["p50<=+900%", "max<=+10%"] {
+        let command = format!(
+            "search {{}} --config {{}} --nodes 1 --vary b.max.memory-mb=7168,16384 --target others:completion-{figure} --json"
+        );
+        let result = json(&allotter(&command, &[trace.path(), config.path()]));
+        assert_eq!(
+            [
+                &result["trials"][0]["is_met"],
+                &result["trials"][1]["is_met"],
+                &result["is_met_today"]
+            ],
+            [false, true, true]
         );
     }
 }

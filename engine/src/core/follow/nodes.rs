@@ -70,7 +70,12 @@ impl Core {
     ) -> Option<ContainerId> {
         let Some(attempt) = self.cx.attempt_of(running.app) else {
             if self.cx.config().confirms_stops {
-                return Some(self.order_stop_of_orphan(running, node, observer));
+                return Some(self.order_stop_of_unadopted(
+                    running,
+                    node,
+                    (NO_ASK, ReleaseReason::AppFinished),
+                    observer,
+                ));
             }
             let (node, app, tag) = (self.nodes[node].id, running.app, running.tag);
             self.outbox.push(Event::NotAdopted { node, app, tag });

@@ -7,7 +7,7 @@ use super::{Core, NodeIndex, Observer};
 use crate::core::Change;
 use crate::core::stopping::Stop;
 use crate::model::{
-    Container, ContainerId, Error, Event, NO_ASK, PackedSize, ReleaseReason, Resources,
+    AskId, Container, ContainerId, Error, Event, PackedSize, ReleaseReason, Resources,
     RunningContainer,
 };
 
@@ -29,31 +29,36 @@ impl Core {
         self.outbox.push(Event::MustStop(container, reason));
     }
 
-    /// For a container on a joining node whose app has finished.
-    pub(in crate::core) fn order_stop_of_orphan(
+    /// For a container on a joining node whose app has finished, or that was stopping before a restart.
+    pub(crate) fn order_stop_of_unadopted(
         &mut self,
         running: &RunningContainer,
         node: NodeIndex,
+        (ask, reason): (AskId, ReleaseReason),
         observer: &mut dyn Observer,
     ) -> ContainerId {
         let container = Container {
             id: self.containers.stale_id(node),
             node: self.nodes[node].id,
             app: running.app,
-            ask: NO_ASK
+            ask: ask
                 .marked_master(running.is_master)
                 .marked_opportunistic(running.is_opportunistic),
             tag: running.tag,
             gpus: running.gpus,
             size: PackedSize::of(&running.size),
         };
-        self.order_stop(container, node, &running.size, ReleaseReason::AppFinished);
+        self.order_stop(container, node, &running.size, reason);
         if self.changes.is_some() && !running.is_opportunistic {
             self.tell(observer);
             // Nothing has to give way: the opportunistic containers come last.
             observer.make_room(self, node, &running.size);
         }
         container.id
+    }
+
+    pub(crate) fn has_container(&self, id: ContainerId) -> bool {
+        self.containers.find(id).is_some() || self.stopping.contains(id)
     }
 
     #[cold]

@@ -73,7 +73,7 @@ impl Source {
 }
 
 /// Reads a file of text, plain or gzip, of up to `most_mib` MiB. It is UTF-8, or UTF-16 with a byte-order mark.
-/// Each line of the result ends in `\n`.
+/// Each line of the result ends in `\n`, and the lines of a saved HTTP head are blank.
 pub fn read_text(path: impl AsRef<Path>, most_mib: usize) -> Result<String> {
     match decode(&unpack(path.as_ref(), most_mib)?, path.as_ref())? {
         (_, Some(stray)) => Err(stray.error(NOT_TEXT)),
@@ -84,7 +84,8 @@ pub fn read_text(path: impl AsRef<Path>, most_mib: usize) -> Result<String> {
 /// Also gives the place of the first byte that is not of the encoding.
 fn decode(bytes: &[u8], name: &Path) -> Result<(String, Option<Place>)> {
     let (text, _, is_lossy) = UTF_8.decode(bytes);
-    let (text, place) = (with_line_feeds(text.into_owned()), Place::in_file(name));
+    let (mut text, place) = (with_line_feeds(text.into_owned()), Place::in_file(name));
+    blank_out_http_head(&mut text);
     if text.contains('\0') {
         return Err(place.error(
             "is binary, or UTF-16 with no byte-order mark; save it as UTF-8 text, such as CSV",
@@ -100,6 +101,16 @@ fn decode(bytes: &[u8], name: &Path) -> Result<(String, Option<Place>)> {
 fn declared_encoding(xml: &str) -> Option<String> {
     let declaration = xml.trim_start().strip_prefix("<?xml")?.split("?>").next()?;
     Some(declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?.to_uppercase())
+}
+
+/// `curl -i` saves it above the reply. The lines keep their numbers.
+fn blank_out_http_head(text: &mut String) {
+    while let Some(end) = Some(text.trim_start())
+        .filter(|rest| rest.starts_with("HTTP/"))
+        .and_then(|rest| Some(text.len() - rest.len() + rest.find("\n\n")?))
+    {
+        text.replace_range(..end, &"\n".repeat(text[..end].matches('\n').count()));
+    }
 }
 
 fn with_line_feeds(text: String) -> String {

@@ -56,15 +56,15 @@ impl InputArgs {
         paths.iter().zip(names).map(read).collect()
     }
 
-    /// That of `path`, with `file` for its queue file.
+    /// That of `path`, with `file` for its queue file, and whether preemption had to be assumed.
     pub(in crate::cli) fn edited_config(
         &self,
         path: &Path,
         file: &QueueFile,
-    ) -> anyhow::Result<Config> {
+    ) -> anyhow::Result<(Config, bool)> {
         let mut loaded = files::load_edited(path, &self.site, &file.path, &file.text)?;
-        loaded.assume_preemption();
-        Ok(self.config_of(loaded))
+        let assumes = loaded.assume_preemption();
+        Ok((self.config_of(loaded), assumes))
     }
 
     fn config_of(&self, mut loaded: Loaded) -> Config {

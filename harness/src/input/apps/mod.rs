@@ -36,6 +36,21 @@ pub(super) fn read(
         let name = app.text("id")?.unwrap_or_else(|| format!("app {}", found.len() + 1));
         let shape = history::app_number(&name).and_then(|it| shapes.get(&it));
         let mut job = model::job(submit_ms, &usage, shape);
+        let work = job
+            .tasks()
+            .flat_map(|it| {
+                it.lengths.iter().map(|length| {
+                    (it.size.memory_mb * length.count) as f64 * length.ms as f64 / 1e3
+                })
+            })
+            .sum::<f64>();
+        let of_master =
+            job.master.as_ref().map_or(0.0, |it| it.memory_mb as f64 * usage.run_ms as f64 / 1e3);
+        if shape.is_some()
+            && !(0.5..2.0).contains(&((work + of_master) / usage.memory_seconds as f64))
+        {
+            app.warn("an app's tasks in --history do under half or over twice its memorySeconds");
+        }
         (job.queue, job.priority) = (app.text("queue")?, app.integer("priority")?);
         job.user = app.text("user")?.unwrap_or(job.user);
         // The names in angle brackets stand for no label.

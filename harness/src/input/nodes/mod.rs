@@ -75,6 +75,7 @@ impl Entry {
             [(join, Change::Up), (drain, Change::Drain), (down, Change::Down), (up, Change::Up)];
         let later = later.into_iter().filter_map(|(at, change)| Some((at?, change)));
         self.node.changes = at_first.map(|it| (0, it)).into_iter().chain(later).collect();
+        self.node.changes.sort_by_key(|it| it.0);
 
         if nodes.len() as u64 + self.count > MAX_NODES as u64 {
             return Err(format!("passes the limit of {MAX_NODES} nodes"));

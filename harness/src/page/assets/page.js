@@ -228,7 +228,7 @@ function drawTable({ header, rows }, section) {
   };
   const headings = header.map((text, column) =>
     element("th", {}, isLong ? element("button", { type: "button", onclick: () => sortBy(column) }, text) : text));
-  const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
+  const table = element("table", { className: header.length <= 4 ? "few" : "" }, element("thead", {}, element("tr", {}, ...headings)), body);
   section.append(...(isLong ? [controls] : []), element("div", { className: "table" }, table));
   update();
 }

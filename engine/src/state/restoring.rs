@@ -8,8 +8,8 @@ use crate::config::Config;
 use crate::handle::Handle;
 use crate::model::{
     AppId, AppSpec, AskId, AskSpec, Blacklist, Constraints, ContainerId, Error, Event, GpuSet,
-    Level, Member, NO_ASK, NameKey, NodeId, NodeSpec, OnLoss, ReleaseReason, RunningContainer,
-    ShardId, Time,
+    Level, Member, NO_ASK, NameKey, NodeId, NodeSpec, OnLoss, ReleaseReason, Resources,
+    RunningContainer, ShardId, Time,
 };
 use crate::registry::{Admission, App};
 use crate::shard::Shard;
@@ -21,8 +21,8 @@ use crate::sync::Arc;
 type Result<T> = std::result::Result<T, RestoreError>;
 
 /// As [`start`](crate::start), from what [`Handle::save`] gave. It is whole or not at all, and the schedule goes on
-/// as it would have, except that waits for preemption and for reservations start again, and a waiting gang's
-/// nodes are booked anew. It needs the feature `save`.
+/// as it would have, except that waits for preemption and for reservations start again, and gangs are
+/// planned anew. It needs the feature `save`.
 ///
 /// The configuration may differ as it may in a [reload](Handle::reload), and in its shards. Everything gets a
 /// new id, which is in [`Restored`]. A container that must stop is told so again, and a warning of preemption is
@@ -65,11 +65,20 @@ pub fn restore(config: Config, saved: &[u8]) -> Result<(Handle, Vec<Shard>, Rest
         .retain(|_, new| engine.handle.shared.find_ask(*new).is_some_and(|it| !it.is_master));
     engine.restore_history()?;
     engine.settle();
+    engine.give_masters_back()?;
 
     let Restorer { handle, mut shards, events, ids, .. } = engine;
     shards.iter_mut().zip(events).for_each(|(shard, events)| shard.put_back(events));
     handle.resume();
     Ok((handle, shards, ids))
+}
+
+/// A capacity leaf's limit on masters is too high until the containers are back, so an app that it holds has
+/// this for its master meanwhile.
+const UNFIT_MASTER: Resources = Resources::new(Resources::MAX_AMOUNT, 0);
+
+fn is_inactive(app: &format::App) -> bool {
+    app.is_running && !app.is_active
 }
 
 struct Restorer<'a> {
@@ -207,7 +216,10 @@ impl Restorer<'_> {
             priority: saved.priority,
             partition: config.partition_of(&saved.label)?,
             master_partition: config.partition_of(&saved.master_label)?,
-            master: saved.master.clone(),
+            master: saved
+                .master
+                .clone()
+                .map(|it| if is_inactive(saved) { UNFIT_MASTER } else { it }),
             is_recovered: saved.is_recovered,
             expires_at: saved.expires_at.map(Time::from_nanos),
             blacklist: (blacklist != Blacklist::new()).then(|| Arc::new(blacklist)),
@@ -229,6 +241,20 @@ impl Restorer<'_> {
             it.reinstate(app.clone(), admission.clone(), *arrivals)
         })?;
         Ok(id)
+    }
+
+    fn give_masters_back(&mut self) -> Result<()> {
+        for saved in self.state.apps.iter().filter(|it| is_inactive(it) && it.master.is_some()) {
+            let (shared, old) = (&self.handle.shared, AppId::from_bits(saved.id));
+            let input = (self.ids.apps[&old], saved.master.clone());
+            let given = shared.update_registry(&input, |registry, _, (id, master)| {
+                let app = App { master: master.clone(), ..App::clone(registry.app(*id)?) };
+                registry.reinstate(app, Some(Admission::Inactive), 0)
+            });
+            given.map_err(misfit(old))?;
+        }
+        self.settle();
+        Ok(())
     }
 
     /// Gives each with whether it is to stay open.

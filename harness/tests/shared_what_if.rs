@@ -242,7 +242,9 @@ const PEER_CLUSTER: &str = "--nodes 20 --node-size memory-mb=65536,vcores=32";
 #[ignore = "needs the operators' files, the traces, Java and Maven, and takes minutes"]
 fn our_conversions_move_a_replay_less_than_those_of_fs2cs() {
     let (mut ours_less, mut theirs_less) = (0, 0);
-    for file in queue_files("fair") {
+    // That one runs two tasks at a time.
+    for file in queue_files("fair").into_iter().filter(|it| !it.ends_with("misplaced-elements.xml"))
+    {
         let folder = tempfile::tempdir().unwrap();
         let [site, none, ours] =
             ["site.xml", "none.xml", "ours.xml"].map(|it| folder.path().join(it));

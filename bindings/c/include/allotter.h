@@ -341,8 +341,11 @@ allotter_code allotter_release(uint64_t engine,
 allotter_code allotter_release_failed(uint64_t engine,
                                       uint64_t container);
 
-// Blocks until the shard has work, or for `timeout` nanoseconds. Pass afterwards.
-allotter_code allotter_wait(uint64_t engine, size_t shard, uint64_t timeout);
+// Blocks until the shard has work, or for `timeout` nanoseconds. Pass afterwards. It returns after a second at
+// the latest, since the waits in the metrics count up to the last pass.
+allotter_code allotter_wait(uint64_t engine,
+                            size_t shard,
+                            uint64_t timeout);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -15,15 +15,16 @@ use super::engine::Engine;
 use super::holders::{self, Holder};
 use super::ledger::{Ledger, Owner};
 use super::{Cause, Job};
+use crate::input::{GPU, Size};
 use crate::timeline::{MAX_SPANS, Timeline};
 
 /// How many looks a replay gets at least and at most.
 const LOOKS: Range<u64> = 50..10_000;
 /// The looks times the queues and users. A look takes time in the number of both.
 const EFFORT: u64 = 200_000;
-/// So many nodes, or apps, cost a look as much as one queue.
+/// So many nodes cost a look as much as one queue or one app.
 const NODES_PER_QUEUE: u64 = 50;
-const APPS_PER_QUEUE: u64 = 2;
+
 const QUEUES_ASKED: usize = 4;
 const JOBS_ASKED_PER_QUEUE: usize = 2;
 
@@ -39,7 +40,7 @@ pub(super) struct Sampler {
 
 impl Sampler {
     pub(super) fn new(jobs: &[Job], metrics: &Metrics) -> Self {
-        let horizon_ms = least_length_ms(jobs);
+        let horizon_ms = least_length_ms(jobs).max(least_busy_ms(jobs, metrics));
         Self {
             timeline: Timeline::new(metrics, round_up(horizon_ms.div_ceil(MAX_SPANS))),
             horizon_ms,
@@ -94,7 +95,7 @@ impl Sampler {
     fn step_ms(&self, metrics: &Metrics) -> u64 {
         let cost = (metrics.queues().len() + metrics.users().len()) as u64
             + metrics.nodes() / NODES_PER_QUEUE
-            + metrics.apps() / APPS_PER_QUEUE;
+            + metrics.apps();
         let looks = (EFFORT / cost).clamp(LOOKS.start, LOOKS.end);
         round_up(self.horizon_ms.max(self.next_look_ms) / looks)
     }
@@ -177,6 +178,31 @@ fn least_length_ms(jobs: &[Job]) -> u64 {
         job.submit_ms + longest.sum::<u64>().max(job.least_ms)
     };
     jobs.iter().map(end).max().unwrap_or(0)
+}
+
+/// How long the jobs' work would fill the cluster, in memory or in GPUs.
+fn least_busy_ms(jobs: &[Job], metrics: &Metrics) -> u64 {
+    let busy_ms = |amount: fn(&Size) -> u64, total: u64| {
+        let tasks = jobs
+            .iter()
+            .flat_map(Job::tasks)
+            .filter(|it| amount(&it.size) <= total && !it.is_opportunistic);
+        let work = tasks.flat_map(|it| {
+            it.lengths
+                .iter()
+                .map(move |length| amount(&it.size) as f64 * length.count as f64 * length.ms as f64)
+        });
+        (work.sum::<f64>() / total.max(1) as f64) as u64
+    };
+    let gpus = metrics
+        .resource_types()
+        .iter()
+        .find(|it| it.1 == GPU)
+        .map_or(0, |it| metrics.total().get(it.0));
+    // Jobs that are refused do no work, so this may be too long, and may not blur the charts by much.
+    busy_ms(|it| it.memory_mb, metrics.total().memory_mb())
+        .max(busy_ms(Size::gpu_milli, gpus))
+        .min(8 * least_length_ms(jobs))
 }
 
 /// To 1, 2 or 5 times a power of ten, so that round times fall on a step.

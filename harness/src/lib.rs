@@ -13,6 +13,7 @@ pub mod output;
 pub mod pack;
 pub mod page;
 pub mod queue_file;
+mod queue_path;
 pub mod reference;
 pub mod replay;
 pub mod search;

@@ -56,7 +56,7 @@ impl Arguments {
         ensure!(
             !varies_nodes
                 || self.inputs.cluster.has_nodes()
-                || !self.target.iter().any(Target::needs_baseline),
+                || !self.target.iter().any(Target::is_relative),
             "a target that bounds a change needs today's count in --nodes"
         );
         let question = self.inputs.prepare(self.config.as_slice(), &mut super::warn)?;

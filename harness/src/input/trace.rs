@@ -69,6 +69,11 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Those of a replay in which none is killed, with the widest jobs'.
+    pub fn containers(&self) -> u64 {
+        self.jobs.iter().chain(self.widest.iter().flatten()).map(Job::containers).sum()
+    }
+
     pub fn of_jobs(jobs: Vec<Job>) -> Self {
         let (hosts, processors, warnings, notes) = Default::default();
         Self {

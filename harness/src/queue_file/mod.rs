@@ -102,10 +102,6 @@ fn range_in(text: &str, part: &str) -> Range<usize> {
     start..start + part.len()
 }
 
-fn full_path(path: &str) -> String {
-    if path == "root" || path.starts_with("root.") { path.into() } else { format!("root.{path}") }
-}
-
 fn name_of(owner: &str, key: &str) -> String {
     if owner.is_empty() { key.into() } else { format!("{owner}.{key}") }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Context, ensure};
 
 use super::{QueueFile, Syntax, range_in};
+use crate::queue_path::full_path;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Number {
@@ -22,7 +23,7 @@ impl QueueFile {
         if !name.starts_with("root.") && self.digits(&whole).is_some() {
             return Ok(whole);
         }
-        let name = super::full_path(name);
+        let name = full_path(name);
         let owners =
             queues.iter().filter_map(|&it| Some((it, name.strip_prefix(it)?.strip_prefix('.')?)));
         let (queue, rest) = owners.max_by_key(|it| it.0.len()).context("there is no such queue")?;
@@ -75,19 +76,12 @@ impl QueueFile {
             .iter()
             .try_fold(self.clone(), |file, &(number, to, unit)| file.set_alone(number, to, unit))?;
         for &(number, to, _) in changes {
-            let (fixed, free): (Vec<_>, Vec<_>) = file
-                .percent_siblings(number)
-                .into_iter()
-                .partition(|it| changes.iter().any(|change| *change.0 == it.0));
-            let free: Vec<_> = self
-                .percent_siblings(number)
-                .into_iter()
-                .filter(|it| it.1 > 0.0 && free.iter().any(|other| other.0 == it.0))
-                .collect();
-            let (rest, before) = (
-                100.0 - to - fixed.iter().map(|it| it.1).sum::<f64>(),
-                free.iter().map(|it| it.1).sum::<f64>(),
-            );
+            let is_varied = |it: &(Number, f64)| changes.iter().any(|change| *change.0 == it.0);
+            let fixed: f64 =
+                file.percent_siblings(number).into_iter().filter(is_varied).map(|it| it.1).sum();
+            let mut free = self.percent_siblings(number);
+            free.retain(|it| it.1 > 0.0 && !is_varied(it));
+            let (rest, before) = (100.0 - to - fixed, free.iter().map(|it| it.1).sum::<f64>());
             let mut left = rest;
             for (at, (sibling, percent)) in free.iter().enumerate() {
                 let share = (if at + 1 == free.len() { left } else { rest * percent / before }

@@ -2,7 +2,8 @@
 
 use toml::de::{DeTable, DeValue};
 
-use super::{QueueFile, Syntax, full_path};
+use super::{QueueFile, Syntax};
+use crate::queue_path::full_path;
 
 pub(super) fn read(text: &str, file: &mut QueueFile) -> anyhow::Result<()> {
     file.syntax = Syntax::Toml;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::properties::PREFIX;
-use super::{QueueFile, Syntax, full_path, range_in};
+use super::{QueueFile, Syntax, range_in};
+use crate::queue_path::full_path;
 
 pub(super) fn read(text: &str, file: &mut QueueFile) -> anyhow::Result<()> {
     let start = text.len() - text.trim_start().len();

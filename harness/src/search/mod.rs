@@ -17,7 +17,7 @@ pub use self::report::{Report, Trial};
 pub use self::space::{Load, Space};
 pub use self::target::{Reading, Target};
 use crate::input::Trace;
-use crate::replay::{self, Detail, Job, Replay, Scenario};
+use crate::replay::{self, Detail, Replay, Scenario};
 
 const MAX_CANDIDATES: usize = 10_000;
 /// If all the replays together have no more containers than this, every candidate is tried.
@@ -37,9 +37,8 @@ pub struct Search<'a> {
 impl Search<'_> {
     pub fn run(&self) -> anyhow::Result<Report> {
         let candidates = self.space.candidates();
-        let jobs = self.trace.jobs.iter().chain(self.trace.widest.iter().flatten());
-        let is_cheap =
-            jobs.map(Job::containers).sum::<u64>() * candidates.len() as u64 <= CHEAP_CONTAINERS;
+
+        let is_cheap = self.trace.containers() * candidates.len() as u64 <= CHEAP_CONTAINERS;
         let tries_all = self.is_exhaustive || is_cheap;
         let bisects = !tries_all && self.space.varied.iter().all(Vary::is_nodes);
         self.progress.set_length(candidates.len() as u64);

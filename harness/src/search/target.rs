@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::input::typed_length;
+use crate::queue_path::full_path;
 use crate::replay::{Job, Outcome, Percentiles, Replay};
 
 /// The time of a job that never finishes.
@@ -70,8 +71,7 @@ impl FromStr for Target {
         let subject = match subject.trim() {
             "others" => Subject::Others,
             name if name.starts_with("user=") => Subject::User(name["user=".len()..].into()),
-            name if name == "root" || name.starts_with("root.") => Subject::Queue(name.into()),
-            name => Subject::Queue(format!("root.{name}")),
+            name => Subject::Queue(full_path(name)),
         };
         let unknown = || {
             format!("{figure:?} is not wait- or completion- and one of {}", STATISTICS.join(", "))
@@ -113,15 +113,11 @@ fn is_within(queue: &str, path: &str) -> bool {
 
 /// That of a job that was refused is the one that it named.
 fn queue_of(job: &Job, outcome: &Outcome) -> String {
-    match (&outcome.queue, job.queue.as_deref().unwrap_or("default")) {
-        (Some(queue), _) => queue.clone(),
-        (None, named) if is_within(named, "root") => named.into(),
-        (None, named) => format!("root.{named}"),
-    }
+    outcome.queue.clone().unwrap_or_else(|| full_path(job.queue.as_deref().unwrap_or("default")))
 }
 
 impl Target {
-    pub fn needs_baseline(&self) -> bool {
+    pub fn is_relative(&self) -> bool {
         !matches!(self.bound, Bound::Ms(_))
     }
 
@@ -144,7 +140,7 @@ impl Target {
         let queues: Vec<_> =
             jobs.iter().zip(&replay.outcomes).map(|(job, it)| queue_of(job, it)).collect();
         let has_jobs = |it: &&String| {
-            !self.needs_baseline()
+            !self.is_relative()
                 || baseline
                     .outcomes
                     .iter()
@@ -180,7 +176,7 @@ impl Target {
                     .map(String::as_str)
                     .collect();
                 let known = if known.is_empty() { "no queue".into() } else { known.join(", ") };
-                let jobs = if self.needs_baseline() { "jobs that finish today" } else { "jobs" };
+                let jobs = if self.is_relative() { "jobs that finish today" } else { "jobs" };
                 format!("no job counts for the target {:?}; there are {jobs} in {known}", self.text)
             })
     }
@@ -201,7 +197,7 @@ impl Target {
         };
         // No percentile may hide a job that the change would leave unfinished.
         let ms = self
-            .figure(if self.needs_baseline() { &today } else { members }, replay)
+            .figure(if self.is_relative() { &today } else { members }, replay)
             .filter(|_| today.iter().all(|&at| finishes(replay, at)));
         let is_met = ms.is_some_and(|it| it < bound_ms || (it == bound_ms && !self.is_strict));
         Some(Reading { name: name.into(), ms, bound_ms, is_met })

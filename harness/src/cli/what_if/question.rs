@@ -13,7 +13,7 @@ use crate::cluster::Cluster;
 use crate::input::{Format, Trace};
 use crate::output::{OutputFile, units};
 use crate::queue_file::QueueFile;
-use crate::replay::{self, Detail, Job, Replay, Scenario};
+use crate::replay::{self, Detail, Replay, Scenario};
 
 const DISCLAIMER: &str = "This is Allotter's schedule under these rules, and not YARN's own. docs/yarn.md has the table of differences.";
 
@@ -63,13 +63,13 @@ impl Question {
     /// Each run, in parallel. The answer writes the jobs' rows to `jobs_out`.
     pub(in crate::cli) fn replay(self, jobs_out: Option<&Path>) -> anyhow::Result<Answer> {
         let jobs_out = self.output(jobs_out)?;
-        let jobs = self.trace.jobs.iter().chain(self.trace.widest.iter().flatten());
+
         // It draws on standard error, and only if that is a terminal.
         let style = ProgressStyle::with_template(
             "{wide_bar} {human_pos} of {human_len} containers, {eta} left",
         )?;
-        let bar = ProgressBar::new(jobs.map(Job::containers).sum::<u64>() * self.runs.len() as u64)
-            .with_style(style);
+        let bar =
+            ProgressBar::new(self.trace.containers() * self.runs.len() as u64).with_style(style);
         let detail = if self.page.is_some() { Detail::Nodes } else { Detail::Sampled };
         let replays = self.runs.par_iter().map(|run| {
             let named = &self.configs[run.config];

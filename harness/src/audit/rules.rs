@@ -85,10 +85,6 @@ pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('.').map(|(at, _)| &path[..at])
 }
 
-pub(super) fn rooted(path: &str) -> String {
-    if path == "root" || path.starts_with("root.") { path.into() } else { format!("root.{path}") }
-}
-
 impl QueueRules {
     pub(super) fn min_in(&self, partition: usize, kind: ResourceType) -> i128 {
         if partition == 0 { self.min.get(kind).into() } else { 0 }

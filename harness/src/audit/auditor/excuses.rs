@@ -11,7 +11,8 @@ use crate::audit::apps::{App, Wanted};
 use crate::audit::asks::Charge;
 use crate::audit::books::Holder;
 use crate::audit::containers::Kind;
-use crate::audit::rules::{ancestors, rooted};
+use crate::audit::rules::ancestors;
+use crate::queue_path::full_path;
 
 /// Covers the error of a share in floating point.
 const SLACK: f64 = 1.0 + 1e-9;
@@ -203,6 +204,6 @@ impl<'a> Excuses<'a> {
 }
 
 fn is_in(app: &App, queue: &str) -> bool {
-    let leaf = rooted(&app.queue);
+    let leaf = full_path(&app.queue);
     leaf == queue || ancestors(&leaf).any(|above| above == queue)
 }

@@ -10,9 +10,10 @@ use allotter::Calculator;
 
 use super::amounts::{Amounts, CPU, Types};
 use super::books::{Books, Holder};
-use super::rules::{ancestors, rooted};
+use super::rules::ancestors;
 use super::turns::Moment;
 use super::{Cap, QueueRules, Rules};
+use crate::queue_path::full_path;
 
 const UNLIMITED: i128 = i128::MAX;
 /// Keeps a product that is a whole number on paper from being rounded away from it.
@@ -61,7 +62,7 @@ impl Limits {
 
     /// Before any app is submitted.
     pub(super) fn declare(&mut self, path: &str, rules: QueueRules) {
-        self.versions[0].1.queues.insert(rooted(path), Arc::new(rules));
+        self.versions[0].1.queues.insert(full_path(path), Arc::new(rules));
     }
 
     pub(super) fn reload(&mut self, change: u64, rules: Rules) {
@@ -115,7 +116,7 @@ impl Limits {
         if self.rules().queues.is_empty() {
             return Vec::new();
         }
-        let leaf = rooted(leaf);
+        let leaf = full_path(leaf);
         let mut holders: Vec<_> = ancestors(&leaf).map(|it| Holder::Parent(it.into())).collect();
         holders.reverse();
         holders.push(Holder::Leaf(leaf));

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::observation::Observation;
-use crate::scenario::{Scenario, Scheduler};
+use crate::scenario::{Feature, Scenario, Scheduler};
 
 /// By how many containers an app's holdings may differ.
 const CONTAINER_TOLERANCE: u32 = 1;
@@ -67,6 +67,8 @@ impl Pair<'_> {
             let app = format!("app {at} in {}", self.scenario.apps[at].queue);
             differ(&app, "active", [yarn.is_active, engine.is_active].map(u32::from), 0);
             differ(&app, "containers", [yarn.containers, engine.containers], CONTAINER_TOLERANCE);
+            let lent = if self.scenario.has(Feature::Lending) { CONTAINER_TOLERANCE } else { 0 };
+            differ(&app, "containers astray", [yarn.astray, engine.astray], lent);
             out.holdings += 1;
             out.equal_holdings += usize::from(yarn.containers == engine.containers);
         }
@@ -95,7 +97,11 @@ impl Pair<'_> {
         if unit == "cpu" && !self.scenario.counts_vcores {
             return None;
         }
-        let (whole, container) = if unit == "cpu" { (1000, 1000) } else { (1, 1024) };
+        let (whole, container) = match unit {
+            "cpu" => (1000, 1000),
+            "gpu" => (1, 1),
+            _ => (1, 1024),
+        };
         // YARN rounds each child's share to a whole MB or vcore, and a sibling may get the rest.
         let rounding = whole * self.queues_beside_and_above(path);
         // A limit is rounded to containers, after it has multiplied the guarantee's rounding.
@@ -161,8 +167,9 @@ impl Pair<'_> {
             let amount = self.both(path, &format!("{limit} {unit}"))[1].unwrap_or(0);
             amount as f64 / self.both("root", &format!("guarantee {unit}"))[1].unwrap_or(1) as f64
         };
-        let is_cpu_larger = self.scenario.counts_vcores && share("cpu") > share("memory");
-        is_cpu_larger == (unit == "cpu")
+        let units =
+            if self.scenario.counts_vcores { &["memory", "cpu", "gpu"][..] } else { &["memory"] };
+        units.contains(&unit) && units.iter().all(|&other| share(other) <= share(unit))
     }
 }
 

@@ -1,16 +1,19 @@
 //! A scenario on the engine, on one shard and a simulated clock.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
 use allotter::{
-    AppId, AppSpec, AskId, AskSpec, Config, Container, Event, Handle, NodeId, NodeSpec, Placement,
-    QueueMetrics, ReleaseReason, Reservations, ResourceType, Resources, Shard, Time,
+    AppId, AppSpec, AskId, AskSpec, Config, Container, Event, Handle, LocalityDelay, NodeId,
+    NodeSpec, Placement, QueueMetrics, ReleaseReason, Reservations, ResourceType, Resources, Shard,
+    Time,
 };
 use serde::Serialize;
 
 use crate::observation::{Figures, Holding, Observation};
-use crate::scenario::{App, Scenario, Scheduler, Wave};
+use crate::scenario::{App, Feature, LABEL, RELOADED, Scenario, Scheduler, Size, Wave};
+use crate::trace::Concession;
 
 const LONGEST_WAVE: Duration = Duration::from_secs(36_000);
 
@@ -32,25 +35,52 @@ pub struct Run {
 
 pub struct Runs {
     pub as_configured: Run,
-    pub without_reservations: Run,
+    /// At the start, and after a reload.
+    configs: Vec<Config>,
 }
 
 /// `folder` has the scenario's files.
 pub fn play(scenario: &Scenario, folder: &Path) -> anyhow::Result<Runs> {
-    // YARN's side lets the emptiest node heartbeat first.
-    let config = allotter::files::load(folder)?.config().clone().placement(Placement::Spread);
-    let unreserved = config.clone().reservations(Reservations::new().node_fraction(0.0));
-    Ok(Runs {
-        as_configured: run(scenario, config)?,
-        without_reservations: run(scenario, unreserved)?,
-    })
+    let reloaded = scenario.has(Feature::Reload).then(|| folder.join(RELOADED));
+    let mut configs = Vec::new();
+    for folder in [folder].into_iter().chain(reloaded.as_deref()) {
+        // YARN's side lets the emptiest node heartbeat first.
+        let config = allotter::files::load(folder)?.config().clone().placement(Placement::Spread);
+        // No file says which labels are lent.
+        configs.push(if scenario.has(Feature::Lending) {
+            config.non_exclusive_label(LABEL)
+        } else {
+            config
+        });
+    }
+    Ok(Runs { as_configured: run(scenario, &configs)?, configs })
 }
 
-fn run(scenario: &Scenario, config: Config) -> anyhow::Result<Run> {
-    let (handle, mut shards) = allotter::start(config)?;
+impl Runs {
+    /// Plays again, without the features that both sides give up under these concessions.
+    pub fn conceding(
+        &self,
+        scenario: &Scenario,
+        concessions: &BTreeSet<Concession>,
+    ) -> anyhow::Result<Run> {
+        let concede = |config: &Config| {
+            concessions.iter().fold(config.clone(), |config, concession| match concession {
+                Concession::Reservations => {
+                    config.reservations(Reservations::new().node_fraction(0.0))
+                }
+                Concession::LocalityDelays => config.locality_delay(LocalityDelay::NONE),
+                _ => config,
+            })
+        };
+        run(scenario, &self.configs.iter().map(concede).collect::<Vec<_>>())
+    }
+}
+
+fn run(scenario: &Scenario, configs: &[Config]) -> anyhow::Result<Run> {
+    let (handle, mut shards) = allotter::start(configs[0].clone())?;
     let (shard, now) = (shards.remove(0), Time::ZERO);
     let (nodes, apps, steps) = Default::default();
-    let mut host = Host { scenario, handle, shard, now, nodes, apps, steps, kills: 0 };
+    let mut host = Host { scenario, configs, handle, shard, now, nodes, apps, steps, kills: 0 };
     let mut run = Run::default();
     for wave in &scenario.waves {
         host.begin(wave)?;
@@ -64,12 +94,14 @@ fn run(scenario: &Scenario, config: Config) -> anyhow::Result<Run> {
 struct Submitted {
     id: AppId,
     ask: AskId,
-    containers: u32,
+    /// Oldest first.
+    containers: Vec<Container>,
     has_finished: bool,
 }
 
 struct Host<'a> {
     scenario: &'a Scenario,
+    configs: &'a [Config],
     handle: Handle,
     shard: Shard,
     now: Time,
@@ -81,26 +113,45 @@ struct Host<'a> {
 
 impl Host<'_> {
     fn begin(&mut self, wave: &Wave) -> anyhow::Result<()> {
-        for size in &wave.joining {
-            self.nodes.push(self.handle.add_node(&NodeSpec::new(size.resources()))?);
+        if wave.reloads {
+            self.handle.reload(self.configs[1].clone())?;
+        }
+        for node in &wave.joining {
+            let spec = NodeSpec::new(self.resources(node.size)).rack(&node.rack).label(node.label);
+            self.nodes.push(self.handle.add_node(&spec)?);
+        }
+        for app in self.apps.iter().filter(|app| !app.has_finished) {
+            let workers: Vec<_> = app.containers.iter().filter(|it| !it.is_master()).collect();
+            for worker in &workers[..workers.len() * wave.ending / 100] {
+                self.shard.release(worker.id())?;
+                self.handle.add(app.ask, 1, self.now)?;
+            }
         }
         wave.finishing.iter().try_for_each(|&app| self.finish(app))?;
         let arriving = &self.scenario.apps[self.apps.len()..][..wave.arriving];
         arriving.iter().try_for_each(|app| self.submit(app))
     }
 
+    fn resources(&self, size: Size) -> Resources {
+        size.resources(&self.configs[0])
+    }
+
     fn submit(&mut self, app: &App) -> anyhow::Result<()> {
-        let mut spec = AppSpec::new().queue(&app.queue).user(&app.user);
+        let mut spec = AppSpec::new().queue(&app.queue).user(&app.user).label(app.label);
         if self.scenario.scheduler == Scheduler::Capacity {
             spec = spec.priority(app.priority);
         }
         if let Some(master) = app.master {
-            spec = spec.master(master.resources());
+            spec = spec.master(self.resources(master));
         }
         let id = self.handle.submit(&spec, self.now)?;
-        let workers = AskSpec::new(app.worker.resources()).count(app.workers);
+        let workers = AskSpec::new(self.resources(app.worker))
+            .count(app.workers)
+            .relax_locality(!app.is_strict);
+        let workers =
+            app.hosts.iter().map(|&at| self.nodes[at]).fold(workers, AskSpec::prefer_host);
         let ask = self.handle.ask(id, &workers, self.now)?;
-        self.apps.push(Submitted { id, ask, containers: 0, has_finished: false });
+        self.apps.push(Submitted { id, ask, containers: Vec::new(), has_finished: false });
         Ok(())
     }
 
@@ -130,12 +181,12 @@ impl Host<'_> {
         match *event {
             Event::Granted(container) => {
                 let step = self.step(container, false);
-                self.apps[step.app].containers += 1;
+                self.apps[step.app].containers.push(container);
                 self.steps.push(step);
             }
             Event::Released(container, reason) => {
                 let step = self.step(container, true);
-                self.apps[step.app].containers -= 1;
+                self.apps[step.app].containers.retain(|it| it.id() != container.id());
                 if reason == ReleaseReason::Preempted {
                     self.kills += 1;
                     self.steps.push(step);
@@ -160,27 +211,50 @@ impl Host<'_> {
     }
 
     fn observe(&self, is_settled: bool) -> Observation {
-        let holding = |app: &Submitted| Holding {
-            is_active: self.handle.status(app.id).is_ok_and(|status| status.is_active()),
-            containers: app.containers,
+        let nodes: Vec<_> = self.scenario.nodes().collect();
+        let holding = |(app, spec): (&Submitted, &App)| {
+            let is_astray = |container: &&Container| {
+                let Step { node, is_master, .. } = self.step(**container, false);
+                nodes[node].label != spec.label
+                    || spec.is_strict && !is_master && !spec.hosts.contains(&node)
+            };
+            Holding {
+                is_active: self.handle.status(app.id).is_ok_and(|status| status.is_active()),
+                containers: app.containers.len() as u32,
+                astray: app.containers.iter().filter(is_astray).count() as u32,
+            }
         };
-        let metrics = self.handle.metrics();
-        let figures = |it: &QueueMetrics| (it.path().into(), figures(it, self.scenario.scheduler));
+        let (metrics, mut all) = (self.handle.metrics(), BTreeMap::<_, Figures>::new());
+        for queue in metrics.queues() {
+            all.entry(queue.path().into()).or_default().extend(figures(
+                queue,
+                self.scenario.scheduler,
+                &self.configs[0],
+            ));
+        }
         Observation {
-            figures: metrics.queues().iter().map(figures).collect(),
-            apps: self.apps.iter().map(holding).collect(),
+            figures: all,
+            apps: self.apps.iter().zip(&self.scenario.apps).map(holding).collect(),
             kills: self.kills,
             is_settled,
         }
     }
 }
 
-fn figures(queue: &QueueMetrics, scheduler: Scheduler) -> Figures {
+fn figures(queue: &QueueMetrics, scheduler: Scheduler, config: &Config) -> Figures {
     let mut figures = Figures::new();
     let mut put = |name: &str, figure: Option<u64>| {
         figures.extend(figure.and_then(|it| Some((name.into(), it.try_into().ok()?))));
     };
-    for (unit, kind) in [("memory", ResourceType::MEMORY), ("cpu", ResourceType::CPU)] {
+    let gpu = config.gpu_unit().map(|(kind, _)| ("gpu", kind));
+    for (unit, kind) in
+        [("memory", ResourceType::MEMORY), ("cpu", ResourceType::CPU)].into_iter().chain(gpu)
+    {
+        if !queue.label().is_empty() {
+            put(&format!("max {LABEL} {unit}"), queue.max().amount(kind));
+            put(&format!("guarantee {LABEL} {unit}"), Some(queue.guarantee().get(kind)));
+            continue;
+        }
         put(&format!("max {unit}"), queue.max().amount(kind));
         let mut put = |name: &str, amounts: Option<&Resources>| {
             put(&format!("{name} {unit}"), amounts.map(|it| it.get(kind)));

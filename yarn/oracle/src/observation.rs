@@ -27,11 +27,17 @@ pub struct Holding {
     pub is_active: bool,
     /// With its master.
     pub containers: u32,
+    /// Those of them on nodes of another label, or off the hosts that it insists on.
+    pub astray: u32,
 }
 
 impl fmt::Display for Holding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_active { self.containers.fmt(f) } else { f.write_str("inactive") }
+        match self {
+            Self { is_active: false, .. } => f.write_str("inactive"),
+            Self { astray: 0, containers, .. } => containers.fmt(f),
+            Self { astray, containers, .. } => write!(f, "{containers} ({astray} astray)"),
+        }
     }
 }
 

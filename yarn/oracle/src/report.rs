@@ -1,13 +1,13 @@
 //! The figures of a run, and the conditions that it must meet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use allotter_harness::output::Table;
 use serde::Serialize;
 
 use crate::compare::Difference;
 use crate::observation::Observation;
-use crate::scenario::{Scenario, Scheduler};
+use crate::scenario::{Feature, Scenario, Scheduler};
 use crate::trial::{Outcome, Trial, Verdict};
 
 const LEAST_DEMAND: f64 = 2.0;
@@ -33,6 +33,7 @@ pub struct Entry {
     pub seed: u64,
     pub scheduler: Scheduler,
     pub preempts: bool,
+    pub features: BTreeSet<Feature>,
     pub demand: f64,
     pub containers_per_active_app: [f64; 2],
     pub kills: [u32; 2],
@@ -96,6 +97,7 @@ impl Report {
             seed: scenario.seed,
             scheduler: scenario.scheduler,
             preempts: scenario.preempts,
+            features: scenario.features.clone(),
             demand: tenths(scenario.demand()),
             containers_per_active_app: ends.map(|end| tenths(end.containers_per_active_app())),
             kills: ends.map(|end| end.kills),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::scenario::{Scenario, Scheduler};
+use crate::scenario::{Feature, Scenario, Scheduler};
 
 /// `Concession.java` says what each does to YARN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -27,6 +27,7 @@ pub enum Concession {
     UnmanagedMasters,
     WaitingUsers,
     Overtaking,
+    LocalityDelays,
     Reservations,
 }
 
@@ -48,6 +49,7 @@ impl Concession {
             Self::UsersOfMasters => "The limit on a user's masters divides by",
             Self::UnmanagedMasters => "An unmanaged master is charged",
             Self::Overtaking => "An app whose next container would pass a maximum",
+            Self::LocalityDelays => "Locality delays count heartbeats",
             Self::Reservations => "A reserved node serves nobody else",
         }
     }
@@ -73,7 +75,14 @@ impl Concession {
             ),
         };
         let with_preemption = with_preemption.iter().filter(|_| scenario.preempts);
-        [Heartbeats, Reservations].iter().chain(always).chain(with_preemption).copied().collect()
+        let delays = scenario.has(Feature::Locality).then_some(&LocalityDelays);
+        [Heartbeats, Reservations]
+            .iter()
+            .chain(delays)
+            .chain(always)
+            .chain(with_preemption)
+            .copied()
+            .collect()
     }
 }
 

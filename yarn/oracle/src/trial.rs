@@ -13,7 +13,7 @@ use crate::engine::{self, Runs};
 use crate::faults::Fault;
 use crate::observation::Observation;
 use crate::report::weakness;
-use crate::scenario::{App, Scenario};
+use crate::scenario::{App, Node, Scenario};
 use crate::trace::{self, Concession};
 use crate::yarn::Yarn;
 
@@ -83,21 +83,38 @@ impl Trial {
 
     /// What each app holds after each wave, the differences and the verdict.
     pub fn describe(&self, outcome: &Outcome) -> String {
-        let mut lines = vec![format!("Its files are in {}", self.folder.display())];
+        let mut lines = vec![format!(
+            "It has {:?}, and its files are in {}",
+            self.scenario.features,
+            self.folder.display()
+        )];
         let ends = self.yarn.iter().zip(&outcome.engine.as_configured.observations);
         for (at, (wave, (yarn, engine))) in self.scenario.waves.iter().zip(ends).enumerate() {
-            let columns = ["user", "master", "worker", "wants", "YARN", "engine"];
+            let columns = ["user", "priority", "master", "worker", "on", "wants", "YARN", "engine"];
             let mut table = Table::new(&format!("Wave {at}"), columns);
             for (at, (yarn, engine)) in yarn.apps.iter().zip(&engine.apps).enumerate() {
-                let App { queue, user, master, worker, workers, .. } = &self.scenario.apps[at];
+                let App { queue, user, master, worker, workers, label, hosts, is_strict, priority } =
+                    &self.scenario.apps[at];
+                let only = if *is_strict { "only " } else { "" };
+                let place = if hosts.is_empty() {
+                    label.to_string()
+                } else {
+                    format!("{label} {only}{hosts:?}")
+                };
                 let master = master.as_ref().map_or(&"none" as &dyn Display, |it| it);
-                let cells: [&dyn Display; 6] = [user, master, worker, workers, yarn, engine];
+                let cells: [&dyn Display; 8] =
+                    [user, priority, master, worker, &place, workers, yarn, engine];
                 table.row(&format!("app {at} in {queue}"), cells);
             }
-            table
-                .row("kills", ["", "", "", "", &yarn.kills.to_string(), &engine.kills.to_string()]);
+            table.row(
+                "kills",
+                ["", "", "", "", "", "", &yarn.kills.to_string(), &engine.kills.to_string()],
+            );
             lines.push(format!("\n{table}"));
-            lines.extend(wave.joining.iter().map(|size| format!(" a node of {size} joined")));
+            let joined = |Node { size, rack, label }: &Node| {
+                format!(" a node of {size} joined in {rack} {label}")
+            };
+            lines.extend(wave.joining.iter().map(joined));
         }
         lines.extend(outcome.comparison.differences.iter().map(ToString::to_string));
         lines.push(format!("{:?}", outcome.verdict));
@@ -119,9 +136,7 @@ impl Trial {
         engine: &Runs,
         yarn: &mut Yarn,
     ) -> anyhow::Result<Vec<Difference>> {
-        let is_unreserved = concessions.contains(&Concession::Reservations);
-        let engine =
-            if is_unreserved { &engine.without_reservations } else { &engine.as_configured };
+        let engine = engine.conceding(&self.scenario, concessions)?;
         let again = yarn.play((&self.scenario, &self.folder), concessions, &engine.steps);
         let again = again.with_context(|| format!("YARN failed on {}", self.folder.display()))?;
         Ok(compare(&self.scenario, &again, &engine.observations).differences)

@@ -1,4 +1,4 @@
-//! Real YARN, in one JVM that answers a scenario a line.
+//! Real YARN, in a JVM that answers a scenario a line.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,15 +11,16 @@ use serde_json::json;
 
 use crate::engine::Step;
 use crate::observation::Observation;
-use crate::scenario::Scenario;
+use crate::scenario::{Feature, Scenario};
 use crate::trace::Concession;
 
 /// Of the questions, as the Java side knows it.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub struct Yarn {
-    process: Child,
-    output: BufReader<ChildStdout>,
+    script: PathBuf,
+    /// Without GPUs and with them. Hadoop's classes count the resource types once, as they load.
+    jvms: [Option<Jvm>; 2],
     /// Where answers are kept, if they may be used again. A new Java build empties it.
     answers: Option<PathBuf>,
 }
@@ -28,17 +29,13 @@ impl Yarn {
     /// `project` is the root of the checkout.
     pub fn start(project: &Path, reuses_answers: bool) -> anyhow::Result<Self> {
         let script = project.join("yarn/run");
-        let mut command = Command::new(&script);
-        command.arg("oracle.Oracle").stdin(Stdio::piped()).stdout(Stdio::piped());
-        command.env("JAVA_FLAGS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
-        let mut process =
-            command.spawn().with_context(|| format!("cannot run {}", script.display()))?;
-        let output = BufReader::new(process.stdout.take().expect("it is piped"));
-        let answers = reuses_answers.then(|| project.join("target/yarn/answers"));
-        let mut yarn = Self { process, output, answers };
         // Its greeting comes after the build, and so after stale answers have gone.
-        yarn.read_line().context("YARN did not start")?;
-        Ok(yarn)
+        let jvms = [Some(Jvm::start(&script)?), None];
+        Ok(Self {
+            script,
+            jvms,
+            answers: reuses_answers.then(|| project.join("target/yarn/answers")),
+        })
     }
 
     /// `folder` has the scenario's files, and `steps` are the engine's.
@@ -48,10 +45,10 @@ impl Yarn {
         concessions: &BTreeSet<Concession>,
         steps: &[Vec<Step>],
     ) -> anyhow::Result<Vec<Observation>> {
-        let Scenario { scheduler, apps, waves, .. } = scenario;
+        let Scenario { scheduler, features, apps, waves, .. } = scenario;
         let question = json!({
             "version": VERSION, "folder": folder, "scheduler": scheduler, "apps": apps,
-            "waves": waves, "concessions": concessions, "steps": steps,
+            "features": features, "waves": waves, "concessions": concessions, "steps": steps,
         });
         let question = question.to_string();
         let mut hasher = DefaultHasher::new();
@@ -61,13 +58,36 @@ impl Yarn {
         if let Some(observations) = old.and_then(|answer| serde_json::from_str(&answer).ok()) {
             return Ok(observations);
         }
-        writeln!(self.process.stdin.as_ref().expect("it is piped"), "{question}")?;
-        let answer = self.read_line()?;
+        let jvm = match &mut self.jvms[usize::from(scenario.has(Feature::Gpus))] {
+            Some(jvm) => jvm,
+            absent => absent.insert(Jvm::start(&self.script)?),
+        };
+        writeln!(jvm.process.stdin.as_ref().expect("it is piped"), "{question}")?;
+        let answer = jvm.read_line()?;
         if let Some((folder, path)) = self.answers.as_ref().zip(kept) {
             std::fs::create_dir_all(folder)?;
             std::fs::write(path, &answer)?;
         }
         serde_json::from_str(&answer).context("YARN's answer cannot be read")
+    }
+}
+
+struct Jvm {
+    process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Jvm {
+    fn start(script: &Path) -> anyhow::Result<Self> {
+        let mut command = Command::new(script);
+        command.arg("oracle.Oracle").stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.env("JAVA_FLAGS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        let mut process =
+            command.spawn().with_context(|| format!("cannot run {}", script.display()))?;
+        let output = BufReader::new(process.stdout.take().expect("it is piped"));
+        let mut jvm = Self { process, output };
+        jvm.read_line().context("YARN did not start")?;
+        Ok(jvm)
     }
 
     fn read_line(&mut self) -> anyhow::Result<String> {
@@ -77,7 +97,7 @@ impl Yarn {
     }
 }
 
-impl Drop for Yarn {
+impl Drop for Jvm {
     /// Waiting closes its input, at the end of which it exits.
     fn drop(&mut self) {
         _ = self.process.wait();

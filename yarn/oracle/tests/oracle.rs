@@ -86,11 +86,12 @@ fn a_scenario_that_proves_too_little_is_named() {
 fn a_run_fails_on_each_condition() {
     let failures = |change: fn(&mut Report)| {
         let entry = |seed| {
-            let Scenario { scheduler, preempts, .. } = generate::scenario(seed);
+            let Scenario { scheduler, preempts, features, .. } = generate::scenario(seed);
             Entry {
                 seed,
                 scheduler,
                 preempts,
+                features,
                 demand: 2.0,
                 containers_per_active_app: [10.0; 2],
                 kills: [1; 2],

@@ -1,13 +1,20 @@
 //! The FairScheduler's files.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
-use super::{Dice, Properties, Queue, USERS};
-use crate::scenario::{Scenario, Size};
+use super::{Dice, GPU, Properties, Queue, USERS};
+use crate::scenario::{Feature, Scenario, Size};
 
 const CLASS: &str = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
 
-pub fn configure(dice: &mut Dice, root: &Queue, site: &mut Properties, scenario: &mut Scenario) {
+/// Gives the queue file, and the one that a reload brings.
+pub fn configure(
+    dice: &mut Dice,
+    root: &Queue,
+    site: &mut Properties,
+    scenario: &Scenario,
+) -> [String; 2] {
     let key = |name| format!("yarn.scheduler.fair.{name}");
     site.set("yarn.resourcemanager.scheduler.class", CLASS);
     site.set_some(&key("sizebasedweight"), dice.maybe(15, &[true]));
@@ -18,14 +25,18 @@ pub fn configure(dice: &mut Dice, root: &Queue, site: &mut Properties, scenario:
         site.set_some(&key("waitTimeBeforeKill"), dice.maybe(40, &[0, 5000]));
         site.set_some(&key("am.preemption"), dice.maybe(30, &[false]));
     }
+    if scenario.has(Feature::Locality) && dice.chance(40) {
+        site.set(&key("locality.threshold.node"), 0.5);
+        site.set(&key("locality.threshold.rack"), 0.5);
+    }
     let (cluster, preempts) = (scenario.cluster(), scenario.preempts);
-    let mut file = Allocations { dice, cluster, preempts, xml: String::new() };
-    file.defaults();
-    let policy = file.dice.pick(&["fair", "drf"]);
-    file.queue(root, policy);
-    scenario
-        .files
-        .insert("fair-scheduler.xml", format!("<allocations>\n{}</allocations>\n", file.xml));
+    let policy = if scenario.has(Feature::Gpus) { "drf" } else { dice.pick(&["fair", "drf"]) };
+    [(); 2].map(|()| {
+        let mut file = Allocations { dice, cluster, preempts, xml: String::new() };
+        file.defaults();
+        file.queue(root, policy);
+        format!("<allocations>\n{}</allocations>\n", file.xml)
+    })
 }
 
 struct Allocations<'a> {
@@ -65,12 +76,17 @@ impl Allocations<'_> {
     }
 
     fn queue(&mut self, queue: &Queue, policy: &str) {
-        self.xml += &format!("<queue name=\"{}\">\n", queue.name());
+        let kind = if queue.creates { " type=\"parent\"" } else { "" };
+        self.xml += &format!("<queue name=\"{}\"{kind}>\n", queue.name());
         self.element("schedulingPolicy", policy);
         if queue.path != "root" {
             self.terms(queue);
         }
-        for child in &queue.children {
+        if queue.creates {
+            let most = self.amounts(15..=60);
+            self.maybe("maxChildResources", 40, &[most]);
+        }
+        for child in queue.children.iter().filter(|_| !queue.creates) {
             // YARN allows no drf under fair, and fifo only on a leaf.
             let inherited = self.dice.maybe(25, &["fair"]).unwrap_or(policy);
             let policy = if child.is_leaf() && self.dice.chance(20) { "fifo" } else { inherited };
@@ -79,10 +95,19 @@ impl Allocations<'_> {
         self.xml += "</queue>\n";
     }
 
+    /// A percentage of the cluster, as amounts.
+    fn amounts(&mut self, percent: RangeInclusive<u64>) -> String {
+        let Size { memory_mb, vcores, gpus } = self.cluster.percent(self.dice.roll(percent));
+        match self.cluster.gpus {
+            0 => format!("{memory_mb} mb, {vcores} vcores"),
+            _ => format!("memory-mb={memory_mb}, vcores={vcores}, {GPU}={}", gpus.max(2)),
+        }
+    }
+
     fn terms(&mut self, queue: &Queue) {
         self.maybe("weight", 70, &[0.0, 0.5, 0.5, 1.5, 2.0, 2.0, 3.0, 3.0, 4.0, 5.0, 10.0]);
-        let min = self.cluster.percent(self.dice.roll(5..=40));
-        self.maybe("minResources", 25, &[format!("{} mb, {} vcores", min.memory_mb, min.vcores)]);
+        let min = self.amounts(5..=40);
+        self.maybe("minResources", 25, &[min]);
         let [memory, cpu] = [(); 2].map(|()| self.dice.roll(15..=80));
         let (mb, vcores) =
             (self.cluster.percent(memory).memory_mb, self.cluster.percent(cpu).vcores);
@@ -92,7 +117,9 @@ impl Allocations<'_> {
             format!("{memory}%"),
             format!("{cpu}% cpu, {memory}% memory"),
         ];
-        self.maybe("maxResources", 25, &spellings);
+        // The other spellings leave a queue no GPUs.
+        let with_gpus = [self.amounts(15..=80), format!("{memory}%")];
+        self.maybe("maxResources", 25, if self.cluster.gpus > 0 { &with_gpus } else { &spellings });
         self.maybe("maxRunningApps", 15, &[1, 2, 3]);
         if queue.is_leaf() {
             self.maybe("maxAMShare", 30, &[-1.0, 0.05, 0.1, 0.25, 1.0]);

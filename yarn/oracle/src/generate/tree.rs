@@ -5,6 +5,8 @@ use super::Dice;
 pub struct Queue {
     pub path: String,
     pub children: Vec<Queue>,
+    /// Whether its children are not declared, and are created for their apps.
+    pub creates: bool,
 }
 
 impl Queue {
@@ -17,15 +19,31 @@ impl Queue {
     fn parent(dice: &mut Dice, path: String, levels: u64) -> Self {
         let count = dice.roll(2..=if levels > 2 { 3 } else { 4 }) as usize;
         let child = |name| {
-            let path = format!("{path}.{name}");
+            let path = beneath(&path, name);
             if levels > 1 && dice.chance(45) {
                 Self::parent(dice, path, levels - 1)
             } else {
-                Self { path, children: Vec::new() }
+                Self::leaf(path)
             }
         };
         let children = ('a'..).take(count).map(child).collect();
-        Self { path, children }
+        Self { path, children, creates: false }
+    }
+
+    fn leaf(path: String) -> Self {
+        Self { path, children: Vec::new(), creates: false }
+    }
+
+    /// Turns one leaf into a parent of created ones.
+    pub fn create_some_leaves(&mut self, dice: &mut Dice) {
+        if self.is_leaf() {
+            let names = ('m'..).take(dice.roll(2..=3) as usize);
+            self.children = names.map(|name| Self::leaf(beneath(&self.path, name))).collect();
+            self.creates = true;
+        } else {
+            let at = dice.roll(0..=self.children.len() as u64 - 1);
+            self.children[at as usize].create_some_leaves(dice);
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -42,4 +60,9 @@ impl Queue {
         }
         self.children.iter().flat_map(Self::leaves).collect()
     }
+}
+
+/// No two queues have one name, or YARN's preemption within a leaf throws.
+fn beneath(parent: &str, letter: char) -> String {
+    format!("{parent}.{}{letter}", parent.rsplit_once('.').map_or("", |it| it.1))
 }

@@ -3,6 +3,7 @@ package allotter.yarn.oracle;
 import allotter.yarn.rig.Fakes;
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -33,26 +34,48 @@ import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** The CapacityScheduler, with its preemption policy run on our clock. */
 final class CapacitySide implements Side {
-  private static final String PARTITION = "";
+  private static final int ENOUGH_CHANCES = 1000;
 
   private final CapacityScheduler scheduler = new CapacityScheduler();
   private final Set<Concession> concessions;
   private final Rig rig;
   private final ProportionalCapacityPreemptionPolicy policy;
-  private final List<CSQueue> queues;
-  private final List<AbstractLeafQueue> leaves;
+  private final YarnConfiguration site;
 
   CapacitySide(Path folder, YarnConfiguration conf, Clock clock, Set<Concession> concessions) {
     this.concessions = concessions;
-    conf.addResource(new org.apache.hadoop.fs.Path(folder.resolve("capacity-scheduler.xml").toUri()));
-    conf.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
-    scheduler.setClock(clock);
-    rig = new Rig(scheduler, conf);
+    site = conf;
+        scheduler.setClock(clock);
+        rig = new Rig(scheduler, withQueues(folder));
     boolean preempts = conf.getBoolean(YarnConfiguration.RM_SCHEDULER_ENABLE_MONITORS, false);
     policy = preempts ? new ProportionalCapacityPreemptionPolicy(rig.context(), scheduler, clock) : null;
-    queues = List.copyOf(scheduler.getCapacitySchedulerQueueManager().getQueues().values());
-    leaves = queues.stream().filter(AbstractLeafQueue.class::isInstance).map(AbstractLeafQueue.class::cast).toList();
-  }
+    }
+
+    private YarnConfiguration withQueues(Path folder) {
+        var conf = new YarnConfiguration(site);
+        conf.addResource(new org.apache.hadoop.fs.Path(folder.resolve("capacity-scheduler.xml").toUri()));
+        conf.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
+        return conf;
+    }
+
+    private List<CSQueue> queues() {
+        return List.copyOf(scheduler.getCapacitySchedulerQueueManager().getQueues().values());
+    }
+
+    private List<AbstractLeafQueue> leaves() {
+        return queues().stream().filter(AbstractLeafQueue.class::isInstance).map(AbstractLeafQueue.class::cast).toList();
+    }
+
+    @Override
+    public void reload(Path folder) throws IOException {
+        scheduler.reinitialize(withQueues(folder), rig.context());
+    }
+
+    @Override
+    public void removeEmptyQueues() {
+        leaves().stream().filter(leaf -> leaf.isDynamicQueue() && leaf.getNumApplications() == 0)
+                .forEach(leaf -> Fakes.call(scheduler, "removeQueue", leaf));
+    }
 
   @Override
   public Rig rig() {
@@ -66,7 +89,7 @@ final class CapacitySide implements Side {
   public void change(Runnable change, Question.Job arriving) {
     Map<AtomicInteger, Integer> counts = new HashMap<>();
     if (concessions.contains(Concession.USERS_OF_MASTERS)) {
-      for (AbstractLeafQueue leaf : leaves) {
+      for (AbstractLeafQueue leaf : leaves()) {
         Set<String> users = new HashSet<>();
         leaf.getAllApplications().forEach(app -> users.add(app.getUser()));
         ((List<?>) Fakes.read(leaf, "nonRunnableApps")).forEach(app -> users.add(((FiCaSchedulerApp) app).getUser()));
@@ -93,9 +116,13 @@ final class CapacitySide implements Side {
 
   @Override
   public void heartbeat(Node node) {
-    Resource room = node.state().getUnallocatedResource();
+    if (concessions.contains(Concession.LOCALITY_DELAYS)) {
+            activeApps().forEach(app -> app.getSchedulerKeys().forEach(key ->
+                    Fakes.call(app, "setSchedulingOpportunities", key, ENOUGH_CHANCES)));
+        }
+        Resource room = node.state().getUnallocatedResource();
     heartbeatWithout(node, app -> concessions.contains(Concession.RESERVATIONS) && !fits(nextSizeOf(app), room)
-        || concessions.contains(Concession.OVERTAKING) && !fitsUnderMaxima(app));
+        || concessions.contains(Concession.OVERTAKING) && !fitsUnderMaxima(app, node.state().getPartition()));
   }
 
   @Override
@@ -112,7 +139,7 @@ final class CapacitySide implements Side {
   }
 
   private Stream<FiCaSchedulerApp> activeApps() {
-    return leaves.stream().flatMap(leaf -> leaf.getApplications().stream());
+    return leaves().stream().flatMap(leaf -> leaf.getApplications().stream());
   }
 
   private static Resource nextSizeOf(FiCaSchedulerApp app) {
@@ -120,18 +147,31 @@ final class CapacitySide implements Side {
     return ask == null ? Resources.none() : ask.getPerAllocationResource();
   }
 
-  private boolean fitsUnderMaxima(FiCaSchedulerApp app) {
-    return lineage(app.getCSLeafQueue()).allMatch(queue ->
-        fits(Resources.add(queue.getUsedResources(), nextSizeOf(app)), queue.getEffectiveMaxCapacity(PARTITION)));
-  }
+  private boolean fitsUnderMaxima(FiCaSchedulerApp app, String label) {
+        // Maxima do not bind a borrower.
+        return !labelOf(app).equals(label) || lineage(app.getCSLeafQueue()).allMatch(queue ->
+                fits(Resources.add(used(queue, label), nextSizeOf(app)), queue.getEffectiveMaxCapacity(label)));
+    }
 
-  private boolean fits(Resource size, Resource room) {
+    private static String labelOf(FiCaSchedulerApp app) {
+        return app.getAppSchedulingInfo().getRequestedPartitions().contains(Question.LABEL) ? Question.LABEL : "";
+    }
+
+    private static Resource used(CSQueue queue, String label) {
+        return queue.getQueueResourceUsage().getUsed(label);
+    }
+
+    private Resource whole(String label) {
+        return rig.context().getNodeLabelManager().getResourceByLabel(label, scheduler.getClusterResource());
+    }
+
+    private boolean fits(Resource size, Resource room) {
     return scheduler.getResourceCalculator().fitsIn(size, room);
   }
 
-  private int compare(Resource a, Resource b) {
-    return scheduler.getResourceCalculator().compare(scheduler.getClusterResource(), a, b);
-  }
+  private int compare(String label, Resource a, Resource b) {
+        return scheduler.getResourceCalculator().compare(whole(label), a, b);
+    }
 
   @Override
   public long preemptionIntervalMs() {
@@ -141,7 +181,7 @@ final class CapacitySide implements Side {
   @Override
   public void preempt() {
     boolean hasTaker = !concessions.contains(Concession.NEEDLESS_KILLS) || activeApps().anyMatch(app ->
-        leaves.stream().anyMatch(giver -> isOwed(app, giver, 0, nextSizeOf(app))));
+        leaves().stream().anyMatch(giver -> isOwed(app, giver, 0, nextSizeOf(app))));
     boolean hasVictim = !concessions.contains(Concession.CAPACITY_VICTIMS) || activeApps().anyMatch(this::canSpareOne);
     if (hasTaker && hasVictim) {
       policy.editSchedule();
@@ -151,35 +191,37 @@ final class CapacitySide implements Side {
 
   private boolean canSpareOne(FiCaSchedulerApp app) {
     AbstractLeafQueue leaf = app.getCSLeafQueue();
-    return !leaf.getPreemptionDisabled() && app.getLiveContainers().stream()
-        .map(held -> Resources.subtract(leaf.getUsedResources(), held.getAllocatedResource()))
-        .anyMatch(kept -> compare(kept, leaf.getEffectiveCapacity(PARTITION)) >= 0);
+    return !leaf.getPreemptionDisabled() && app.getLiveContainers().stream().anyMatch(held -> {
+            String label = held.getNodeLabelExpression();
+            Resource kept = Resources.subtract(used(leaf, label), held.getAllocatedResource());
+            return compare(label, kept, leaf.getEffectiveCapacity(label)) >= 0;
+        });
   }
 
   /** YARN's guarantee drops the fraction of a vcore, which {@code moreVcores} can make up for. */
   private boolean isOwed(FiCaSchedulerApp app, AbstractLeafQueue giver, int moreVcores, Resource moved) {
     AbstractLeafQueue leaf = app.getCSLeafQueue();
-    Resource lack = Resources.subtract(leaf.getEffectiveCapacity(PARTITION), leaf.getUsedResources());
+    String label = labelOf(app);
+        Resource lack = Resources.subtract(leaf.getEffectiveCapacity(label), used(leaf, label));
     lack.setVirtualCores(lack.getVirtualCores() + moreVcores);
     return !Resources.isNone(nextSizeOf(app))
-        && (!scheduler.getResourceCalculator().isAnyMajorResourceZeroOrNegative(lack) || parentLags(leaf, giver, moved))
-        && compare(leaf.getUser(app.getUser()).getUsed(), userLimitOf(app)) <= 0;
+        && (!scheduler.getResourceCalculator().isAnyMajorResourceZeroOrNegative(lack) || parentLags(leaf, giver, label, moved))
+        && compare(label, leaf.getUser(app.getUser()).getUsed(label), userLimitOf(app, label)) <= 0;
   }
 
   /**
    * Whether, where their paths part, the leaf is beneath a parent that is served less well than the giver's side,
    * even once {@code moved} has changed hands.
    */
-  private boolean parentLags(AbstractLeafQueue leaf, AbstractLeafQueue giver, Resource moved) {
+  private boolean parentLags(AbstractLeafQueue leaf, AbstractLeafQueue giver, String label, Resource moved) {
     return lineage(leaf).skip(1).anyMatch(own -> lineage(giver).anyMatch(other ->
         own.getParent() == other.getParent()
-            && partOfGuarantee(own, Resources.add(own.getUsedResources(), moved))
-                < partOfGuarantee(other, Resources.subtract(other.getUsedResources(), moved))));
+            && partOfGuarantee(own, label, Resources.add(used(own, label), moved))
+                < partOfGuarantee(other, label, Resources.subtract(used(other, label), moved))));
   }
 
-  private float partOfGuarantee(CSQueue queue, Resource used) {
-    Resource guarantee = queue.getEffectiveCapacity(PARTITION);
-    return scheduler.getResourceCalculator().divide(scheduler.getClusterResource(), used, guarantee);
+  private float partOfGuarantee(CSQueue queue, String label, Resource used) {
+        return scheduler.getResourceCalculator().divide(whole(label), used, queue.getEffectiveCapacity(label));
   }
 
   private static Stream<CSQueue> lineage(CSQueue queue) {
@@ -189,8 +231,9 @@ final class CapacitySide implements Side {
   @Override
   public boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim) {
     AbstractLeafQueue leaf = scheduler.getApplicationAttempt(victim.getApplicationAttemptId()).getCSLeafQueue();
-    return policy != null && isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
-        && !leaf.getPreemptionDisabled() && compare(leaf.getUsedResources(), leaf.getEffectiveCapacity(PARTITION)) > 0;
+    String label = victim.getNodeLabelExpression();
+        return policy != null && isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
+                && !leaf.getPreemptionDisabled() && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0;
   }
 
   @Override
@@ -201,12 +244,16 @@ final class CapacitySide implements Side {
   @Override
   public Map<String, Map<String, Long>> figures() {
     Map<String, Map<String, Long>> all = new TreeMap<>();
-    for (CSQueue queue : queues) {
+    for (CSQueue queue : queues()) {
       Map<String, Long> figures = new TreeMap<>();
       all.put(queue.getQueuePath(), figures);
-      Observation.put(figures, "guarantee", queue.getEffectiveCapacity(PARTITION));
-      Observation.put(figures, "max", queue.getEffectiveMaxCapacity(PARTITION));
-      Observation.put(figures, "reserved", queue.getQueueResourceUsage().getReserved());
+      Observation.put(figures, "guarantee", queue.getEffectiveCapacity(""));
+      Observation.put(figures, "max", queue.getEffectiveMaxCapacity(""));
+      if (rig.context().getNodeLabelManager().containsNodeLabel(Question.LABEL)) {
+                Observation.put(figures, "guarantee " + Question.LABEL, queue.getEffectiveCapacity(Question.LABEL));
+                Observation.put(figures, "max " + Question.LABEL, queue.getEffectiveMaxCapacity(Question.LABEL));
+            }
+            Observation.put(figures, "reserved", queue.getQueueResourceUsage().getReserved());
       Observation.putCount(figures, "max_running_apps", ((AbstractCSQueue) queue).getMaxParallelApps());
       if (queue instanceof AbstractLeafQueue leaf) {
         Observation.putCount(figures, "max_apps", leaf.getMaxApplications());
@@ -214,15 +261,15 @@ final class CapacitySide implements Side {
         Observation.put(figures, "am_limit", leaf.getAMResourceLimit());
         Observation.put(figures, "user_am_limit", leaf.getUserAMResourceLimit());
         leaf.getApplications().forEach(app ->
-            Observation.put(figures, "user_limit " + app.getUser(), userLimitOf(app)));
+            Observation.put(figures, "user_limit " + app.getUser(), userLimitOf(app, "")));
       }
     }
     return all;
   }
 
-  private Resource userLimitOf(FiCaSchedulerApp app) {
+  private Resource userLimitOf(FiCaSchedulerApp app, String label) {
     return app.getCSLeafQueue().getResourceLimitForActiveUsers(
-        app.getUser(), scheduler.getClusterResource(), PARTITION, SchedulingMode.RESPECT_PARTITION_EXCLUSIVITY);
+        app.getUser(), scheduler.getClusterResource(), label, SchedulingMode.RESPECT_PARTITION_EXCLUSIVITY);
   }
 
   @Override

@@ -2,10 +2,12 @@ package allotter.yarn.oracle;
 
 /** A way to make YARN behave as the engine is documented to. The Rust side's {@code trace.rs} has their rows. */
 enum Concession {
-  /** Nodes heartbeat in the order of the engine's grants. YARN still chooses the apps. */
+  /** YARN chooses each app, and its container goes to the node that the engine chose for that app. */
   HEARTBEATS,
   /** No node is reserved, on either side. */
   RESERVATIONS,
+    /** No ask waits for the nodes that it prefers, on either side. */
+    LOCALITY_DELAYS,
   /** An app whose next container would pass a maximum steps aside. */
   OVERTAKING,
   /** An unmanaged master is not charged. */

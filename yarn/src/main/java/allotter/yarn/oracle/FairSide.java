@@ -3,6 +3,7 @@ package allotter.yarn.oracle;
 import allotter.yarn.rig.Fakes;
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -49,12 +50,20 @@ final class FairSide implements Side {
     if (concessions.contains(Concession.RESERVATIONS)) {
       conf.setFloat(FairSchedulerConfiguration.RESERVABLE_NODES, 0);
     }
-    conf.set(FairSchedulerConfiguration.ALLOCATION_FILE, folder.resolve("fair-scheduler.xml").toString());
+    if (concessions.contains(Concession.LOCALITY_DELAYS)) {
+            conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_NODE, -1);
+            conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_RACK, -1);
+        }
+        conf.set(FairSchedulerConfiguration.ALLOCATION_FILE, folder.resolve("fair-scheduler.xml").toString());
     scheduler.setClock(clock);
     rig = new Rig(scheduler, conf);
     preemptionThread = Fakes.read(scheduler, "preemptionThread");
     // YARN looks for victims in the order of a hash table. The engine's is the order of joining.
     Fakes.write(scheduler.getNodeTracker(), "nodes", new LinkedHashMap<>());
+        putZeroWeightsLast();
+    }
+
+    private void putZeroWeightsLast() {
     if (concessions.contains(Concession.ZERO_WEIGHTS)) {
       scheduler.getQueueManager().getQueues().stream()
           .filter(queue -> queue.getPolicy() instanceof DominantResourceFairnessPolicy)
@@ -79,7 +88,20 @@ final class FairSide implements Side {
   @Override
   public void change(Runnable change, Question.Job arriving) {
     change.run();
-  }
+    }
+
+    @Override
+    public void reload(Path folder) throws IOException {
+        Fakes.write(Fakes.read(scheduler, "allocsLoader"), "allocFile",
+                new org.apache.hadoop.fs.Path(folder.resolve("fair-scheduler.xml").toUri()));
+        scheduler.reinitialize(scheduler.getConfig(), rig.context());
+        putZeroWeightsLast();
+    }
+
+    @Override
+    public void removeEmptyQueues() {
+        scheduler.getQueueManager().removeEmptyDynamicQueues();
+    }
 
   @Override
   public void heartbeat(Node node) {

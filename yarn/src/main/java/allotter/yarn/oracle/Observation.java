@@ -3,10 +3,11 @@ package allotter.yarn.oracle;
 import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.ResourceInformation;
 
 /** The state of a settled cluster. The Rust side's {@code observation.rs} says what the fields mean. */
 record Observation(Map<String, Map<String, Long>> figures, List<Holding> apps, int kills, boolean isSettled) {
-  record Holding(boolean isActive, int containers) {}
+  record Holding(boolean isActive, int containers, long astray) {}
 
   static void putCount(Map<String, Long> figures, String name, int count) {
     if (count < Integer.MAX_VALUE) {
@@ -14,7 +15,7 @@ record Observation(Map<String, Map<String, Long>> figures, List<Holding> apps, i
     }
   }
 
-  /** Adds a figure for memory and one for CPU. YARN's "no limit" is left out. */
+  /** Adds a figure for each type. YARN's "no limit" is left out. */
   static void put(Map<String, Long> figures, String name, Resource amount) {
     if (amount.getMemorySize() < Integer.MAX_VALUE) {
       figures.put(name + " memory", amount.getMemorySize());
@@ -22,5 +23,8 @@ record Observation(Map<String, Map<String, Long>> figures, List<Holding> apps, i
     if (amount.getVirtualCores() < Integer.MAX_VALUE) {
       figures.put(name + " cpu", amount.getVirtualCores() * 1000L);
     }
+        if (amount.getResources().length > 2 && amount.getResourceValue(ResourceInformation.GPU_URI) < Integer.MAX_VALUE) {
+            figures.put(name + " gpu", amount.getResourceValue(ResourceInformation.GPU_URI));
+        }
   }
 }

@@ -4,20 +4,26 @@ import allotter.yarn.rig.App;
 import allotter.yarn.rig.Fakes;
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.Consumer;
+import org.apache.hadoop.yarn.api.records.ContainerState;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.NodeLabel;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEventType;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerUtils;
 import org.apache.hadoop.yarn.util.Clock;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** One scenario on one scheduler: the nodes' heartbeats, the apps' masters, and the clock. */
@@ -37,23 +43,35 @@ final class Play {
   private int kills;
   private boolean hasDemandChanged;
 
-  private Play(Question question) {
+  private Play(Question question) throws IOException {
     this.question = question;
     Path folder = Path.of(question.folder).toAbsolutePath();
     var conf = new YarnConfiguration(DEFAULTS);
     conf.addResource(new org.apache.hadoop.fs.Path(folder.resolve("yarn-site.xml").toUri()));
-    Clock clock = () -> nowMs;
+    // A scheduler counts the types as it is made.
+        ResourceUtils.resetResourceTypes(conf);
+        Clock clock = () -> nowMs;
     side = question.scheduler.equals("fair")
         ? new FairSide(folder, conf, clock, question.concessions)
         : new CapacitySide(folder, conf, clock, question.concessions);
     rig = side.rig();
+        if (question.features.contains("LABELS")) {
+            rig.context().getNodeLabelManager().addToCluserNodeLabels(
+                    List.of(NodeLabel.newInstance(Question.LABEL, !question.features.contains("LENDING"))));
+            // Queues take their capacities for the labels that the manager knows.
+            side.reload(folder);
+        }
   }
 
   /** The state at the end of each wave. */
-  static List<Observation> of(Question question) {
+  static List<Observation> of(Question question) throws IOException {
     var play = new Play(question);
     try {
-      return question.waves.stream().map(play::play).toList();
+      List<Observation> ends = new ArrayList<>();
+            for (Question.Wave wave : question.waves) {
+                ends.add(play.play(wave));
+            }
+            return ends;
     } finally {
       play.side.close();
     }
@@ -64,8 +82,12 @@ final class Play {
     rig.scheduler().completedContainer(victim, status, RMContainerEventType.KILL);
   }
 
-  private Observation play(Question.Wave wave) {
-    side.change(() -> wave.joining.forEach(size -> nodes.add(join(size))), null);
+  private Observation play(Question.Wave wave) throws IOException {
+        if (wave.reloads) {
+            side.reload(Path.of(question.folder, "reloaded").toAbsolutePath());
+        }
+        side.change(() -> wave.joining.forEach(host -> nodes.add(join(host))), null);
+        apps.stream().filter(app -> app.state() != null).forEach(app -> endOldest(app, wave.ending));
     wave.finishing.stream().map(apps::get).filter(app -> app.state() != null).forEach(this::finish);
     for (int i = 0; i < wave.arriving; i++) {
       submit(question.apps.get(apps.size()));
@@ -81,8 +103,17 @@ final class Play {
     return new Observation(side.figures(), apps.stream().map(this::holdingOf).toList(), kills, isSettled);
   }
 
-  private Node join(Question.Size size) {
-    Node node = rig.addNode(size.toResource());
+  private void endOldest(App app, int percent) {
+        List<RMContainer> workers = app.state().getLiveContainers().stream().filter(it -> !it.isAMContainer())
+                .sorted(Comparator.comparing(RMContainer::getContainerId)).toList();
+        for (RMContainer worker : workers.subList(0, workers.size() * percent / 100)) {
+            var status = ContainerStatus.newInstance(worker.getContainerId(), ContainerState.COMPLETE, "", 0);
+            rig.scheduler().completedContainer(worker, status, RMContainerEventType.FINISHED);
+        }
+    }
+
+    private Node join(Question.Host host) {
+        Node node = rig.addNode(host.size.toResource(), host.rack, host.label);
     // YARN goes through a node's workers backwards in the order of a hash table. The engine takes the newest first.
     Fakes.write(node.state(), "launchedContainers", new LinkedHashMap<>());
     return node;
@@ -90,9 +121,16 @@ final class Play {
 
   private Observation.Holding holdingOf(App app) {
     SchedulerApplicationAttempt state = app.state();
-    return state == null
-        ? new Observation.Holding(false, 0)
-        : new Observation.Holding(side.isActive(state), state.getLiveContainers().size());
+    if (state == null) {
+            return new Observation.Holding(false, 0, 0);
+        }
+        Question.Job job = question.apps.get(apps.indexOf(app));
+        long astray = state.getLiveContainers().stream().filter(it -> {
+            int node = Node.indexOf(it.getContainer());
+            return !nodes.get(node).state().getPartition().equals(job.label)
+                    || job.isStrict && !it.isAMContainer() && !job.hosts.contains(node);
+        }).count();
+        return new Observation.Holding(side.isActive(state), state.getLiveContainers().size(), astray);
   }
 
   private boolean concedes(Concession concession) {
@@ -102,14 +140,17 @@ final class Play {
   private void submit(Question.Job job) {
     Resource unmanaged = concedes(Concession.UNMANAGED_MASTERS) ? Resources.none() : null;
     Resource master = job.master == null ? unmanaged : job.master.toResource();
-    side.change(() -> apps.add(rig.addApp(job.queue, job.user, job.priority, master)), job);
+    side.change(() -> apps.add(rig.addApp(job.queue, job.user, job.priority, master, job.label)), job);
     // The CapacityScheduler reads the wall clock here, and would break ties by chance.
     Fakes.write(apps.get(apps.size() - 1).state(), "startTime", nowMs++);
     renewAsk(apps.size() - 1);
   }
 
   private void finish(App app) {
-    side.change(app::finish, null);
+    side.change(() -> {
+            app.finish();
+            side.removeEmptyQueues();
+        }, null);
   }
 
   private void renewAsks() {
@@ -134,7 +175,7 @@ final class Play {
       app.askForMaster();
     } else {
       int held = app.state().getLiveContainers().size() - (job.master == null ? 0 : 1);
-      app.ask(job.worker.toResource(), job.workers - held);
+      app.askOn(job.hosts.stream().map(nodes::get).toList(), job.isStrict, job.worker.toResource(), job.workers - held);
     }
   }
 
@@ -142,35 +183,58 @@ final class Play {
   private void grantAll() {
     Comparator<Node> byRoom = Comparator.comparing(node -> node.state().getUnallocatedResource(),
         Comparator.comparingLong(Resource::getMemorySize).thenComparingInt(Resource::getVirtualCores));
-    // One that finds nothing may still drop a reservation, so it takes two idle rounds to be sure.
-    for (int idleRounds = 0; idleRounds < 2; ) {
+    // One that finds nothing may still drop a reservation, or end a wait for a preferred or unlabelled node.
+        int enough = question.features.contains("LOCALITY") || question.features.contains("LENDING") ? 5 : 2;
+        for (int idleRounds = 0; idleRounds < enough; ) {
       boolean hasGranted = nodes.stream().sorted(byRoom.reversed()).anyMatch(node -> grants(node, side::heartbeat));
       idleRounds = hasGranted ? 0 : idleRounds + 1;
     }
   }
 
   /** Goes through the engine's grants and, if asked, its kills. A grant that follows kills gets their room. */
-  private void follow(List<Question.Step> steps, boolean followsKills) {
-    List<Question.Step> victims = new ArrayList<>();
-    for (Question.Step step : steps) {
-      SchedulerApplicationAttempt app = apps.get(step.app).state();
-      if (step.isKill && !followsKills) {
-        return;
-      } else if (step.isKill) {
-        victims.add(step);
-      } else if (victims.isEmpty()) {
-        grants(nodes.get(step.node), side::heartbeat);
-      } else if (app != null) {
-        side.update();
-        victims.forEach(victim -> killIfAllowed(victim, app));
-        victims.clear();
-        renewAsks();
-        grants(nodes.get(step.node), node -> side.offer(node, app));
-      }
+    private void follow(List<Question.Step> steps, boolean followsKills) {
+        List<Question.Step> victims = new ArrayList<>();
+        for (var left = new ArrayDeque<>(steps); !left.isEmpty(); ) {
+            Question.Step step = left.element();
+            if (!step.isKill && victims.isEmpty()) {
+                grantOnEnginesNode(left);
+                continue;
+            }
+            left.remove();
+            SchedulerApplicationAttempt app = apps.get(step.app).state();
+            if (step.isKill && !followsKills) {
+                return;
+            } else if (step.isKill) {
+                victims.add(step);
+            } else if (app != null) {
+                side.update();
+                victims.forEach(victim -> killIfAllowed(victim, app));
+                victims.clear();
+                renewAsks();
+                grants(nodes.get(step.node), node -> side.offer(node, app));
+            }
+        }
     }
-  }
 
-  private void killIfAllowed(Question.Step step, SchedulerApplicationAttempt taker) {
+    /** YARN chooses the app, and the container goes where the engine put that app's next one. It uses up a step. */
+    private void grantOnEnginesNode(Deque<Question.Step> left) {
+        int before = left.size();
+        grants(nodes.get(left.element().node), node -> {
+            side.heartbeat(node);
+            for (RMContainer granted : node.uncollected()) {
+                left.stream().takeWhile(step -> !step.isKill).filter(step -> step.app == App.indexOf(granted)).findFirst()
+                        .ifPresent(step -> {
+                            left.remove(step);
+                            node.handOver(granted, nodes.get(step.node));
+                        });
+            }
+        });
+        if (left.size() == before) {
+            left.remove();
+        }
+    }
+
+    private void killIfAllowed(Question.Step step, SchedulerApplicationAttempt taker) {
     nodes.get(step.node).state().getCopiedListOfRunningContainers().stream()
         .filter(held -> App.indexOf(held) == step.app && held.isAMContainer() == step.isMaster)
         .findFirst().filter(victim -> side.mayTake(taker, victim)).ifPresent(victim -> kill(rig, victim));
@@ -182,15 +246,13 @@ final class Play {
       side.update();
       hasDemandChanged = false;
     }
-    int before = node.state().getNumContainers();
-    show.accept(node);
-    if (node.state().getNumContainers() == before) {
-      return false;
-    }
-    node.state().getCopiedListOfRunningContainers().stream()
-        .filter(container -> container.getState() == RMContainerState.ALLOCATED)
-        .forEach(container -> renewAsk(App.indexOf(container)));
-    return true;
+    int before = liveContainers();
+        show.accept(node);
+        if (liveContainers() == before) {
+            return false;
+        }
+        nodes.forEach(it -> it.uncollected().forEach(container -> renewAsk(App.indexOf(container))));
+        return true;
   }
 
   /** Whether the kills came to an end. */

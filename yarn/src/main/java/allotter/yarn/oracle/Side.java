@@ -2,6 +2,8 @@ package allotter.yarn.oracle;
 
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Map;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
@@ -16,7 +18,13 @@ interface Side extends AutoCloseable {
   /** Lets nodes join or an app come or go, any of which may activate others. */
   void change(Runnable change, Question.Job arriving);
 
-  void heartbeat(Node node);
+  /** Puts the queue file of this folder in force. */
+    void reload(Path folder) throws IOException;
+
+    /** The periodic check that removes created queues once they are empty. */
+    void removeEmptyQueues();
+
+    void heartbeat(Node node);
 
   /** The time between two rounds of preemption, or 0 if it is off. */
   long preemptionIntervalMs();

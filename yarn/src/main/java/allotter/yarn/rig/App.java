@@ -33,13 +33,15 @@ public final class App {
 
   private final Rig rig;
   private final ApplicationAttemptId id;
-  private final boolean isManaged;
+  private final String label;
+    private final boolean isManaged;
   private final List<ResourceRequest> masterAsk;
   private Container master;
   private long tasks;
 
-  App(Rig rig, int index, String queue, String user, int priority, Resource masterSize) {
-    this.rig = rig;
+  App(Rig rig, int index, String queue, String user, int priority, Resource masterSize, String label) {
+        this.rig = rig;
+        this.label = label;
     ApplicationId appId = ApplicationId.newInstance(1, index + 1);
     id = ApplicationAttemptId.newInstance(appId, 1);
     isManaged = masterSize != null && !Resources.isNone(masterSize);
@@ -61,7 +63,7 @@ public final class App {
       case "getCurrentAppAttempt", "getRMAppAttempt" -> attempt;
       case "getAMResourceRequests" -> masterAsk;
       case "getApplicationSchedulingEnvs" -> Map.of();
-      case "getAmNodeLabelExpression" -> "";
+      case "getAmNodeLabelExpression" -> label;
       default -> null;
     }));
     rig.scheduler().handle(new AppAddedSchedulerEvent(appId, queue, user, false, null,
@@ -103,7 +105,18 @@ public final class App {
     return allocate(request(OF_WORKERS, size, count));
   }
 
-  /** As {@link #ask}, for so many more, each with a request of its own. */
+  /** As {@link #ask}, with each of the hosts and their racks named for the whole count. */
+    public void askOn(List<Node> hosts, boolean isStrict, Resource size, int count) {
+        List<ResourceRequest> asks = request(OF_WORKERS, size, count);
+        asks.get(0).setRelaxLocality(!isStrict);
+        for (Node host : hosts) {
+            asks.add(ResourceRequest.newInstance(OF_WORKERS, host.state().getNodeName(), size, count, true, label));
+            asks.add(ResourceRequest.newInstance(OF_WORKERS, host.state().getRackName(), size, count, !isStrict, label));
+        }
+        allocate(asks);
+    }
+
+    /** As {@link #ask}, for so many more, each with a request of its own. */
   public List<Container> askByTask(Resource size, long count) {
     List<ResourceRequest> asks = new ArrayList<>();
     while (asks.size() < count) {
@@ -138,7 +151,11 @@ public final class App {
     return granted;
   }
 
-  private static List<ResourceRequest> request(Priority priority, Resource size, int count) {
-    return new ArrayList<>(List.of(ResourceRequest.newInstance(priority, ResourceRequest.ANY, size, count)));
+  private List<ResourceRequest> request(Priority priority, Resource size, int count) {
+        var request = ResourceRequest.newInstance(priority, ResourceRequest.ANY, size, count);
+        if (!label.isEmpty()) {
+            request.setNodeLabelExpression(label);
+        }
+        return new ArrayList<>(List.of(request));
   }
 }

@@ -1,7 +1,10 @@
 package allotter.yarn.rig;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
@@ -10,6 +13,8 @@ import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.UpdatedContainerInfo;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
@@ -25,10 +30,17 @@ public final class Node {
   private final SchedulerNode state;
   private List<ContainerStatus> finished = new ArrayList<>();
 
-  Node(Rig rig, int index, Resource size) {
+  Node(Rig rig, int index, Resource size, String rack, String label) {
     this.rig = rig;
     NodeId id = NodeId.newInstance("n" + index, 1);
-    String rack = "/r" + index / NODES_IN_A_RACK;
+    Set<String> labels = label.isEmpty() ? Set.of() : Set.of(label);
+        try {
+            if (!labels.isEmpty()) {
+                rig.context().getNodeLabelManager().replaceLabelsOnNode(Map.of(id, labels));
+            }
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
     handle = Fakes.of(RMNode.class, method -> switch (method) {
       case "getNodeID" -> id;
       case "getHostName", "getHttpAddress" -> id.getHost();
@@ -36,7 +48,8 @@ public final class Node {
       case "getTotalCapability" -> size;
       case "getState" -> NodeState.RUNNING;
       case "getRMContext" -> rig.context();
-      case "getNodeLabels", "getAllNodeAttributes" -> Set.of();
+      case "getNodeLabels" -> labels;
+            case "getAllNodeAttributes" -> Set.of();
       case "pullNewlyIncreasedContainers" -> List.of();
       case "pullContainerUpdates" -> pullUpdates();
       default -> null;
@@ -60,7 +73,25 @@ public final class Node {
     finished.add(ContainerStatus.newInstance(id, ContainerState.COMPLETE, "", 0));
   }
 
-  public void heartbeat() {
+  /** The containers that their apps have yet to hear of. */
+    public List<RMContainer> uncollected() {
+        List<RMContainer> all = state.getCopiedListOfRunningContainers();
+        all.removeIf(it -> it.getState() != RMContainerState.ALLOCATED);
+        return all;
+    }
+
+    /** Moves an uncollected container to a node of the same label, if that has room. */
+    public void handOver(RMContainer container, Node other) {
+        if (other != this && other.state.getPartition().equals(state.getPartition())
+                && rig.scheduler().getResourceCalculator().fitsIn(container.getAllocatedResource(), other.state.getUnallocatedResource())) {
+            state.releaseContainer(container.getContainerId(), true);
+            container.getContainer().setNodeId(other.state.getNodeID());
+            Fakes.write(container, "nodeId", other.state.getNodeID());
+            other.state.allocateContainer(container);
+        }
+    }
+
+    public void heartbeat() {
     rig.scheduler().handle(new NodeUpdateSchedulerEvent(handle));
   }
 

@@ -19,7 +19,9 @@ import org.apache.hadoop.yarn.util.resource.ResourceUtils;
  * before making the next.
  */
 public final class Rig implements AutoCloseable {
-  private final AbstractYarnScheduler<?, ?> scheduler;
+  private static final int NODES_IN_A_RACK = 40;
+
+    private final AbstractYarnScheduler<?, ?> scheduler;
   private final RMContextImpl context;
   private final Queue<ContainerPreemptEvent> preemptions = new ArrayDeque<>();
   private int nodes;
@@ -63,13 +65,23 @@ public final class Rig implements AutoCloseable {
   }
 
   public Node addNode(Resource size) {
-    return new Node(this, nodes++, size);
-  }
+        return addNode(size, "/r" + nodes / NODES_IN_A_RACK, "");
+    }
+
+    /** The label is empty, or known to the labels' manager. */
+    public Node addNode(Resource size, String rack, String label) {
+        return new Node(this, nodes++, size, rack, label);
+    }
 
   /** Submits an app. A master of null is unmanaged, and one of size 0 is not charged either. */
   public App addApp(String queue, String user, int priority, Resource master) {
-    return new App(this, apps++, queue, user, priority, master);
-  }
+    return addApp(queue, user, priority, master, "");
+    }
+
+    /** With a label for all its containers. */
+    public App addApp(String queue, String user, int priority, Resource master, String label) {
+        return new App(this, apps++, queue, user, priority, master, label);
+    }
 
   /** Hands the scheduler what a preemption policy has sent it, as the event thread would. */
   public void deliverPreemptions() {

@@ -2,6 +2,7 @@ package allotter.yarn.rig;
 
 import java.util.Set;
 import java.util.function.Consumer;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.LocalConfigurationProvider;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.Container;
@@ -37,7 +38,7 @@ final class Surroundings {
     EventHandler<Event<?>> handler = events::accept;
     Dispatcher dispatcher = Fakes.of(Dispatcher.class, method -> method.equals("getEventHandler") ? handler : null);
     var context = new RMContextImpl();
-    var labels = new RMNodeLabelsManager();
+    var labels = new UnstoredLabels();
     labels.init(conf);
     context.setYarnConfiguration(conf);
     context.setConfigurationProvider(new LocalConfigurationProvider());
@@ -53,7 +54,12 @@ final class Surroundings {
     return context;
   }
 
-  private static final class NoContainerTokens extends RMContainerTokenSecretManager {
+  private static final class UnstoredLabels extends RMNodeLabelsManager {
+        @Override
+        protected void initNodeLabelStore(Configuration conf) {}
+    }
+
+    private static final class NoContainerTokens extends RMContainerTokenSecretManager {
     private final Token blank = Token.newInstance(new byte[1], "", new byte[1], "");
 
     NoContainerTokens(YarnConfiguration conf) {

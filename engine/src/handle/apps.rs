@@ -1,9 +1,9 @@
 //! Calls on apps.
 
 use super::Handle;
-use crate::model::{AppId, AppSpec, Blacklist, Error, MAX_APPS, Time, Workers};
+use crate::model::{AppId, AppSpec, AskSpec, Blacklist, Error, MAX_APPS, Resources, Time, Workers};
 use crate::registry::{App, ClusterUse, Record};
-use crate::shared::{Ask, Demand};
+use crate::shared::{Ask, Demand, Preferences};
 use crate::sync::Arc;
 
 impl Handle {
@@ -17,7 +17,7 @@ impl Handle {
         let wants_master = spec.master.is_some() && !spec.defers_master;
         let submit =
             || self.shared.update_registry(spec, move |it, _, spec| it.submit(app, spec, now));
-        self.start_attempt(wants_master, now, submit).inspect_err(|_| ids.give_back(slot))?;
+        self.start_attempt(wants_master, None, now, submit).inspect_err(|_| ids.give_back(slot))?;
         Ok(app)
     }
 
@@ -34,12 +34,25 @@ impl Handle {
     /// Its asks are cancelled, the old master is released if it still runs, and a new one is
     /// asked for. The app keeps its id, its queue and its place in every order.
     pub fn new_attempt(&self, app: AppId, workers: Workers, now: Time) -> Result<u32, Error> {
+        self.new_attempt_near(app, workers, &AskSpec::new(Resources::ZERO), now)
+    }
+
+    /// As [`new_attempt`](Self::new_attempt), for a master that has the preferred hosts and racks of `near`, and
+    /// relaxes locality as that does. Nothing else of `near` counts.
+    pub fn new_attempt_near(
+        &self,
+        app: AppId,
+        workers: Workers,
+        near: &AskSpec,
+        now: Time,
+    ) -> Result<u32, Error> {
+        let preferences = Preferences::of(near, &self.shared)?;
         let is_managed = self
             .shared
             .registry
             .peek(|registry| registry.app(app).map(|it| it.master.is_some()))?;
         let keeps_others = workers == Workers::Keep;
-        self.start_attempt(is_managed, now, || {
+        self.start_attempt(is_managed, preferences, now, || {
             self.shared.update_registry(&app, move |it, _, &app| it.new_attempt(app, keeps_others))
         })
     }
@@ -81,6 +94,7 @@ impl Handle {
     fn start_attempt(
         &self,
         wants_master: bool,
+        preferences: Option<Arc<Preferences>>,
         now: Time,
         enter: impl FnOnce() -> Result<Record<App>, Error>,
     ) -> Result<u32, Error> {
@@ -99,6 +113,7 @@ impl Handle {
                     is_master: true,
                     priority: i32::MIN,
                     partition: app.master_partition,
+                    preferences,
                     ..ask
                 });
             }

@@ -48,6 +48,7 @@ impl Handle {
                 format!("resized: {}, to {}", node(*id), config.show_size(size))
             }
             Event::NodeLabelled(id, label) => format!("labelled: {}, as {label:?}", node(*id)),
+            Event::NodeAttributesSet(id) => format!("given new attributes: {}", node(*id)),
             Event::NodeDraining(id) => format!("draining: {}", node(*id)),
             Event::NodeDrained(id) => format!("drained: {}", node(*id)),
             Event::NodeResumed(id) => format!("resumed: {}", node(*id)),

@@ -23,6 +23,7 @@ use crate::config::{Config, ConfigError};
 use crate::explain;
 use crate::metrics::Metrics;
 use crate::model::{Clock, ShardId, Time};
+use crate::registry::Registry;
 use crate::shard::Shard;
 use crate::shared::{PauseRequest, Shared, signal};
 use crate::sync::Arc;
@@ -58,6 +59,12 @@ impl Handle {
         self.shared.update_registry(&config, |it, shared, config| {
             it.reload(config, |it| shared.size_of(it))
         })
+    }
+
+    /// Whether [`reload`](Self::reload) would take the configuration now. It changes nothing.
+    pub fn check_reload(&self, config: &Config) -> Result<(), ConfigError> {
+        config.check()?;
+        Registry::clone(&self.shared.registry.load()).reload(config, |it| self.shared.size_of(it))
     }
 
     /// Reads the engine's figures. It stalls no writer, and takes time in the number of asks,

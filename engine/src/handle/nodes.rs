@@ -81,6 +81,16 @@ impl Handle {
         self.send(node.shard(), Command::SetLabel(node, label.into()))
     }
 
+    /// Replaces all of a node's [attributes](NodeSpec::attribute). Its containers run on, whatever they selected.
+    pub fn set_attributes(
+        &self,
+        node: NodeId,
+        attributes: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Result<(), Error> {
+        let attributes = attributes.into_iter().map(|(name, value)| (name.into(), value.into()));
+        self.send(node.shard(), Command::SetAttributes(node, attributes.collect()))
+    }
+
     /// Gives a node no more containers. It counts towards the cluster's size until it is removed.
     pub fn drain_node(&self, node: NodeId) -> Result<(), Error> {
         self.send(node.shard(), Command::DrainNode(node))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Handle;
 use crate::accounting::Flow;
-use crate::config::{Access, Limit, ancestors};
+use crate::config::{Access, Limit, Policy, ancestors};
 use crate::model::{Error, Partition, Resources};
 use crate::registry::capacities::current_limit;
 use crate::registry::normalisation::largest_container;
@@ -20,6 +20,8 @@ figures! {
             is_preemptable: bool,
             /// A fair queue's weight.
             weight: Option<f64>,
+            /// A fair queue's policy.
+            policy: Option<Policy>,
             /// How many of its apps may run at once.
             max_running_apps: Option<u32>,
         }
@@ -79,6 +81,7 @@ impl Handle {
             is_stopped: settings.capacity.is_stopped,
             is_preemptable: config.preemption.is_some() && settings.preemption.is_preemptable(),
             weight: (!config.is_capacity()).then(|| settings.fair.weight()),
+            policy: (!config.is_capacity()).then(|| settings.fair.policy()),
             max_running_apps: settings.max_running_apps,
             path,
             children: children.map(|it| it.path.to_string()).collect(),

@@ -117,7 +117,12 @@ impl<'a> Census<'a> {
         for user_queue in self.registry.children(leaf.slot) {
             if self.is_active.get(self.partitions.queue(user_queue.slot, partition)) == Some(&true)
             {
-                active.add(user_queue.user_weight(), &user_queue.state.usage(partition));
+                let usage = user_queue.state.usage(partition);
+                active.add(
+                    user_queue.user_weight(),
+                    &usage,
+                    self.measure(partition).dominant(&usage),
+                );
             }
         }
         UserLimit::new(

@@ -61,6 +61,8 @@ pub enum Event {
     NodeResized(NodeId, Box<Resources>),
     /// The node has this label from here on, which may be empty.
     NodeLabelled(NodeId, Box<str>),
+    /// The node has its new attributes from here on.
+    NodeAttributesSet(NodeId),
     /// The node gets no more containers.
     NodeDraining(NodeId),
     /// The draining node is empty.
@@ -220,6 +222,8 @@ pub enum Command {
     RestoreGpu(NodeId, Box<str>),
     /// [`Handle::set_label`](crate::Handle::set_label).
     SetLabel(NodeId, Box<str>),
+    /// [`Handle::set_attributes`](crate::Handle::set_attributes).
+    SetAttributes(NodeId, Box<[(String, String)]>),
     /// [`Handle::drain_node`](crate::Handle::drain_node).
     DrainNode(NodeId),
     /// [`Handle::resume_node`](crate::Handle::resume_node).
@@ -247,6 +251,7 @@ impl Command {
             | Self::WithdrawGpu(node, _)
             | Self::RestoreGpu(node, _)
             | Self::SetLabel(node, _)
+            | Self::SetAttributes(node, _)
             | Self::DrainNode(node)
             | Self::ResumeNode(node)
             | Self::RemoveNode(node) => Some(node),

@@ -3,6 +3,7 @@
 #[macro_use]
 mod figures;
 
+mod conditions;
 mod constraints;
 mod error;
 mod event;
@@ -17,8 +18,9 @@ mod spec;
 mod time;
 mod topology;
 
+pub(crate) use conditions::Constraints;
 pub use constraints::Constraint;
-pub(crate) use constraints::{ConstraintSpec, Constraints};
+pub(crate) use constraints::ConstraintSpec;
 pub use error::Error;
 pub(crate) use error::running_apps;
 pub(crate) use event::NO_ASK;

@@ -34,6 +34,15 @@ impl<'a> Measure<'a> {
         self.share(amounts, self.dominant(amounts))
     }
 
+    pub(crate) fn sum_of_shares(&self, amounts: &Resources) -> f64 {
+        ResourceType::first(self.types).map(|kind| self.share(amounts, kind)).sum()
+    }
+
+    /// That share of every type, rounded up to the minimum container.
+    pub(crate) fn of_partition(&self, share: f64) -> Resources {
+        self.round_up(self.total, share)
+    }
+
     /// By their shares of the partition, largest first.
     pub(crate) fn compare(&self, a: &Resources, b: &Resources) -> Ordering {
         if self.types == 1 || self.total.is_zero() {

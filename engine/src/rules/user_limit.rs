@@ -4,17 +4,20 @@ use super::Allotment;
 use super::measure::Measure;
 use super::weights::Weights;
 use crate::config::QueueConfig;
-use crate::model::Resources;
+use crate::model::{ResourceType, Resources};
 
 /// The users who have asks outstanding in a leaf.
 #[derive(Clone, Default)]
 pub(crate) struct ActiveUsers {
     usage: Resources,
+    /// The sum of what each holds of their own dominant type.
+    dominant: Resources,
     weights: Weights,
 }
 
 impl ActiveUsers {
-    pub(crate) fn add(&mut self, weight: f64, usage: &Resources) {
+    pub(crate) fn add(&mut self, weight: f64, usage: &Resources, dominant: ResourceType) {
+        self.dominant.set(dominant, self.dominant.get(dominant) + usage.get(dominant));
         self.usage.add(usage);
         self.weights.add(weight);
     }
@@ -29,9 +32,22 @@ impl ActiveUsers {
         self.usage.reduce(less);
     }
 
-    pub(crate) fn remove(&mut self, weight: f64, usage: &Resources) {
+    pub(crate) fn remove(&mut self, weight: f64, usage: &Resources, dominant: ResourceType) {
+        self.dominant.set(dominant, self.dominant.get(dominant) - usage.get(dominant));
         self.usage.subtract(usage);
         self.weights.remove(weight);
+    }
+
+    /// What the leaf's `usage` counts as: its users' dominant shares added up. By the plain sum, two users of
+    /// different types would each be above half of it, and both would wait beside free room.
+    fn consumed(&self, usage: &Resources, measure: &Measure<'_>) -> Resources {
+        let of_idle_users = usage.less(&self.usage);
+        let share = measure.sum_of_shares(&self.dominant) + measure.dominant_share(&of_idle_users);
+        // The margin keeps a rounding error from changing the usage's shape.
+        match share > measure.dominant_share(usage) * (1.0 + 1e-9) {
+            true => measure.of_partition(share),
+            false => usage.clone(),
+        }
     }
 }
 
@@ -59,6 +75,7 @@ impl UserLimit {
     ) -> Self {
         let settings = &leaf.capacity;
         let guarantee = measure.larger(allotment.min.clone(), measure.min.clone());
+        let usage = &active.consumed(usage, measure);
         let is_under = measure.compare(usage, &guarantee).is_lt();
         let capacity = if is_under { guarantee.clone() } else { usage.plus(measure.min) };
 

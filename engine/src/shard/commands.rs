@@ -73,6 +73,7 @@ impl Shard {
             }
             Command::Resize(container, ref size) => core.resize(container, size)?,
             Command::SetLabel(id, ref label) => core.set_label(core.nodes().find(id)?, label)?,
+            Command::SetAttributes(id, ref all) => core.set_attributes(core.nodes().find(id)?, all),
             Command::DrainNode(id) => core.drain_node(core.nodes().find(id)?),
             Command::ResumeNode(id) => core.resume_node(core.nodes().find(id)?),
             Command::RemoveNode(id) => {

@@ -195,6 +195,23 @@ impl Partition<'_> {
         apps.map(|&app| self.held(app, kind)).sum()
     }
 
+    /// The leaf's usage or, if that is more, the cluster times the sum of the dominant shares of each active
+    /// user and of the others together.
+    fn consumed(&self, leaf: QueueKey, active: &[usize]) -> Vec<u64> {
+        let (usage, total) = (self.usage(leaf), self.total());
+        let mut parts: Vec<_> = active.iter().map(|&user| self.amounts(|kind| self.used_by(leaf, &[user], kind))).collect();
+        parts.push(self.amounts(|kind| usage[kind] - self.used_by(leaf, active, kind)));
+        // In units that divide every type's total.
+        let whole: u128 = self.amounts(|kind| total[kind].max(1)).into_iter().map(u128::from).product();
+        let in_units = |amounts: &Vec<u64>| {
+            let (amount, total) = self.dominant_share(amounts);
+            u128::from(amount) * whole / u128::from(total)
+        };
+        let sum: u128 = parts.iter().map(in_units).sum();
+        let scaled = |kind: usize| ((u128::from(total[kind]) * sum).div_ceil(whole) as u64).next_multiple_of(self.step(kind));
+        if sum > in_units(&usage) { self.amounts(scaled) } else { usage }
+    }
+
     fn user_limit(&self, leaf: QueueKey, user: usize) -> Vec<u64> {
         let (apps, rules) = (&self.queues[leaf.0].apps, &self.queues[leaf.0].rules.capacity);
         let weight = |user: usize| rules.user_weights.get(user).copied().unwrap_or(THOUSAND);
@@ -204,17 +221,16 @@ impl Partition<'_> {
         let smaller =
             |a: Vec<u64>, b: Vec<u64>| if self.magnitude(&a) <= self.magnitude(&b) { a } else { b };
 
-        let (guarantee, usage) = (self.guarantee(leaf), self.usage(leaf));
+        let wanting = apps.iter().filter(|&&app| self.wants_more(app));
+        let mut active: Vec<_> = wanting.map(|app| self.apps[app.0].user).collect();
+        active.sort_unstable();
+        active.dedup();
+        let (guarantee, usage) = (self.guarantee(leaf), self.consumed(leaf, &active));
         let base = larger(guarantee.clone(), self.amounts(|kind| self.least(kind)));
         let capacity = match self.magnitude(&usage) < self.magnitude(&base) {
             true => base.clone(),
             false => self.amounts(|kind| usage[kind] + self.least(kind)),
         };
-
-        let wanting = apps.iter().filter(|&&app| self.wants_more(app));
-        let mut active: Vec<_> = wanting.map(|app| self.apps[app.0].user).collect();
-        active.sort_unstable();
-        active.dedup();
         let weights: u64 = active.iter().map(|&user| weight(user)).sum();
         let split = self.amounts(|kind| {
             ((self.used_by(leaf, &active, kind) + self.least(kind)) * THOUSAND).div_ceil(weights)

@@ -103,7 +103,23 @@ impl Core {
         let (board, node) = (&self.cx.shared().nodes, &self.nodes[node]);
         let mut record = NodeRecord::clone(&board.record(node.id.index()).expect("it has joined"));
         change(&mut record.spec);
-        board.set_record(node.id, Some(NodeRecord { arrival: node.arrival, ..record }));
+        board.set_record(
+            node.id,
+            Some(NodeRecord { arrival: node.arrival, traits: Traits::of(&record.spec), ..record }),
+        );
+    }
+
+    pub(crate) fn set_attributes(&mut self, node: NodeIndex, attributes: &[(String, String)]) {
+        let (id, was_draining) = (self.nodes[node].id, self.nodes[node].is_draining());
+        // Its room may be held for an ask that no longer selects it.
+        self.stop_placing_on(node);
+        self.republish(node, |it| it.attributes = attributes.iter().cloned().collect());
+        let traits = self.cx.shared().nodes.record(id.index()).and_then(|it| it.traits.clone());
+        self.nodes.pool_mut(node.partition()).set_traits(node, traits);
+        if !was_draining {
+            self.resume_placing_on(node);
+        }
+        self.outbox.push(Event::NodeAttributesSet(id));
     }
 
     pub(crate) fn resize_node(&mut self, node: NodeIndex, size: &Resources) {

@@ -2,7 +2,7 @@
 
 use super::Inputs;
 use crate::collections::{Dense, Table};
-use crate::model::{QueueIndex, Resources};
+use crate::model::{QueueIndex, ResourceType, Resources};
 use crate::rules::user_limit::ActiveUsers;
 
 /// So many users are all read afresh, which shows what other shards have yet to publish of them.
@@ -12,6 +12,7 @@ const FEW: usize = 8;
 struct Part {
     weight: f64,
     usage: Resources,
+    dominant: ResourceType,
     /// The part of that which the leaf's own usage lacks.
     unpublished: Resources,
 }
@@ -53,18 +54,23 @@ fn part_of(Inputs { cx, order, requests, .. }: Inputs<'_>, user: QueueIndex) -> 
             usage.combine(&cx.state_of(user).quota.used(), u64::max);
         }
         let unpublished = usage.less(order.usage_of_queue(user));
-        Part { weight: cx.queue(user).user_weight(), usage, unpublished }
+        Part {
+            weight: cx.queue(user).user_weight(),
+            dominant: cx.measure(user).dominant(&usage),
+            usage,
+            unpublished,
+        }
     })
 }
 
 impl Sums {
     fn replace(&mut self, old: Option<&Part>, new: Option<&Part>) {
         if let Some(part) = new {
-            self.active.add(part.weight, &part.usage);
+            self.active.add(part.weight, &part.usage, part.dominant);
             self.unpublished.add(&part.unpublished);
         }
         if let Some(part) = old {
-            self.active.remove(part.weight, &part.usage);
+            self.active.remove(part.weight, &part.usage, part.dominant);
             self.unpublished.subtract(&part.unpublished);
         }
     }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::entitlement::{Basis, Entitlements, Loss};
 use super::round::Claim;
 use crate::core::{AskIndex, Core, Need, Node, NodeIndex};
-use crate::model::{ContainerId, ContainerIndex, Resources};
+use crate::model::{AppIndex, ContainerId, ContainerIndex, Resources};
 
 /// Whether the ask could run on the node if that were empty.
 pub(super) fn could_run_on(core: &Core, ask: AskIndex, index: NodeIndex) -> bool {
@@ -107,6 +107,9 @@ fn in_order(
         let local = core.ask_of(container);
         let is_spared = local.is_master()
             && (basis.is_within_leaf()
+                || (basis.is_capacity()
+                    && !local.is_borrowed()
+                    && has_few_masters(core, local.app))
                 || cx.queue(cx.leaf_of(local.app)).settings.preemption.spares_masters());
         !is_spared && core.holds().victims_on(node).all(|it| it.container.id.slot() != container)
     });
@@ -128,6 +131,18 @@ fn in_order(
         )
     });
     containers
+}
+
+/// As in YARN, a capacity leaf keeps the masters that its guarantee allows. Otherwise a whole app would
+/// die because its leaf can spare a small master and no worker.
+fn has_few_masters(core: &Core, app: AppIndex) -> bool {
+    let (cx, leaf) = (core.cx(), core.cx().leaf_of(app));
+    let (measure, queue) = (cx.measure(leaf), cx.queue(leaf));
+    let allowed = measure
+        .times(&cx.allotment(leaf).min, queue.settings.max_am_share.flatten().unwrap_or(1.0));
+    measure
+        .compare(&cx.registry().am_used(queue.slot, cx.partitions().of_queue(leaf)), &allowed)
+        .is_le()
 }
 
 /// Whether the node's devices will have room for every preemption there, and for the ask `more`,

@@ -12,6 +12,10 @@ use crate::core::nodes::node::{Location, Node};
 use crate::model::{NameKey, NodeId, Partition, ResourceType, Resources, Traits};
 
 impl Pool {
+    pub(crate) fn set_traits(&mut self, node: NodeIndex, traits: Option<Arc<Traits>>) {
+        self.nodes[node].traits = traits;
+    }
+
     /// It has no room until it is resized.
     pub(crate) fn add(
         &mut self,

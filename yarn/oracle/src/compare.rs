@@ -6,10 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::observation::Observation;
-use crate::scenario::{Feature, Scenario, Scheduler};
-
-/// By how many containers an app's holdings may differ.
-const CONTAINER_TOLERANCE: u32 = 1;
+use crate::scenario::{App, Feature, Scenario, Scheduler};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
@@ -66,13 +63,25 @@ impl Pair<'_> {
         for (at, (yarn, engine)) in self.yarn.apps.iter().zip(&self.engine.apps).enumerate() {
             let app = format!("app {at} in {}", self.scenario.apps[at].queue);
             differ(&app, "active", [yarn.is_active, engine.is_active].map(u32::from), 0);
-            differ(&app, "containers", [yarn.containers, engine.containers], CONTAINER_TOLERANCE);
-            let lent = if self.scenario.has(Feature::Lending) { CONTAINER_TOLERANCE } else { 0 };
+            let tolerance = self.containers_to_the_largest(at);
+            differ(&app, "containers", [yarn.containers, engine.containers], tolerance);
+            let lent = if self.scenario.has(Feature::Lending) { tolerance } else { 0 };
             differ(&app, "containers astray", [yarn.astray, engine.astray], lent);
             out.holdings += 1;
             out.equal_holdings += usize::from(yarn.containers == engine.containers);
         }
         differ("root", "settled", [self.yarn.is_settled, self.engine.is_settled].map(u32::from), 0);
+    }
+
+    /// How many of the app's workers the scenario's largest worker displaces. That one may go to another app.
+    fn containers_to_the_largest(&self, app: usize) -> u32 {
+        let own = self.scenario.apps[app].worker;
+        let displaced = |other: &App| {
+            let by_vcores =
+                if self.scenario.counts_vcores { other.worker.vcores / own.vcores } else { 1 };
+            (other.worker.memory_mb / own.memory_mb).max(by_vcores) as u32
+        };
+        self.scenario.apps.iter().map(displaced).max().unwrap_or(1)
     }
 
     fn compare_queues(&self, out: &mut Comparison) {
@@ -153,11 +162,12 @@ impl Pair<'_> {
 
     /// Otherwise the leaf has no active user to divide by, and its user limit holds nobody.
     fn wants_more(&self, leaf: &str) -> bool {
-        self.scenario
-            .apps
-            .iter()
-            .zip(&self.yarn.apps)
-            .any(|(app, held)| app.queue == leaf && held.is_active && held.containers < app.workers)
+        self.scenario.apps.iter().zip(&self.yarn.apps).any(|(app, held)| {
+            app.queue == leaf
+                && app.label.is_empty()
+                && held.is_active
+                && held.containers < app.workers
+        })
     }
 
     /// Whether a user limit is in the type that decides: its largest share of the cluster.

@@ -58,6 +58,7 @@ pub struct Report {
     pub version: u32,
     pub first_seed: u64,
     pub agree: usize,
+    pub agree_on_same_nodes: usize,
     pub traced: usize,
     pub untraced: usize,
     pub figures_compared: usize,
@@ -73,7 +74,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(first_seed: u64) -> Self {
-        Self { version: 1, first_seed, ..Self::default() }
+        Self { version: 2, first_seed, ..Self::default() }
     }
 
     pub fn add(&mut self, trial: &Trial, outcome: &Outcome) {
@@ -81,6 +82,7 @@ impl Report {
         let engine = &engine.as_configured;
         match verdict {
             Verdict::Agrees => self.agree += 1,
+            Verdict::AgreesOnSameNodes => self.agree_on_same_nodes += 1,
             Verdict::Untraced => self.untraced += 1,
             Verdict::Traced(concessions) => {
                 self.traced += 1;
@@ -129,9 +131,8 @@ impl Report {
             failures
                 .push(format!("{agree} of {all} agree, which is under {least_agreement_percent}%"));
         }
-        let missed = self.planted.iter().filter(|it| it.caught * 2 < it.changed);
-        failures
-            .extend(missed.map(|it| format!("a planted fault mostly went unseen: {}", it.fault)));
+        let missed = self.planted.iter().filter(|it| it.caught < it.changed);
+        failures.extend(missed.map(|it| format!("a planted fault was missed: {}", it.fault)));
         if self.planted.iter().all(|it| it.caught == 0) {
             failures.push("no planted fault was caught".into());
         }
@@ -139,22 +140,24 @@ impl Report {
     }
 
     pub fn tables(&self) -> String {
-        let mut kinds = Table::new("Scenarios", ["agree", "traced", "untraced"]);
+        let mut kinds =
+            Table::new("Scenarios", ["agree", "on the same nodes", "traced", "untraced"]);
         for (name, scheduler) in [("fair", Scheduler::Fair), ("capacity", Scheduler::Capacity)] {
             for (suffix, preempts) in [("", false), (", with preemption", true)] {
                 let of_kind = |it: &&Entry| it.scheduler == scheduler && it.preempts == preempts;
-                let mut counts = [0; 3];
+                let mut counts = [0; 4];
                 for entry in self.scenarios.iter().filter(of_kind) {
                     counts[match entry.verdict {
                         Verdict::Agrees => 0,
-                        Verdict::Traced(_) => 1,
-                        Verdict::Untraced => 2,
+                        Verdict::AgreesOnSameNodes => 1,
+                        Verdict::Traced(_) => 2,
+                        Verdict::Untraced => 3,
                     }] += 1;
                 }
                 kinds.row(&format!("{name}{suffix}"), counts);
             }
         }
-        kinds.row("all", [self.agree, self.traced, self.untraced]);
+        kinds.row("all", [self.agree, self.agree_on_same_nodes, self.traced, self.untraced]);
         let mut rows = Table::new("Traced to the row", ["scenarios"]);
         self.rows.iter().for_each(|(row, count)| rows.row(row, [count]));
         let mut faults = Table::new("Planted fault", ["changed", "caught"]);

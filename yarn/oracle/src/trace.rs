@@ -27,6 +27,11 @@ pub enum Concession {
     UnmanagedMasters,
     WaitingUsers,
     Overtaking,
+    UsersByPartition,
+    AppsByPartition,
+    Borrowing,
+    StaleSettings,
+    OwedRoom,
     LocalityDelays,
     Reservations,
 }
@@ -50,6 +55,11 @@ impl Concession {
             Self::UnmanagedMasters => "An unmanaged master is charged",
             Self::Overtaking => "An app whose next container would pass a maximum",
             Self::LocalityDelays => "Locality delays count heartbeats",
+            Self::UsersByPartition => "A user who wants only another label",
+            Self::AppsByPartition => "A leaf's fair order counts",
+            Self::Borrowing => "An ask borrows non-exclusive nodes after",
+            Self::StaleSettings => "A reload can leave old values",
+            Self::OwedRoom => "Freed room goes by the order",
             Self::Reservations => "A reserved node serves nobody else",
         }
     }
@@ -67,18 +77,26 @@ impl Concession {
                     FreedRoom,
                     NeedlessKills,
                     MinShareDeficit,
+                    OwedRoom,
                 ],
             ),
             Scheduler::Capacity => (
                 &[FreshMasterLimits, UsersOfMasters, UnmanagedMasters, WaitingUsers, Overtaking],
-                &[CapacityVictims, NeedlessKills],
+                &[CapacityVictims, NeedlessKills, OwedRoom],
             ),
         };
         let with_preemption = with_preemption.iter().filter(|_| scenario.preempts);
-        let delays = scenario.has(Feature::Locality).then_some(&LocalityDelays);
+        let of_features = [
+            (Feature::Locality, LocalityDelays),
+            (Feature::Labels, UsersByPartition),
+            (Feature::Labels, AppsByPartition),
+            (Feature::Lending, Borrowing),
+            (Feature::Reload, StaleSettings),
+        ];
+        let of_features = of_features.iter().filter(|it| scenario.has(it.0)).map(|it| &it.1);
         [Heartbeats, Reservations]
             .iter()
-            .chain(delays)
+            .chain(of_features)
             .chain(always)
             .chain(with_preemption)
             .copied()
@@ -91,11 +109,17 @@ pub fn needed<E>(
     all: BTreeSet<Concession>,
     mut agrees: impl FnMut(&BTreeSet<Concession>) -> Result<bool, E>,
 ) -> Result<Option<BTreeSet<Concession>>, E> {
-    if !agrees(&all)? {
-        return Ok(None);
+    // One concession can undo another's effect, so all but one may do where all do not.
+    let but = |left_out| all.iter().copied().filter(|it| Some(it) != left_out).collect();
+    let mut enough = None;
+    for these in [None].into_iter().chain(all.iter().map(Some)).map(but) {
+        if agrees(&these)? {
+            enough = Some(these);
+            break;
+        }
     }
-    let mut needed = all.clone();
-    for concession in all {
+    let Some(mut needed) = enough else { return Ok(None) };
+    for concession in needed.clone() {
         needed.remove(&concession);
         if needed.is_empty() || !agrees(&needed)? {
             needed.insert(concession);

@@ -21,6 +21,8 @@ use crate::yarn::Yarn;
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Agrees,
+    /// It agrees if YARN's containers go to the nodes that the engine chose, which YARN leaves to the order of heartbeats.
+    AgreesOnSameNodes,
     /// It agrees once YARN makes these concessions, none of which can be left out.
     Traced(Vec<Concession>),
     Untraced,
@@ -122,7 +124,11 @@ impl Trial {
     }
 
     fn trace(&self, engine: &Runs, yarn: &mut Yarn) -> anyhow::Result<Verdict> {
-        let agrees = |these: &_| self.left_after(these, engine, yarn).map(|left| left.is_empty());
+        let mut agrees =
+            |these: &_| self.left_after(these, engine, yarn).map(|left| left.is_empty());
+        if agrees(&[Concession::Heartbeats].into())? {
+            return Ok(Verdict::AgreesOnSameNodes);
+        }
         Ok(match trace::needed(Concession::all_for(&self.scenario), agrees)? {
             Some(needed) => Verdict::Traced(needed.into_iter().collect()),
             None => Verdict::Untraced,

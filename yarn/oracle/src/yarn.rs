@@ -81,7 +81,7 @@ impl Jvm {
     fn start(script: &Path) -> anyhow::Result<Self> {
         let mut command = Command::new(script);
         command.arg("oracle.Oracle").stdin(Stdio::piped()).stdout(Stdio::piped());
-        command.env("JAVA_FLAGS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        command.env("JAVA_FLAGS", "-XX:+UseSerialGC");
         let mut process =
             command.spawn().with_context(|| format!("cannot run {}", script.display()))?;
         let output = BufReader::new(process.stdout.take().expect("it is piped"));

@@ -138,7 +138,8 @@ impl Capacities<'_> {
         self.maybe(&key("leaf-template.maximum-capacity"), 30, &[50, 70]);
         self.maybe(&key("leaf-template.ordering-policy"), 50, &["fair"]);
         if self.has_label {
-            self.set(&key(&format!("leaf-template.accessible-node-labels.{LABEL}.capacity")), "1w");
+            // YARN misses the labels of a `leaf-template`.
+            self.set(&key(&format!("template.accessible-node-labels.{LABEL}.capacity")), "1w");
         }
     }
 

@@ -13,7 +13,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -34,7 +33,6 @@ import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** The CapacityScheduler, with its preemption policy run on our clock. */
 final class CapacitySide implements Side {
-  private static final int ENOUGH_CHANCES = 1000;
 
   private final CapacityScheduler scheduler = new CapacityScheduler();
   private final Set<Concession> concessions;
@@ -45,37 +43,43 @@ final class CapacitySide implements Side {
   CapacitySide(Path folder, YarnConfiguration conf, Clock clock, Set<Concession> concessions) {
     this.concessions = concessions;
     site = conf;
-        scheduler.setClock(clock);
-        rig = new Rig(scheduler, withQueues(folder));
+    scheduler.setClock(clock);
+    rig = new Rig(scheduler, withQueues(folder));
     boolean preempts = conf.getBoolean(YarnConfiguration.RM_SCHEDULER_ENABLE_MONITORS, false);
     policy = preempts ? new ProportionalCapacityPreemptionPolicy(rig.context(), scheduler, clock) : null;
-    }
+  }
 
-    private YarnConfiguration withQueues(Path folder) {
-        var conf = new YarnConfiguration(site);
-        conf.addResource(new org.apache.hadoop.fs.Path(folder.resolve("capacity-scheduler.xml").toUri()));
-        conf.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
-        return conf;
-    }
+  private YarnConfiguration withQueues(Path folder) {
+    var conf = new YarnConfiguration(site);
+    conf.addResource(new org.apache.hadoop.fs.Path(folder.resolve("capacity-scheduler.xml").toUri()));
+    conf.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
+    // As the FairScheduler does by default. Otherwise the first heartbeat decides a whole node.
+    conf.setBoolean(CapacitySchedulerConfiguration.ASSIGN_MULTIPLE_ENABLED, false);
+    return conf;
+  }
 
-    private List<CSQueue> queues() {
-        return List.copyOf(scheduler.getCapacitySchedulerQueueManager().getQueues().values());
-    }
+  private List<CSQueue> queues() {
+    return List.copyOf(scheduler.getCapacitySchedulerQueueManager().getQueues().values());
+  }
 
-    private List<AbstractLeafQueue> leaves() {
-        return queues().stream().filter(AbstractLeafQueue.class::isInstance).map(AbstractLeafQueue.class::cast).toList();
-    }
+  private List<AbstractLeafQueue> leaves() {
+    return queues().stream().filter(AbstractLeafQueue.class::isInstance).map(AbstractLeafQueue.class::cast).toList();
+  }
 
-    @Override
-    public void reload(Path folder) throws IOException {
-        scheduler.reinitialize(withQueues(folder), rig.context());
+  @Override
+  public void reload(Path folder) throws IOException {
+    if (concessions.contains(Concession.STALE_SETTINGS)) {
+      queues().forEach(queue -> List.of("", Question.LABEL)
+          .forEach(label -> queue.getQueueCapacities().setNormalizedWeight(label, 0)));
     }
+    scheduler.reinitialize(withQueues(folder), rig.context());
+  }
 
-    @Override
-    public void removeEmptyQueues() {
-        leaves().stream().filter(leaf -> leaf.isDynamicQueue() && leaf.getNumApplications() == 0)
-                .forEach(leaf -> Fakes.call(scheduler, "removeQueue", leaf));
-    }
+  @Override
+  public void removeEmptyQueues() {
+    leaves().stream().filter(leaf -> leaf.isDynamicQueue() && leaf.getNumApplications() == 0)
+        .forEach(leaf -> Fakes.call(scheduler, "removeQueue", leaf));
+  }
 
   @Override
   public Rig rig() {
@@ -116,62 +120,51 @@ final class CapacitySide implements Side {
 
   @Override
   public void heartbeat(Node node) {
-    if (concessions.contains(Concession.LOCALITY_DELAYS)) {
-            activeApps().forEach(app -> app.getSchedulerKeys().forEach(key ->
-                    Fakes.call(app, "setSchedulingOpportunities", key, ENOUGH_CHANCES)));
-        }
-        Resource room = node.state().getUnallocatedResource();
-    heartbeatWithout(node, app -> concessions.contains(Concession.RESERVATIONS) && !fits(nextSizeOf(app), room)
+    Resource room = node.state().getUnallocatedResource();
+    new CapacityHeartbeat(scheduler, leaves(), concessions, node)
+        .without(app -> concessions.contains(Concession.RESERVATIONS) && !fits(nextSizeOf(app), room)
         || concessions.contains(Concession.OVERTAKING) && !fitsUnderMaxima(app, node.state().getPartition()));
   }
 
   @Override
   public void offer(Node node, SchedulerApplicationAttempt app) {
-    heartbeatWithout(node, other -> other != app);
-  }
-
-  /** The hidden apps keep their asks, so their users stay active. */
-  private void heartbeatWithout(Node node, Predicate<FiCaSchedulerApp> isHidden) {
-    List<FiCaSchedulerApp> hidden = activeApps().filter(isHidden).toList();
-    hidden.forEach(app -> app.getCSLeafQueue().getOrderingPolicy().removeSchedulableEntity(app));
-    node.heartbeat();
-    hidden.forEach(app -> app.getCSLeafQueue().getOrderingPolicy().addSchedulableEntity(app));
+    new CapacityHeartbeat(scheduler, leaves(), concessions, node).without(other -> other != app);
   }
 
   private Stream<FiCaSchedulerApp> activeApps() {
     return leaves().stream().flatMap(leaf -> leaf.getApplications().stream());
   }
 
-  private static Resource nextSizeOf(FiCaSchedulerApp app) {
+  static Resource nextSizeOf(FiCaSchedulerApp app) {
     PendingAsk ask = app.getSchedulerKeys().isEmpty() ? null : app.getAppSchedulingInfo().getNextPendingAsk();
     return ask == null ? Resources.none() : ask.getPerAllocationResource();
   }
 
   private boolean fitsUnderMaxima(FiCaSchedulerApp app, String label) {
-        // Maxima do not bind a borrower.
-        return !labelOf(app).equals(label) || lineage(app.getCSLeafQueue()).allMatch(queue ->
-                fits(Resources.add(used(queue, label), nextSizeOf(app)), queue.getEffectiveMaxCapacity(label)));
-    }
+    // Maxima do not bind a borrower.
+    return !labelOf(app).equals(label) || lineage(app.getCSLeafQueue()).allMatch(queue ->
+        fits(Resources.add(used(queue, label), nextSizeOf(app)), queue.getEffectiveMaxCapacity(label)));
+  }
 
-    private static String labelOf(FiCaSchedulerApp app) {
-        return app.getAppSchedulingInfo().getRequestedPartitions().contains(Question.LABEL) ? Question.LABEL : "";
-    }
+  static String labelOf(FiCaSchedulerApp app) {
+    return app.getAppSchedulingInfo().getRequestedPartitions().contains(Question.LABEL) ? Question.LABEL : "";
+  }
 
-    private static Resource used(CSQueue queue, String label) {
-        return queue.getQueueResourceUsage().getUsed(label);
-    }
+  private static Resource used(CSQueue queue, String label) {
+    return queue.getQueueResourceUsage().getUsed(label);
+  }
 
-    private Resource whole(String label) {
-        return rig.context().getNodeLabelManager().getResourceByLabel(label, scheduler.getClusterResource());
-    }
+  private Resource whole(String label) {
+    return rig.context().getNodeLabelManager().getResourceByLabel(label, scheduler.getClusterResource());
+  }
 
-    private boolean fits(Resource size, Resource room) {
+  private boolean fits(Resource size, Resource room) {
     return scheduler.getResourceCalculator().fitsIn(size, room);
   }
 
   private int compare(String label, Resource a, Resource b) {
-        return scheduler.getResourceCalculator().compare(whole(label), a, b);
-    }
+    return scheduler.getResourceCalculator().compare(whole(label), a, b);
+  }
 
   @Override
   public long preemptionIntervalMs() {
@@ -183,26 +176,59 @@ final class CapacitySide implements Side {
     boolean hasTaker = !concessions.contains(Concession.NEEDLESS_KILLS) || activeApps().anyMatch(app ->
         leaves().stream().anyMatch(giver -> isOwed(app, giver, 0, nextSizeOf(app))));
     boolean hasVictim = !concessions.contains(Concession.CAPACITY_VICTIMS) || activeApps().anyMatch(this::canSpareOne);
-    if (hasTaker && hasVictim) {
+    if (hasTaker && hasVictim || activeApps().anyMatch(this::hasClaimOutsideGuarantees)) {
       policy.editSchedule();
-      rig.deliverPreemptions();
+      rig.deliverPreemptions(victim -> !concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim));
     }
   }
 
+  /** On a borrower, or on an app of its own leaf. */
+  private boolean hasClaimOutsideGuarantees(FiCaSchedulerApp taker) {
+    return activeApps().anyMatch(holder -> holder.getLiveContainers().stream()
+        .anyMatch(held -> mayReclaim(taker, holder, held) || mayTakeWithinLeaf(taker, holder, held)));
+  }
+
+  private boolean mayReclaim(FiCaSchedulerApp taker, FiCaSchedulerApp holder, RMContainer held) {
+    String label = labelOf(taker);
+    return !label.isEmpty() && held.getNodeLabelExpression().equals(label) && labelOf(holder).isEmpty()
+        && !holder.getCSLeafQueue().getPreemptionDisabled() && !Resources.isNone(nextSizeOf(taker));
+  }
+
+  private boolean mayTakeWithinLeaf(FiCaSchedulerApp taker, FiCaSchedulerApp holder, RMContainer held) {
+    AbstractLeafQueue leaf = taker.getCSLeafQueue();
+    String label = labelOf(taker);
+    if (holder.getCSLeafQueue() != leaf || leaf.getIntraQueuePreemptionDisabled() || held.isAMContainer()
+        || !held.getNodeLabelExpression().equals(label) || Resources.isNone(nextSizeOf(taker))) {
+      return false;
+    }
+    boolean isSameUser = taker.getUser().equals(holder.getUser());
+    boolean outranks = taker.getPriority().getPriority() > holder.getPriority().getPriority()
+        && (isSameUser || policy.getIntraQueuePreemptionOrderPolicy().name().equals("PRIORITY_FIRST"));
+    return outranks || !isSameUser
+        && compare(label, leaf.getUser(holder.getUser()).getUsed(label), userLimitOf(holder, label)) > 0;
+  }
+
   private boolean canSpareOne(FiCaSchedulerApp app) {
-    AbstractLeafQueue leaf = app.getCSLeafQueue();
-    return !leaf.getPreemptionDisabled() && app.getLiveContainers().stream().anyMatch(held -> {
-            String label = held.getNodeLabelExpression();
-            Resource kept = Resources.subtract(used(leaf, label), held.getAllocatedResource());
-            return compare(label, kept, leaf.getEffectiveCapacity(label)) >= 0;
-        });
+    return app.getLiveContainers().stream().anyMatch(held -> keepsGuarantee(app.getCSLeafQueue(), held));
+  }
+
+  private boolean canSpare(RMContainer victim) {
+    FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
+    return holder == null || keepsGuarantee(holder.getCSLeafQueue(), victim)
+        || activeApps().anyMatch(taker -> mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim));
+  }
+
+  private boolean keepsGuarantee(AbstractLeafQueue leaf, RMContainer victim) {
+    String label = victim.getNodeLabelExpression();
+    Resource kept = Resources.subtract(used(leaf, label), victim.getAllocatedResource());
+    return !leaf.getPreemptionDisabled() && compare(label, kept, leaf.getEffectiveCapacity(label)) >= 0;
   }
 
   /** YARN's guarantee drops the fraction of a vcore, which {@code moreVcores} can make up for. */
   private boolean isOwed(FiCaSchedulerApp app, AbstractLeafQueue giver, int moreVcores, Resource moved) {
     AbstractLeafQueue leaf = app.getCSLeafQueue();
     String label = labelOf(app);
-        Resource lack = Resources.subtract(leaf.getEffectiveCapacity(label), used(leaf, label));
+    Resource lack = Resources.subtract(leaf.getEffectiveCapacity(label), used(leaf, label));
     lack.setVirtualCores(lack.getVirtualCores() + moreVcores);
     return !Resources.isNone(nextSizeOf(app))
         && (!scheduler.getResourceCalculator().isAnyMajorResourceZeroOrNegative(lack) || parentLags(leaf, giver, label, moved))
@@ -216,12 +242,12 @@ final class CapacitySide implements Side {
   private boolean parentLags(AbstractLeafQueue leaf, AbstractLeafQueue giver, String label, Resource moved) {
     return lineage(leaf).skip(1).anyMatch(own -> lineage(giver).anyMatch(other ->
         own.getParent() == other.getParent()
-            && partOfGuarantee(own, label, Resources.add(used(own, label), moved))
-                < partOfGuarantee(other, label, Resources.subtract(used(other, label), moved))));
+        && partOfGuarantee(own, label, Resources.add(used(own, label), moved))
+        < partOfGuarantee(other, label, Resources.subtract(used(other, label), moved))));
   }
 
   private float partOfGuarantee(CSQueue queue, String label, Resource used) {
-        return scheduler.getResourceCalculator().divide(whole(label), used, queue.getEffectiveCapacity(label));
+    return scheduler.getResourceCalculator().divide(whole(label), used, queue.getEffectiveCapacity(label));
   }
 
   private static Stream<CSQueue> lineage(CSQueue queue) {
@@ -230,10 +256,23 @@ final class CapacitySide implements Side {
 
   @Override
   public boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim) {
-    AbstractLeafQueue leaf = scheduler.getApplicationAttempt(victim.getApplicationAttemptId()).getCSLeafQueue();
+    FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
+    if (policy != null && (mayReclaim((FiCaSchedulerApp) taker, holder, victim)
+        || mayTakeWithinLeaf((FiCaSchedulerApp) taker, holder, victim))) {
+      return true;
+    }
+    AbstractLeafQueue leaf = holder.getCSLeafQueue();
     String label = victim.getNodeLabelExpression();
-        return policy != null && isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
-                && !leaf.getPreemptionDisabled() && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0;
+    return policy != null && isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
+        && !leaf.getPreemptionDisabled() && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0;
+  }
+
+  @Override
+  public boolean isOwedRoom(SchedulerApplicationAttempt attempt) {
+    var app = (FiCaSchedulerApp) attempt;
+    Resource lack = Resources.subtract(app.getCSLeafQueue().getEffectiveCapacity(labelOf(app)),
+        used(app.getCSLeafQueue(), labelOf(app)));
+    return Observation.gpusIn(nextSizeOf(app)) > 0 && Observation.gpusIn(lack) > 0;
   }
 
   @Override
@@ -250,10 +289,10 @@ final class CapacitySide implements Side {
       Observation.put(figures, "guarantee", queue.getEffectiveCapacity(""));
       Observation.put(figures, "max", queue.getEffectiveMaxCapacity(""));
       if (rig.context().getNodeLabelManager().containsNodeLabel(Question.LABEL)) {
-                Observation.put(figures, "guarantee " + Question.LABEL, queue.getEffectiveCapacity(Question.LABEL));
-                Observation.put(figures, "max " + Question.LABEL, queue.getEffectiveMaxCapacity(Question.LABEL));
-            }
-            Observation.put(figures, "reserved", queue.getQueueResourceUsage().getReserved());
+        Observation.put(figures, "guarantee " + Question.LABEL, queue.getEffectiveCapacity(Question.LABEL));
+        Observation.put(figures, "max " + Question.LABEL, queue.getEffectiveMaxCapacity(Question.LABEL));
+      }
+      Observation.put(figures, "reserved", queue.getQueueResourceUsage().getReserved());
       Observation.putCount(figures, "max_running_apps", ((AbstractCSQueue) queue).getMaxParallelApps());
       if (queue instanceof AbstractLeafQueue leaf) {
         Observation.putCount(figures, "max_apps", leaf.getMaxApplications());

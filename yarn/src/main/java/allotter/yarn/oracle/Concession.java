@@ -6,10 +6,20 @@ enum Concession {
   HEARTBEATS,
   /** No node is reserved, on either side. */
   RESERVATIONS,
-    /** No ask waits for the nodes that it prefers, on either side. */
-    LOCALITY_DELAYS,
+  /** No ask waits for the nodes that it prefers, on either side. */
+  LOCALITY_DELAYS,
   /** An app whose next container would pass a maximum steps aside. */
   OVERTAKING,
+  /** Only the users who want a label's nodes divide them. */
+  USERS_BY_PARTITION,
+  /** A leaf's fair order goes by what the apps hold in the node's partition. */
+  APPS_BY_PARTITION,
+  /** An ask borrows what no owner can use, without missing any chance first and under no user limit. */
+  BORROWING,
+  /** A reload forgets the weights and shares that were worked out before it. */
+  STALE_SETTINGS,
+  /** A grant goes to the engine's app, if by YARN's figures that app is owed the room. */
+  OWED_ROOM,
   /** An unmanaged master is not charged. */
   UNMANAGED_MASTERS,
   /** The limit on a user's masters divides by the users who have an app in the leaf. */

@@ -6,6 +6,7 @@ import allotter.yarn.rig.Rig;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -21,6 +22,7 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.PendingAsk;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSAppAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
@@ -51,19 +53,19 @@ final class FairSide implements Side {
       conf.setFloat(FairSchedulerConfiguration.RESERVABLE_NODES, 0);
     }
     if (concessions.contains(Concession.LOCALITY_DELAYS)) {
-            conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_NODE, -1);
-            conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_RACK, -1);
-        }
-        conf.set(FairSchedulerConfiguration.ALLOCATION_FILE, folder.resolve("fair-scheduler.xml").toString());
+      conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_NODE, -1);
+      conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_RACK, -1);
+    }
+    conf.set(FairSchedulerConfiguration.ALLOCATION_FILE, folder.resolve("fair-scheduler.xml").toString());
     scheduler.setClock(clock);
     rig = new Rig(scheduler, conf);
     preemptionThread = Fakes.read(scheduler, "preemptionThread");
     // YARN looks for victims in the order of a hash table. The engine's is the order of joining.
     Fakes.write(scheduler.getNodeTracker(), "nodes", new LinkedHashMap<>());
-        putZeroWeightsLast();
-    }
+    putZeroWeightsLast();
+  }
 
-    private void putZeroWeightsLast() {
+  private void putZeroWeightsLast() {
     if (concessions.contains(Concession.ZERO_WEIGHTS)) {
       scheduler.getQueueManager().getQueues().stream()
           .filter(queue -> queue.getPolicy() instanceof DominantResourceFairnessPolicy)
@@ -88,20 +90,31 @@ final class FairSide implements Side {
   @Override
   public void change(Runnable change, Question.Job arriving) {
     change.run();
-    }
+  }
 
-    @Override
-    public void reload(Path folder) throws IOException {
-        Fakes.write(Fakes.read(scheduler, "allocsLoader"), "allocFile",
-                new org.apache.hadoop.fs.Path(folder.resolve("fair-scheduler.xml").toUri()));
-        scheduler.reinitialize(scheduler.getConfig(), rig.context());
-        putZeroWeightsLast();
+  @Override
+  public void reload(Path folder) throws IOException {
+    Fakes.write(Fakes.read(scheduler, "allocsLoader"), "allocFile",
+        new org.apache.hadoop.fs.Path(folder.resolve("fair-scheduler.xml").toUri()));
+    scheduler.reinitialize(scheduler.getConfig(), rig.context());
+    if (concessions.contains(Concession.STALE_SETTINGS)) {
+      for (FSQueue queue : scheduler.getQueueManager().getQueues()) {
+        queue.setFairShare(Resources.createResource(0, 0));
+        Fakes.call(queue, "setSteadyFairShare", Resources.createResource(0, 0));
+      }
+      scheduler.getSchedulerApplications().values()
+          .forEach(app -> app.getCurrentAppAttempt().setFairShare(Resources.createResource(0, 0)));
+      FSQueue root = scheduler.getQueueManager().getRootQueue();
+      Fakes.call(root, "setSteadyFairShare", scheduler.getClusterResource());
+      Fakes.call(root, "recomputeSteadyShares");
     }
+    putZeroWeightsLast();
+  }
 
-    @Override
-    public void removeEmptyQueues() {
-        scheduler.getQueueManager().removeEmptyDynamicQueues();
-    }
+  @Override
+  public void removeEmptyQueues() {
+    scheduler.getQueueManager().removeEmptyDynamicQueues();
+  }
 
   @Override
   public void heartbeat(Node node) {
@@ -202,6 +215,11 @@ final class FairSide implements Side {
     boolean isOwed = (boolean) Fakes.call(taker, "isStarvedForFairShare")
         || !Resources.fitsIn(leaf.getMinShare(), leaf.getResourceUsage());
     FSAppAttempt holder = scheduler.getSchedulerApp(victim.getApplicationAttemptId());
+    if (concessions.contains(Concession.SHARES_BY_TYPE) && holder.isPreemptable() && isOwedRoom(taker)
+        && Observation.gpusIn(victim.getAllocatedResource()) > 0
+        && Observation.gpusIn(holder.getResourceUsage()) > gpuShareOf(holder)) {
+      return true;
+    }
     return isOwed && ((boolean) Fakes.call(holder, "canContainerBePreempted", victim, Resource.newInstance(0, 0))
         || concessions.contains(Concession.SHARES_BY_TYPE) && holder.isPreemptable() && keepsOneShare(holder, victim));
   }
@@ -211,6 +229,50 @@ final class FairSide implements Side {
     Resource share = holder.getFairShare();
     return share.getVirtualCores() > 0
         && (kept.getMemorySize() >= share.getMemorySize() || kept.getVirtualCores() >= share.getVirtualCores());
+  }
+
+  @Override
+  public boolean isOwedRoom(SchedulerApplicationAttempt app) {
+    var attempt = (FSAppAttempt) app;
+    FSLeafQueue leaf = attempt.getQueue();
+    PendingAsk next = app.getSchedulerKeys().isEmpty() ? null : app.getAppSchedulingInfo().getNextPendingAsk();
+    return next != null && isActive(app) && !isHeldByLimit(attempt) && (lacksGpus(attempt, next.getPerAllocationResource())
+        || (long) Fakes.call(leaf, "getMinSharePreemptionTimeout") < Integer.MAX_VALUE
+        && !Resources.fitsIn(leaf.getMinShare(), leaf.getResourceUsage()));
+  }
+
+  /** Whether an app that wants GPUs has less than its share among those that want or hold any. */
+  private boolean lacksGpus(FSAppAttempt app, Resource next) {
+    return Observation.gpusIn(next) > 0 && Observation.gpusIn(app.getResourceUsage()) < gpuShareOf(app);
+  }
+
+  private double gpuShareOf(Schedulable it) {
+    FSQueue parent = it instanceof FSAppAttempt app ? app.getQueue() : ((FSQueue) it).getParent();
+    if (parent == null) {
+      return Observation.gpusIn(scheduler.getClusterResource());
+    }
+    List<Schedulable> rivals = new ArrayList<>(parent.getChildQueues());
+    if (parent instanceof FSLeafQueue leaf) {
+      ((List<?>) Fakes.read(leaf, "runnableApps")).forEach(app -> rivals.add((Schedulable) app));
+    }
+    rivals.removeIf(rival -> Observation.gpusIn(rival.getDemand()) == 0);
+    // What a rival cannot use is left to the others.
+    rivals.sort(Comparator.comparingDouble(rival -> mostGpusOf(rival) / rival.getWeight()));
+    double left = gpuShareOf(parent);
+    double weights = rivals.stream().mapToDouble(Schedulable::getWeight).sum();
+    for (Schedulable rival : rivals) {
+      double share = Math.min(mostGpusOf(rival), left * rival.getWeight() / weights);
+      if (rival == it) {
+        return Math.max(share, Observation.gpusIn(it.getMinShare()));
+      }
+      left -= share;
+      weights -= rival.getWeight();
+    }
+    return 0;
+  }
+
+  private static double mostGpusOf(Schedulable it) {
+    return Math.min(Observation.gpusIn(it.getDemand()), Observation.gpusIn(it.getMaxShare()));
   }
 
   @Override

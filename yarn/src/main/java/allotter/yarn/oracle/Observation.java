@@ -23,8 +23,12 @@ record Observation(Map<String, Map<String, Long>> figures, List<Holding> apps, i
     if (amount.getVirtualCores() < Integer.MAX_VALUE) {
       figures.put(name + " cpu", amount.getVirtualCores() * 1000L);
     }
-        if (amount.getResources().length > 2 && amount.getResourceValue(ResourceInformation.GPU_URI) < Integer.MAX_VALUE) {
-            figures.put(name + " gpu", amount.getResourceValue(ResourceInformation.GPU_URI));
-        }
+    if (amount.getResources().length > 2 && gpusIn(amount) < Integer.MAX_VALUE) {
+      figures.put(name + " gpu", gpusIn(amount));
+    }
+  }
+
+  static long gpusIn(Resource amount) {
+    return amount.getResources().length > 2 ? amount.getResourceValue(ResourceInformation.GPU_URI) : 0;
   }
 }

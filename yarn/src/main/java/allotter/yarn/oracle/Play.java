@@ -10,9 +10,12 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.apache.hadoop.yarn.api.records.ContainerState;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeLabel;
@@ -30,6 +33,7 @@ import org.apache.hadoop.yarn.util.resource.Resources;
 final class Play {
   /** Longer than any timeout of a scenario, with the wait before a kill and the pause after it. */
   private static final long QUIET_MS = 180_000;
+  private static final long IDLE_HEARTBEAT_MS = 15_000;
   /** Preemption that has killed the whole cluster this many times over will not end. */
   private static final int MOST_TURNOVERS = 2;
   private static final YarnConfiguration DEFAULTS = new YarnConfiguration();
@@ -49,18 +53,18 @@ final class Play {
     var conf = new YarnConfiguration(DEFAULTS);
     conf.addResource(new org.apache.hadoop.fs.Path(folder.resolve("yarn-site.xml").toUri()));
     // A scheduler counts the types as it is made.
-        ResourceUtils.resetResourceTypes(conf);
-        Clock clock = () -> nowMs;
+    ResourceUtils.resetResourceTypes(conf);
+    Clock clock = () -> nowMs;
     side = question.scheduler.equals("fair")
         ? new FairSide(folder, conf, clock, question.concessions)
         : new CapacitySide(folder, conf, clock, question.concessions);
     rig = side.rig();
-        if (question.features.contains("LABELS")) {
-            rig.context().getNodeLabelManager().addToCluserNodeLabels(
-                    List.of(NodeLabel.newInstance(Question.LABEL, !question.features.contains("LENDING"))));
-            // Queues take their capacities for the labels that the manager knows.
-            side.reload(folder);
-        }
+    if (question.features.contains("LABELS")) {
+      rig.context().getNodeLabelManager().addToCluserNodeLabels(
+          List.of(NodeLabel.newInstance(Question.LABEL, !question.features.contains("LENDING"))));
+      // Queues take their capacities for the labels that the manager knows.
+      side.reload(folder);
+    }
   }
 
   /** The state at the end of each wave. */
@@ -68,10 +72,10 @@ final class Play {
     var play = new Play(question);
     try {
       List<Observation> ends = new ArrayList<>();
-            for (Question.Wave wave : question.waves) {
-                ends.add(play.play(wave));
-            }
-            return ends;
+      for (Question.Wave wave : question.waves) {
+        ends.add(play.play(wave));
+      }
+      return ends;
     } finally {
       play.side.close();
     }
@@ -83,11 +87,11 @@ final class Play {
   }
 
   private Observation play(Question.Wave wave) throws IOException {
-        if (wave.reloads) {
-            side.reload(Path.of(question.folder, "reloaded").toAbsolutePath());
-        }
-        side.change(() -> wave.joining.forEach(host -> nodes.add(join(host))), null);
-        apps.stream().filter(app -> app.state() != null).forEach(app -> endOldest(app, wave.ending));
+    if (wave.reloads) {
+      side.reload(Path.of(question.folder, "reloaded").toAbsolutePath());
+    }
+    side.change(() -> wave.joining.forEach(host -> nodes.add(join(host))), null);
+    apps.stream().filter(app -> app.state() != null).forEach(app -> endOldest(app, wave.ending));
     wave.finishing.stream().map(apps::get).filter(app -> app.state() != null).forEach(this::finish);
     for (int i = 0; i < wave.arriving; i++) {
       submit(question.apps.get(apps.size()));
@@ -104,16 +108,16 @@ final class Play {
   }
 
   private void endOldest(App app, int percent) {
-        List<RMContainer> workers = app.state().getLiveContainers().stream().filter(it -> !it.isAMContainer())
-                .sorted(Comparator.comparing(RMContainer::getContainerId)).toList();
-        for (RMContainer worker : workers.subList(0, workers.size() * percent / 100)) {
-            var status = ContainerStatus.newInstance(worker.getContainerId(), ContainerState.COMPLETE, "", 0);
-            rig.scheduler().completedContainer(worker, status, RMContainerEventType.FINISHED);
-        }
+    List<RMContainer> workers = app.state().getLiveContainers().stream().filter(it -> !it.isAMContainer())
+        .sorted(Comparator.comparing(RMContainer::getContainerId)).toList();
+    for (RMContainer worker : workers.subList(0, workers.size() * percent / 100)) {
+      var status = ContainerStatus.newInstance(worker.getContainerId(), ContainerState.COMPLETE, "", 0);
+      rig.scheduler().completedContainer(worker, status, RMContainerEventType.FINISHED);
     }
+  }
 
-    private Node join(Question.Host host) {
-        Node node = rig.addNode(host.size.toResource(), host.rack, host.label);
+  private Node join(Question.Host host) {
+    Node node = rig.addNode(host.size.toResource(), host.rack, host.label);
     // YARN goes through a node's workers backwards in the order of a hash table. The engine takes the newest first.
     Fakes.write(node.state(), "launchedContainers", new LinkedHashMap<>());
     return node;
@@ -122,15 +126,15 @@ final class Play {
   private Observation.Holding holdingOf(App app) {
     SchedulerApplicationAttempt state = app.state();
     if (state == null) {
-            return new Observation.Holding(false, 0, 0);
-        }
-        Question.Job job = question.apps.get(apps.indexOf(app));
-        long astray = state.getLiveContainers().stream().filter(it -> {
-            int node = Node.indexOf(it.getContainer());
-            return !nodes.get(node).state().getPartition().equals(job.label)
-                    || job.isStrict && !it.isAMContainer() && !job.hosts.contains(node);
-        }).count();
-        return new Observation.Holding(side.isActive(state), state.getLiveContainers().size(), astray);
+      return new Observation.Holding(false, 0, 0);
+    }
+    Question.Job job = question.apps.get(apps.indexOf(app));
+    long astray = state.getLiveContainers().stream().filter(it -> {
+      int node = Node.indexOf(it.getContainer());
+      return !nodes.get(node).state().getPartition().equals(job.label)
+          || job.isStrict && !it.isAMContainer() && !job.hosts.contains(node);
+    }).count();
+    return new Observation.Holding(side.isActive(state), state.getLiveContainers().size(), astray);
   }
 
   private boolean concedes(Concession concession) {
@@ -148,9 +152,9 @@ final class Play {
 
   private void finish(App app) {
     side.change(() -> {
-            app.finish();
-            side.removeEmptyQueues();
-        }, null);
+      app.finish();
+      side.removeEmptyQueues();
+    }, null);
   }
 
   private void renewAsks() {
@@ -184,60 +188,78 @@ final class Play {
     Comparator<Node> byRoom = Comparator.comparing(node -> node.state().getUnallocatedResource(),
         Comparator.comparingLong(Resource::getMemorySize).thenComparingInt(Resource::getVirtualCores));
     // One that finds nothing may still drop a reservation, or end a wait for a preferred or unlabelled node.
-        int enough = question.features.contains("LOCALITY") || question.features.contains("LENDING") ? 5 : 2;
-        for (int idleRounds = 0; idleRounds < enough; ) {
+    int enough = question.features.contains("LOCALITY") || question.features.contains("LENDING") ? 5 : 2;
+    for (int idleRounds = 0; idleRounds < enough; ) {
       boolean hasGranted = nodes.stream().sorted(byRoom.reversed()).anyMatch(node -> grants(node, side::heartbeat));
       idleRounds = hasGranted ? 0 : idleRounds + 1;
     }
   }
 
-  /** Goes through the engine's grants and, if asked, its kills. A grant that follows kills gets their room. */
-    private void follow(List<Question.Step> steps, boolean followsKills) {
-        List<Question.Step> victims = new ArrayList<>();
-        for (var left = new ArrayDeque<>(steps); !left.isEmpty(); ) {
-            Question.Step step = left.element();
-            if (!step.isKill && victims.isEmpty()) {
-                grantOnEnginesNode(left);
-                continue;
-            }
-            left.remove();
-            SchedulerApplicationAttempt app = apps.get(step.app).state();
-            if (step.isKill && !followsKills) {
-                return;
-            } else if (step.isKill) {
-                victims.add(step);
-            } else if (app != null) {
-                side.update();
-                victims.forEach(victim -> killIfAllowed(victim, app));
-                victims.clear();
-                renewAsks();
-                grants(nodes.get(step.node), node -> side.offer(node, app));
-            }
-        }
+  /** Goes through the engine's grants and, if asked, its kills. */
+  private void follow(List<Question.Step> steps, boolean followsKills) {
+    for (var left = new ArrayDeque<>(steps); !left.isEmpty(); ) {
+      SchedulerApplicationAttempt app = apps.get(left.element().app).state();
+      if (left.element().isKill && !followsKills) {
+        return;
+      } else if (left.element().isKill) {
+        followKills(left);
+      } else if (concedes(Concession.OWED_ROOM) && app != null && side.isOwedRoom(app)) {
+        grants(nodes.get(left.remove().node), node -> side.offer(node, app));
+      } else {
+        grantOnEnginesNode(left);
+      }
     }
+  }
 
-    /** YARN chooses the app, and the container goes where the engine put that app's next one. It uses up a step. */
-    private void grantOnEnginesNode(Deque<Question.Step> left) {
-        int before = left.size();
-        grants(nodes.get(left.element().node), node -> {
-            side.heartbeat(node);
-            for (RMContainer granted : node.uncollected()) {
-                left.stream().takeWhile(step -> !step.isKill).filter(step -> step.app == App.indexOf(granted)).findFirst()
-                        .ifPresent(step -> {
-                            left.remove(step);
-                            node.handOver(granted, nodes.get(step.node));
-                        });
-            }
-        });
-        if (left.size() == before) {
-            left.remove();
-        }
+  /** Each victim goes if YARN's rules let an app that gets its node's room take it. That room is then the app's. */
+  private void followKills(Deque<Question.Step> left) {
+    List<Question.Step> victims = new ArrayList<>();
+    while (!left.isEmpty() && left.element().isKill) {
+      victims.add(left.remove());
     }
+    Set<Integer> hit = victims.stream().map(step -> step.node).collect(Collectors.toSet());
+    List<Question.Step> grants = left.stream().takeWhile(step -> !step.isKill && hit.contains(step.node))
+        .filter(step -> apps.get(step.app).state() != null).toList();
+    side.update();
+    Set<Integer> takers = new HashSet<>();
+    for (Question.Step victim : victims) {
+      nodes.get(victim.node).state().getCopiedListOfRunningContainers().stream()
+          .filter(held -> App.indexOf(held) == victim.app && held.isAMContainer() == victim.isMaster).findFirst()
+          .ifPresent(held -> {
+            List<Integer> entitled = grants.stream().filter(step -> step.node == victim.node).map(step -> step.app)
+                .distinct().filter(app -> side.mayTake(apps.get(app).state(), held)).toList();
+            takers.addAll(entitled);
+            if (!entitled.isEmpty()) {
+              kill(rig, held);
+            }
+          });
+    }
+    renewAsks();
+    for (Question.Step step : grants) {
+      SchedulerApplicationAttempt app = apps.get(step.app).state();
+      if (takers.contains(step.app) && app != null) {
+        left.remove(step);
+        grants(nodes.get(step.node), node -> side.offer(node, app));
+      }
+    }
+  }
 
-    private void killIfAllowed(Question.Step step, SchedulerApplicationAttempt taker) {
-    nodes.get(step.node).state().getCopiedListOfRunningContainers().stream()
-        .filter(held -> App.indexOf(held) == step.app && held.isAMContainer() == step.isMaster)
-        .findFirst().filter(victim -> side.mayTake(taker, victim)).ifPresent(victim -> kill(rig, victim));
+  /** YARN chooses the app, and the container goes where the engine put that app's next one. It uses up a step. */
+  private void grantOnEnginesNode(Deque<Question.Step> left) {
+    int before = left.size();
+    grants(nodes.get(left.element().node), node -> {
+      side.heartbeat(node);
+      for (RMContainer granted : node.uncollected()) {
+        left.stream().takeWhile(step -> !step.isKill).filter(step -> step.app == App.indexOf(granted)).findFirst()
+            .ifPresent(step -> {
+              left.remove(step);
+              node.handOver(granted, nodes.get(step.node));
+            });
+      }
+    });
+    if (left.size() == before) {
+      left.remove();
+    }
   }
 
   /** Whether the scheduler granted anything when it was shown the node. */
@@ -247,17 +269,18 @@ final class Play {
       hasDemandChanged = false;
     }
     int before = liveContainers();
-        show.accept(node);
-        if (liveContainers() == before) {
-            return false;
-        }
-        nodes.forEach(it -> it.uncollected().forEach(container -> renewAsk(App.indexOf(container))));
-        return true;
+    show.accept(node);
+    if (liveContainers() == before) {
+      return false;
+    }
+    nodes.forEach(it -> it.uncollected().forEach(container -> renewAsk(App.indexOf(container))));
+    return true;
   }
 
   /** Whether the kills came to an end. */
   private boolean preemptUntilQuiet() {
     int mostKills = kills + MOST_TURNOVERS * liveContainers();
+    long grantedAt = nowMs;
     for (long quietSince = nowMs; side.preemptionIntervalMs() > 0 && nowMs < quietSince + QUIET_MS; ) {
       if (kills > mostKills) {
         return false;
@@ -269,7 +292,11 @@ final class Play {
         quietSince = nowMs;
         renewAsks();
       }
-      grantAll();
+      // A round that kills nothing may still drop a reservation.
+      if (quietSince == nowMs || nowMs >= grantedAt + IDLE_HEARTBEAT_MS) {
+        grantAll();
+        grantedAt = nowMs;
+      }
       nowMs += side.preemptionIntervalMs();
     }
     return true;

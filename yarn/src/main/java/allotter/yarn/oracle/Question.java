@@ -8,12 +8,12 @@ import org.apache.hadoop.yarn.api.records.ResourceInformation;
 /** A scenario to play. The Rust side's {@code scenario.rs} says what the fields mean. */
 final class Question {
   static final int VERSION = 2;
-    static final String LABEL = "x";
+  static final String LABEL = "x";
 
   int version;
   String folder;
   String scheduler;
-    Set<String> features;
+  Set<String> features;
   List<Job> apps;
   List<Wave> waves;
   Set<Concession> concessions;
@@ -23,22 +23,22 @@ final class Question {
   static final class Size {
     long memoryMb;
     int vcores;
-        int gpus;
+    int gpus;
 
-        Resource toResource() {
-            Resource size = Resource.newInstance(memoryMb, vcores);
-            if (gpus > 0) {
-                size.setResourceValue(ResourceInformation.GPU_URI, gpus);
-            }
-            return size;
-        }
+    Resource toResource() {
+      Resource size = Resource.newInstance(memoryMb, vcores);
+      if (gpus > 0) {
+        size.setResourceValue(ResourceInformation.GPU_URI, gpus);
+      }
+      return size;
     }
+  }
 
-    static final class Host {
-        Size size;
-        String rack;
-        String label;
-    }
+  static final class Host {
+    Size size;
+    String rack;
+    String label;
+  }
 
   static final class Job {
     String queue;
@@ -47,15 +47,15 @@ final class Question {
     Size master;
     Size worker;
     int workers;
-        String label;
-        List<Integer> hosts;
-        boolean isStrict;
+    String label;
+    List<Integer> hosts;
+    boolean isStrict;
   }
 
   static final class Wave {
     boolean reloads;
-        List<Host> joining;
-        int ending;
+    List<Host> joining;
+    int ending;
     List<Integer> finishing;
     int arriving;
   }

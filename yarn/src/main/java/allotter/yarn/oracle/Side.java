@@ -19,12 +19,12 @@ interface Side extends AutoCloseable {
   void change(Runnable change, Question.Job arriving);
 
   /** Puts the queue file of this folder in force. */
-    void reload(Path folder) throws IOException;
+  void reload(Path folder) throws IOException;
 
-    /** The periodic check that removes created queues once they are empty. */
-    void removeEmptyQueues();
+  /** The periodic check that removes created queues once they are empty. */
+  void removeEmptyQueues();
 
-    void heartbeat(Node node);
+  void heartbeat(Node node);
 
   /** The time between two rounds of preemption, or 0 if it is off. */
   long preemptionIntervalMs();
@@ -34,6 +34,9 @@ interface Side extends AutoCloseable {
 
   /** Whether the scheduler's own rules let the one app take this container from the other. */
   boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim);
+
+  /** Whether the app is below what it could preempt for, in a type that the engine hands out ahead of the order. */
+  boolean isOwedRoom(SchedulerApplicationAttempt app);
 
   /** Offers the node to this app alone. */
   void offer(Node node, SchedulerApplicationAttempt app);

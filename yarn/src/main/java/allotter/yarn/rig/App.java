@@ -34,14 +34,14 @@ public final class App {
   private final Rig rig;
   private final ApplicationAttemptId id;
   private final String label;
-    private final boolean isManaged;
+  private final boolean isManaged;
   private final List<ResourceRequest> masterAsk;
   private Container master;
   private long tasks;
 
   App(Rig rig, int index, String queue, String user, int priority, Resource masterSize, String label) {
-        this.rig = rig;
-        this.label = label;
+    this.rig = rig;
+    this.label = label;
     ApplicationId appId = ApplicationId.newInstance(1, index + 1);
     id = ApplicationAttemptId.newInstance(appId, 1);
     isManaged = masterSize != null && !Resources.isNone(masterSize);
@@ -106,17 +106,17 @@ public final class App {
   }
 
   /** As {@link #ask}, with each of the hosts and their racks named for the whole count. */
-    public void askOn(List<Node> hosts, boolean isStrict, Resource size, int count) {
-        List<ResourceRequest> asks = request(OF_WORKERS, size, count);
-        asks.get(0).setRelaxLocality(!isStrict);
-        for (Node host : hosts) {
-            asks.add(ResourceRequest.newInstance(OF_WORKERS, host.state().getNodeName(), size, count, true, label));
-            asks.add(ResourceRequest.newInstance(OF_WORKERS, host.state().getRackName(), size, count, !isStrict, label));
-        }
-        allocate(asks);
+  public void askOn(List<Node> hosts, boolean isStrict, Resource size, int count) {
+    List<ResourceRequest> asks = request(OF_WORKERS, size, count);
+    asks.get(0).setRelaxLocality(!isStrict);
+    for (Node host : hosts) {
+      asks.add(ResourceRequest.newInstance(OF_WORKERS, host.state().getNodeName(), size, count, true, label));
+      asks.add(ResourceRequest.newInstance(OF_WORKERS, host.state().getRackName(), size, count, !isStrict, label));
     }
+    allocate(asks);
+  }
 
-    /** As {@link #ask}, for so many more, each with a request of its own. */
+  /** As {@link #ask}, for so many more, each with a request of its own. */
   public List<Container> askByTask(Resource size, long count) {
     List<ResourceRequest> asks = new ArrayList<>();
     while (asks.size() < count) {
@@ -152,10 +152,10 @@ public final class App {
   }
 
   private List<ResourceRequest> request(Priority priority, Resource size, int count) {
-        var request = ResourceRequest.newInstance(priority, ResourceRequest.ANY, size, count);
-        if (!label.isEmpty()) {
-            request.setNodeLabelExpression(label);
-        }
-        return new ArrayList<>(List.of(request));
+    var request = ResourceRequest.newInstance(priority, ResourceRequest.ANY, size, count);
+    if (!label.isEmpty()) {
+      request.setNodeLabelExpression(label);
+    }
+    return new ArrayList<>(List.of(request));
   }
 }

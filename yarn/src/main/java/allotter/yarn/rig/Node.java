@@ -34,13 +34,13 @@ public final class Node {
     this.rig = rig;
     NodeId id = NodeId.newInstance("n" + index, 1);
     Set<String> labels = label.isEmpty() ? Set.of() : Set.of(label);
-        try {
-            if (!labels.isEmpty()) {
-                rig.context().getNodeLabelManager().replaceLabelsOnNode(Map.of(id, labels));
-            }
-        } catch (IOException error) {
-            throw new UncheckedIOException(error);
-        }
+    try {
+      if (!labels.isEmpty()) {
+        rig.context().getNodeLabelManager().replaceLabelsOnNode(Map.of(id, labels));
+      }
+    } catch (IOException error) {
+      throw new UncheckedIOException(error);
+    }
     handle = Fakes.of(RMNode.class, method -> switch (method) {
       case "getNodeID" -> id;
       case "getHostName", "getHttpAddress" -> id.getHost();
@@ -49,7 +49,7 @@ public final class Node {
       case "getState" -> NodeState.RUNNING;
       case "getRMContext" -> rig.context();
       case "getNodeLabels" -> labels;
-            case "getAllNodeAttributes" -> Set.of();
+      case "getAllNodeAttributes" -> Set.of();
       case "pullNewlyIncreasedContainers" -> List.of();
       case "pullContainerUpdates" -> pullUpdates();
       default -> null;
@@ -74,24 +74,25 @@ public final class Node {
   }
 
   /** The containers that their apps have yet to hear of. */
-    public List<RMContainer> uncollected() {
-        List<RMContainer> all = state.getCopiedListOfRunningContainers();
-        all.removeIf(it -> it.getState() != RMContainerState.ALLOCATED);
-        return all;
-    }
+  public List<RMContainer> uncollected() {
+    List<RMContainer> all = state.getCopiedListOfRunningContainers();
+    all.removeIf(it -> it.getState() != RMContainerState.ALLOCATED);
+    return all;
+  }
 
-    /** Moves an uncollected container to a node of the same label, if that has room. */
-    public void handOver(RMContainer container, Node other) {
-        if (other != this && other.state.getPartition().equals(state.getPartition())
-                && rig.scheduler().getResourceCalculator().fitsIn(container.getAllocatedResource(), other.state.getUnallocatedResource())) {
-            state.releaseContainer(container.getContainerId(), true);
-            container.getContainer().setNodeId(other.state.getNodeID());
-            Fakes.write(container, "nodeId", other.state.getNodeID());
-            other.state.allocateContainer(container);
-        }
+  /** Moves an uncollected container to a node of the same label, if that has room. */
+  public void handOver(RMContainer container, Node other) {
+    if (other != this && other.state.getPartition().equals(state.getPartition())
+        && rig.scheduler().getResourceCalculator().fitsIn(container.getAllocatedResource(),
+        other.state.getUnallocatedResource())) {
+      state.releaseContainer(container.getContainerId(), true);
+      container.getContainer().setNodeId(other.state.getNodeID());
+      Fakes.write(container, "nodeId", other.state.getNodeID());
+      other.state.allocateContainer(container);
     }
+  }
 
-    public void heartbeat() {
+  public void heartbeat() {
     rig.scheduler().handle(new NodeUpdateSchedulerEvent(handle));
   }
 

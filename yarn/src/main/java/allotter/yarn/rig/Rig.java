@@ -2,12 +2,14 @@ package allotter.yarn.rig;
 
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configurable;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.ContainerPreemptEvent;
@@ -21,7 +23,7 @@ import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 public final class Rig implements AutoCloseable {
   private static final int NODES_IN_A_RACK = 40;
 
-    private final AbstractYarnScheduler<?, ?> scheduler;
+  private final AbstractYarnScheduler<?, ?> scheduler;
   private final RMContextImpl context;
   private final Queue<ContainerPreemptEvent> preemptions = new ArrayDeque<>();
   private int nodes;
@@ -65,28 +67,31 @@ public final class Rig implements AutoCloseable {
   }
 
   public Node addNode(Resource size) {
-        return addNode(size, "/r" + nodes / NODES_IN_A_RACK, "");
-    }
+    return addNode(size, "/r" + nodes / NODES_IN_A_RACK, "");
+  }
 
-    /** The label is empty, or known to the labels' manager. */
-    public Node addNode(Resource size, String rack, String label) {
-        return new Node(this, nodes++, size, rack, label);
-    }
+  /** The label is empty, or known to the labels' manager. */
+  public Node addNode(Resource size, String rack, String label) {
+    return new Node(this, nodes++, size, rack, label);
+  }
 
   /** Submits an app. A master of null is unmanaged, and one of size 0 is not charged either. */
   public App addApp(String queue, String user, int priority, Resource master) {
     return addApp(queue, user, priority, master, "");
-    }
+  }
 
-    /** With a label for all its containers. */
-    public App addApp(String queue, String user, int priority, Resource master, String label) {
-        return new App(this, apps++, queue, user, priority, master, label);
-    }
+  /** With a label for all its containers. */
+  public App addApp(String queue, String user, int priority, Resource master, String label) {
+    return new App(this, apps++, queue, user, priority, master, label);
+  }
 
   /** Hands the scheduler what a preemption policy has sent it, as the event thread would. */
-  public void deliverPreemptions() {
+  public void deliverPreemptions(Predicate<RMContainer> mayGo) {
     while (!preemptions.isEmpty()) {
-      scheduler.handle(preemptions.remove());
+      ContainerPreemptEvent event = preemptions.remove();
+      if (mayGo.test(event.getContainer())) {
+        scheduler.handle(event);
+      }
     }
   }
 

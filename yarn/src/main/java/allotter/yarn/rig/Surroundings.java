@@ -55,11 +55,11 @@ final class Surroundings {
   }
 
   private static final class UnstoredLabels extends RMNodeLabelsManager {
-        @Override
-        protected void initNodeLabelStore(Configuration conf) {}
-    }
+    @Override
+    protected void initNodeLabelStore(Configuration conf) {}
+  }
 
-    private static final class NoContainerTokens extends RMContainerTokenSecretManager {
+  private static final class NoContainerTokens extends RMContainerTokenSecretManager {
     private final Token blank = Token.newInstance(new byte[1], "", new byte[1], "");
 
     NoContainerTokens(YarnConfiguration conf) {

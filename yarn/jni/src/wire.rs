@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-pub const VERSION: i32 = 2;
+pub const VERSION: i32 = 3;
 
 pub struct Reader<'a>(&'a [u8]);
 

@@ -1,9 +1,13 @@
 //! Apps: their submission, their masters and their blacklists.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::mem::take;
 
-use allotter::{AppId, AppSpec, AppStatus, Blacklist, Reason, Resources, Workers};
+use allotter::{
+    AppId, AppSpec, AppStatus, AskId, AskSpec, Blacklist, NodeId, Reason, Resources, Workers,
+};
 
+use super::gangs::Gangs;
 use super::places::is_rack;
 use super::requests::{Key, Request};
 use super::{Host, put};
@@ -11,11 +15,22 @@ use crate::wire::{Reader, Writer};
 
 pub const LISTED: &str = "Java names only apps that are submitted and not finished";
 
+pub struct WantedMaster {
+    /// The places that the ResourceManager bars for it.
+    blacklist: Vec<String>,
+    preferred: Vec<String>,
+    relaxes: bool,
+}
+
 pub struct App {
     pub id: AppId,
     pub requests: HashMap<Key, Request>,
-    /// While a master is wanted, the places that the ResourceManager bars for it.
-    pub master_blacklist: Option<Vec<String>>,
+    pub gangs: Gangs,
+    /// By Java's number for the container.
+    pub promotions: HashMap<i64, AskId>,
+    /// They want nothing, and give recovered containers their allocation tags.
+    pub tag_bearers: HashMap<Vec<String>, AskId>,
+    pub wanted_master: Option<WantedMaster>,
     /// Those that the present attempt has asked for, with its master's.
     pub labels: BTreeSet<String>,
     blacklist: Vec<String>,
@@ -47,6 +62,7 @@ impl Host {
         spec = input.optional(Reader::int).into_iter().fold(spec, AppSpec::priority);
         spec = input.optional(Reader::text).into_iter().fold(spec, AppSpec::label);
         spec = input.optional(|it| self.sizes.read(it)).into_iter().fold(spec, AppSpec::master);
+        spec = input.optional(Reader::text).into_iter().fold(spec, AppSpec::workflow);
         // As in `Submission.Stage`.
         match input.byte() {
             0 => spec,
@@ -73,11 +89,31 @@ impl Host {
     pub(super) fn submit(&mut self, input: &mut Reader, output: &mut Writer) {
         let (key, spec) = (input.long(), self.read_spec(input).defer_master());
         let status = self.handle.submit(&spec, self.clock.now()).and_then(|id| {
-            let (requests, master_blacklist, labels, blacklist, in_force) = Default::default();
+            let (
+                requests,
+                gangs,
+                promotions,
+                tag_bearers,
+                wanted_master,
+                labels,
+                blacklist,
+                in_force,
+            ) = Default::default();
             put(&mut self.apps.keys, id.index(), key);
-            self.apps
-                .by_key
-                .insert(key, App { id, requests, master_blacklist, labels, blacklist, in_force });
+            self.apps.by_key.insert(
+                key,
+                App {
+                    id,
+                    requests,
+                    gangs,
+                    promotions,
+                    tag_bearers,
+                    wanted_master,
+                    labels,
+                    blacklist,
+                    in_force,
+                },
+            );
             self.handle.status(id)
         });
         output.result(status, |output, status| self.write_status(output, &status));
@@ -104,18 +140,43 @@ impl Host {
 
     /// The ResourceManager releases an old attempt's containers itself, so the engine keeps them.
     pub(super) fn ask_for_master(&mut self, input: &mut Reader, _: &mut Writer) {
-        let (key, label, blacklist) = (input.long(), input.text(), input.texts());
+        let (key, label) = (input.long(), input.text());
         let app = self.apps.get(key);
         app.labels = [label.into()].into();
-        app.requests.clear();
-        app.master_blacklist = Some(blacklist);
-        self.handle.new_attempt(app.id, Workers::Keep, self.clock.now()).expect(LISTED);
+        app.wanted_master = Some(WantedMaster {
+            blacklist: input.texts(),
+            preferred: input.texts(),
+            relaxes: input.flag(),
+        });
+        self.start_attempt(key);
         self.apply_blacklist(key);
+    }
+
+    /// It closes all of the app's asks.
+    fn start_attempt(&mut self, key: i64) {
+        let app = self.apps.get(key);
+        let WantedMaster { preferred, relaxes, .. } =
+            app.wanted_master.as_ref().expect("a master is wanted");
+        let prefer = |spec: AskSpec, name: &String| match is_rack(name) {
+            true => spec.prefer_rack(name),
+            false => self.nodes.named(name).fold(spec, |spec, node| spec.prefer_host(node.id)),
+        };
+        let mut near = preferred.iter().fold(AskSpec::new(Resources::ZERO), prefer);
+        if !relaxes {
+            // An id of no node, so that it waits if none of its hosts has joined.
+            near = near.relax_locality(false).prefer_host(NodeId::from_bits(0));
+        }
+        let has_preferences = !preferred.is_empty();
+        (app.requests, app.gangs, app.promotions, app.tag_bearers) = Default::default();
+        self.handle.new_attempt_near(app.id, Workers::Keep, &near, self.clock.now()).expect(LISTED);
+        self.apps.with_preferences.extend(has_preferences.then_some(key));
     }
 
     pub(super) fn end_attempt(&mut self, input: &mut Reader, _: &mut Writer) {
         let app = self.apps.get(input.long());
-        app.master_blacklist = None;
+        app.wanted_master = None;
+        take(&mut app.gangs).values().for_each(|gang| self.asker.close_gang(gang));
+        self.asker.cancel(take(&mut app.promotions).into_values());
         app.labels.clear();
         app.requests.drain().for_each(|(_, request)| self.asker.close(request));
     }
@@ -128,7 +189,7 @@ impl Host {
 
     pub(super) fn apply_blacklist(&mut self, key: i64) {
         let app = self.apps.get(key);
-        let names = app.master_blacklist.as_ref().unwrap_or(&app.blacklist);
+        let names = app.wanted_master.as_ref().map_or(&app.blacklist, |it| &it.blacklist);
         let bar = |list: Blacklist, name: &String| match is_rack(name) {
             true => list.rack(name),
             false => self.nodes.named(name).fold(list, |list, node| list.node(node.id)),
@@ -145,6 +206,15 @@ impl Host {
     /// After a node of this name has come or gone.
     pub(super) fn follow_host(&mut self, name: &str) {
         for key in self.apps.with_preferences.clone() {
+            if self
+                .apps
+                .get(key)
+                .wanted_master
+                .as_ref()
+                .is_some_and(|it| it.preferred.iter().any(|it| it == name))
+            {
+                self.start_attempt(key);
+            }
             self.apply_blacklist(key);
             let app = self.apps.get(key);
             for (&of, request) in app.requests.iter_mut().filter(|(_, it)| it.places.has(name)) {
@@ -168,13 +238,18 @@ impl Host {
 
     pub(super) fn why_pending(&mut self, input: &mut Reader, output: &mut Writer) {
         let reason = self.handle.why_pending(self.apps.get(input.long()).id).expect(LISTED);
+        output.text(&self.in_words(&reason));
+    }
+
+    /// With YARN's name for a node.
+    pub(super) fn in_words(&self, reason: &Reason) -> String {
         let mut text = reason.to_string();
         if let Reason::NoRoom { node: closest, .. }
-        | Reason::NoNodeLargeEnough { node: closest, .. } = reason
+        | Reason::NoNodeLargeEnough { node: closest, .. } = *reason
             && let Some(node) = self.nodes.get(self.nodes.key_of(closest))
         {
             text = text.replace(&closest.to_string(), &node.name);
         }
-        output.text(&text);
+        text
     }
 }

@@ -1,6 +1,9 @@
 //! An engine of one shard, and the calls of a batch. Java names nodes and apps by keys of its own.
 
 mod apps;
+mod figures;
+mod gangs;
+mod labels;
 mod news;
 mod nodes;
 mod places;
@@ -8,11 +11,14 @@ mod queues;
 mod requests;
 mod settings;
 mod sizes;
+mod terms;
+mod updates;
 
 use allotter::{Calculator, Clock, ContainerId, Handle, Shard};
 
 use crate::wire::{Reader, VERSION, Writer};
 use apps::Apps;
+use labels::Labels;
 use nodes::Nodes;
 use requests::Asker;
 use settings::Report;
@@ -28,12 +34,13 @@ pub struct Host {
     nodes: Nodes,
     apps: Apps,
     asker: Asker,
+    labels: Labels,
     /// What went wrong in calls that have no answer, for the next pass to tell.
     complaints: Vec<String>,
 }
 
 /// By their number in `Engine.Call`.
-const CALLS: [fn(&mut Host, &mut Reader, &mut Writer); 24] = [
+const CALLS: [fn(&mut Host, &mut Reader, &mut Writer); 33] = [
     Host::pass,
     Host::pause,
     Host::reload,
@@ -58,6 +65,15 @@ const CALLS: [fn(&mut Host, &mut Reader, &mut Writer); 24] = [
     Host::why_pending,
     Host::queue,
     Host::queue_by_rules,
+    Host::declare_label,
+    Host::set_label,
+    Host::set_attributes,
+    Host::resize,
+    Host::promote,
+    Host::cancel_promotion,
+    Host::figures,
+    Host::why_all_pending,
+    Host::check,
 ];
 
 impl Host {
@@ -66,6 +82,7 @@ impl Host {
         assert_eq!(input.int(), VERSION, "the library is from another version of the jar");
         let (config, sizes, report) = settings::read(input)?;
         let enforces_only_memory = config.capacity_calculator() == Some(Calculator::Memory);
+        let labels = Labels::new(config.clone());
         let (handle, mut shards) = allotter::start(config).map_err(|it| it.to_string())?;
         let (mut shard, clock) = (shards.remove(0), Clock::new());
         shard.set_paused(true);
@@ -80,6 +97,7 @@ impl Host {
             nodes,
             apps,
             asker,
+            labels,
             complaints,
         };
         Ok((host, report))
@@ -99,9 +117,17 @@ impl Host {
 
     fn reload(&mut self, input: &mut Reader, output: &mut Writer) {
         let reloaded = settings::read(input).and_then(|(config, _, report)| {
-            self.handle.reload(config).map(|()| report).map_err(|it| it.to_string())
+            self.labels.reload(config, &self.handle).map(|()| report).map_err(|it| it.to_string())
         });
         output.result(reloaded, |output, report| report.write(output));
+    }
+
+    /// Whether a reload would be taken. Nothing changes.
+    fn check(&mut self, input: &mut Reader, output: &mut Writer) {
+        let checked = settings::read(input).and_then(|(config, ..)| {
+            self.handle.check_reload(&self.labels.add_to(config)).map_err(|it| it.to_string())
+        });
+        output.result(checked, |_, ()| {});
     }
 
     /// The NodeManager has stopped the container, or never started it.

@@ -1,10 +1,11 @@
 //! A pass, and the events that Java must act on.
 
-use allotter::{Container, Event, ReleaseReason};
+use allotter::{Command, Container, Event, ReleaseReason};
 
 use super::Host;
 use super::apps::LISTED;
 use super::nodes::NO_APP;
+use super::requests::Purpose;
 use crate::wire::{Reader, Writer};
 
 /// As in `Engine.NewsKind`.
@@ -17,6 +18,10 @@ enum Kind {
     Warned,
     Spared,
     Preempted,
+    GangStarted,
+    Resized,
+    NotResized,
+    Promoted,
 }
 
 impl Host {
@@ -45,17 +50,32 @@ impl Host {
                 self.tell_of_master(&it, output);
                 return true;
             }
-            Event::Granted(it) => self.tell_of_worker(&it, output),
+            Event::Granted(it) => return self.tell_of_worker(&it, output),
+            Event::GangStarted(members) => {
+                output.byte(Kind::GangStarted as u8).long(self.close_started_gang(&members[0]));
+                return true;
+            }
+            Event::Resized(it, size) => {
+                self.sizes.write(self.name(Kind::Resized, &it, output), &size)
+            }
             Event::Adopted(it) => _ = self.name(Kind::Adopted, &it, output).int(it.tag() as i32),
             Event::PreemptionWarning(it, _) => _ = self.name(Kind::Warned, &it, output),
             Event::PreemptionWithdrawn(it) => _ = self.name(Kind::Spared, &it, output),
             Event::MustStop(it, _) if it.app() == NO_APP => {
                 _ = self.name(Kind::Adopted, &it, output).int(it.tag() as i32)
             }
-            Event::MustStop(it, ReleaseReason::Preempted) => {
+            Event::MustStop(it, ReleaseReason::Preempted | ReleaseReason::GangBroken) => {
                 _ = self.name(Kind::Preempted, &it, output)
             }
-            Event::Refused(command, error) => self.complaints.push(format!("{command:?}: {error}")),
+            Event::Refused(command, error) => match *command {
+                Command::Resize(container, _) => {
+                    output
+                        .byte(Kind::NotResized as u8)
+                        .long(container.to_bits() as i64)
+                        .text(&error.to_string());
+                }
+                _ => self.complaints.push(format!("{command:?}: {error}")),
+            },
             // Java has caused the other stops, the releases and the changes of nodes.
             _ => {}
         }
@@ -74,7 +94,7 @@ impl Host {
 
     fn tell_of_master(&mut self, master: &Container, output: &mut Writer) {
         let key = self.apps.key_of(master.app());
-        if self.apps.get(key).master_blacklist.take().is_some() {
+        if self.apps.get(key).wanted_master.take().is_some() {
             self.name(Kind::Master, master, output).long(key);
             self.apply_blacklist(key);
         } else {
@@ -83,13 +103,24 @@ impl Host {
         }
     }
 
-    fn tell_of_worker(&mut self, worker: &Container, output: &mut Writer) {
-        let app = self.apps.key_of(worker.app());
-        let key = self.asker.key_of(worker.ask().expect("a worker has an ask"));
+    /// As `tell`.
+    fn tell_of_worker(&mut self, worker: &Container, output: &mut Writer) -> bool {
+        let (app, ask) =
+            (self.apps.key_of(worker.app()), worker.ask().expect("a worker has an ask"));
+        let key = match self.asker.purpose_of(ask) {
+            Purpose::Request(key) => key,
+            Purpose::Member => self.apps.get(app).request_of(ask),
+            Purpose::Promotion(number) => {
+                self.name(Kind::Promoted, worker, output).long(app).long(number);
+                self.asker.cancel(self.apps.get(app).promotions.remove(&number));
+                return true;
+            }
+        };
         self.name(Kind::Worker, worker, output).long(app).int(key.0).long(key.1);
         let request = self.apps.get(app).requests.get_mut(&key).expect(LISTED);
         let node = self.nodes.get(self.nodes.key_of(worker.node())).expect("its node is listed");
         request.count -= 1;
         output.byte(request.places.wanted() as u8).byte(request.places.take(node) as u8);
+        false
     }
 }

@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use allotter::{AppId, NodeId, NodeReport, NodeSpec, RunningContainer, Utilization};
+use allotter::{
+    AppId, AskId, AskSpec, NodeId, NodeReport, NodeSpec, Resources, RunningContainer, Utilization,
+};
 
+use super::terms::Terms;
 use super::{Host, put};
 use crate::wire::{Reader, Writer};
 
@@ -60,9 +63,18 @@ impl Host {
     pub(super) fn add_node(&mut self, input: &mut Reader, _: &mut Writer) {
         let (key, name, rack, label) = (input.long(), input.text(), input.text(), input.text());
         let mut spec = NodeSpec::new(self.sizes.read(input)).rack(rack).label(label);
+        spec = read_attributes(input)
+            .into_iter()
+            .fold(spec, |spec, (name, value)| spec.attribute(name, value));
         for tag in 0..input.int() as u64 {
-            let app = input.optional(Reader::long).map_or(NO_APP, |key| self.apps.get(key).id);
-            let container = RunningContainer::new(app, self.sizes.read(input))
+            let (app, size) = (input.optional(Reader::long), self.sizes.read(input));
+            let bearer =
+                app.zip(Some(input.texts())).and_then(|(app, tags)| self.bearer_of(app, tags));
+            let container =
+                RunningContainer::new(app.map_or(NO_APP, |key| self.apps.get(key).id), size);
+            let container = bearer
+                .into_iter()
+                .fold(container, RunningContainer::ask)
                 .tag(tag)
                 .priority(input.int())
                 .age(Duration::from_millis(input.long() as u64));
@@ -74,6 +86,32 @@ impl Host {
                 self.follow_host(name);
             }
             Err(error) => self.complaints.push(format!("node {name} gets no containers: {error}")),
+        }
+    }
+
+    /// An ask of the app's with these allocation tags, unless there are none.
+    fn bearer_of(&mut self, app: i64, tags: Vec<String>) -> Option<AskId> {
+        let app = self.apps.get(app);
+        if !tags.is_empty() && !app.tag_bearers.contains_key(&tags) {
+            let spec =
+                Terms::of_tags(tags.clone()).add_to(AskSpec::new(Resources::new(1, 0)).count(0));
+            app.tag_bearers
+                .insert(tags.clone(), self.handle.ask(app.id, &spec, self.clock.now()).ok()?);
+        }
+        app.tag_bearers.get(&tags).copied()
+    }
+
+    pub(super) fn set_label(&mut self, input: &mut Reader, _: &mut Writer) {
+        if let (Some(node), label) = (self.nodes.get(input.long()), input.text())
+            && let Err(error) = self.handle.set_label(node.id, label)
+        {
+            self.complaints.push(format!("node {} keeps its label: {error}", node.name));
+        }
+    }
+
+    pub(super) fn set_attributes(&mut self, input: &mut Reader, _: &mut Writer) {
+        if let (Some(node), attributes) = (self.nodes.get(input.long()), read_attributes(input)) {
+            self.handle.set_attributes(node.id, attributes).expect(INBOX);
         }
     }
 
@@ -126,4 +164,8 @@ fn read_utilization(input: &mut Reader) -> Utilization {
         record.set_custom(name, if name == Utilization::GPU { value / 100.0 } else { value });
     }
     record
+}
+
+fn read_attributes<'a>(input: &mut Reader<'a>) -> Vec<(&'a str, &'a str)> {
+    input.list(|input| (input.text(), input.text()))
 }

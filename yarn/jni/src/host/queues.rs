@@ -1,5 +1,7 @@
 //! What clients ask about queues.
 
+use allotter::Policy;
+
 use super::Host;
 use crate::wire::{Reader, Writer};
 
@@ -10,6 +12,12 @@ impl Host {
             output.text(queue.path()).texts(queue.children());
             output.flag(queue.is_stopped()).flag(queue.is_preemptable());
             output.float(queue.weight().map_or(-1.0, |it| it as f32));
+            output.text(match queue.policy() {
+                Some(Policy::Drf) => "DRF",
+                Some(Policy::Fifo) => "FIFO",
+                Some(_) => "fair",
+                None => "",
+            });
             output.int(
                 queue.max_running_apps().and_then(|it| it.try_into().ok()).unwrap_or(i32::MAX),
             );

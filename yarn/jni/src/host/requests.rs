@@ -7,6 +7,7 @@ use allotter::{AppId, AskId, AskSpec, Clock, Error, Handle, Resources};
 
 use super::nodes::Nodes;
 use super::places::{Part, Places};
+use super::terms::Terms;
 use super::{Host, put};
 use crate::wire::{Reader, Writer};
 
@@ -19,15 +20,33 @@ const OPEN: &str = "a request's asks are open until it is dropped";
 pub type Key = (i32, i64);
 
 #[derive(Clone, PartialEq)]
-struct Shape {
+pub struct Shape {
     size: Resources,
     label: Option<String>,
+    pub terms: Terms,
+}
+
+impl Shape {
+    pub fn spec(&self, priority: i32) -> AskSpec {
+        let spec = AskSpec::new(self.size.clone()).priority(priority);
+        self.terms.add_to(self.label.iter().fold(spec, AskSpec::label))
+    }
+}
+
+/// What one of the engine's asks is for.
+#[derive(Clone, Copy, Default)]
+pub enum Purpose {
+    Request(Key),
+    #[default]
+    Member,
+    /// With Java's number for the container.
+    Promotion(i64),
 }
 
 pub struct Request {
     pub count: u32,
     pub places: Places,
-    shape: Shape,
+    pub shape: Shape,
     /// For the containers that prefer no place.
     plain: AskId,
     parts: BTreeMap<Part, AskId>,
@@ -43,31 +62,34 @@ struct Line<'a> {
 
 /// Opens and closes the engine's asks, and knows whose each is.
 pub struct Asker {
-    handle: Handle,
-    clock: Clock,
-    keys: Vec<Key>,
+    pub handle: Handle,
+    pub clock: Clock,
+    purposes: Vec<Purpose>,
 }
 
 impl Asker {
     pub fn new(handle: Handle, clock: Clock) -> Self {
-        Self { handle, clock, keys: Vec::new() }
+        Self { handle, clock, purposes: Vec::new() }
     }
 
-    pub fn key_of(&self, ask: AskId) -> Key {
-        self.keys[ask.index()]
+    pub fn purpose_of(&self, ask: AskId) -> Purpose {
+        self.purposes[ask.index()]
+    }
+
+    pub fn note(&mut self, ask: AskId, purpose: Purpose) {
+        put(&mut self.purposes, ask.index(), purpose);
     }
 
     fn open(&mut self, app: AppId, key: Key, shape: &Shape, part: &Part) -> Result<AskId, Error> {
-        let mut spec = AskSpec::new(shape.size.clone()).priority(key.0).count(0);
-        spec = shape.label.iter().fold(spec, AskSpec::label).relax_locality(!part.is_strict);
+        let mut spec = shape.spec(key.0).count(0).relax_locality(!part.is_strict);
         spec = part.hosts.iter().copied().fold(spec, AskSpec::prefer_host);
         spec = part.racks.iter().fold(spec, |spec, rack| spec.prefer_rack(rack));
         let ask = self.handle.ask(app, &spec, self.clock.now())?;
-        put(&mut self.keys, ask.index(), key);
+        self.note(ask, Purpose::Request(key));
         Ok(ask)
     }
 
-    fn cancel(&self, asks: impl IntoIterator<Item = AskId>) {
+    pub fn cancel(&self, asks: impl IntoIterator<Item = AskId>) {
         asks.into_iter().for_each(|ask| _ = self.handle.cancel(ask).expect(OPEN));
     }
 
@@ -77,6 +99,9 @@ impl Asker {
 
     /// Makes the asks add up to the request. Those whose places are unchanged keep their delays.
     pub fn align(&mut self, app: AppId, key: Key, request: &mut Request, nodes: &Nodes) {
+        if request.shape.terms.gang.is_some() {
+            return;
+        }
         let (mut old, now, mut plain) = (take(&mut request.parts), self.clock.now(), request.count);
         if !request.places.is_empty() || request.places.is_strict {
             let mut counts = request.places.split(request.count, nodes);
@@ -110,10 +135,18 @@ impl Host {
             let (key, name) = ((input.int(), input.long()), input.text());
             let (count, relaxes) = (input.int().clamp(0, MOST) as u32, input.flag());
             let (size, label) = (self.sizes.read(input), input.optional(|it| it.text().into()));
-            let line = Line { name, count, relaxes, shape: Shape { size, label } };
+            let terms = input.optional(Terms::read).unwrap_or_default();
+            let line = Line { name, count, relaxes, shape: Shape { size, label, terms } };
             lines.entry(key).or_default().push(line);
         }
-        let opened = self.open_new_shapes(app, &lines);
+        let opened =
+            self.open_new_shapes(app, &lines).and_then(|opened| match self.regroup(app, &lines) {
+                Ok(()) => Ok(opened),
+                Err(error) => {
+                    self.asker.cancel(opened.into_values().map(|(_, ask)| ask));
+                    Err(error)
+                }
+            });
         output.result(opened, |output, mut opened| {
             output.int(lines.len() as i32);
             for (key, lines) in lines {
@@ -123,7 +156,27 @@ impl Host {
         });
     }
 
-    /// The one step that the engine can refuse.
+    /// Brings the app's gangs in line with what its requests want after these lines.
+    fn regroup(&mut self, app: i64, lines: &BTreeMap<Key, Vec<Line>>) -> Result<(), Error> {
+        let app = self.apps.get(app);
+        if app.gangs.is_empty() && lines.values().flatten().all(|it| it.shape.terms.gang.is_none())
+        {
+            return Ok(());
+        }
+        let of_any = |key: &Key| lines.get(key)?.iter().rfind(|it| it.name == ANY);
+        let kept = app
+            .requests
+            .iter()
+            .filter(|it| of_any(it.0).is_none())
+            .map(|(&key, it)| (key, &it.shape, it.count));
+        let changed =
+            lines.keys().filter_map(|key| of_any(key).map(|it| (*key, &it.shape, it.count)));
+        let opened = self.asker.open_gangs(app, kept.chain(changed))?;
+        self.asker.replace_gangs(app, opened);
+        Ok(())
+    }
+
+    /// The engine can refuse this and `regroup`, and no later step.
     fn open_new_shapes(
         &mut self,
         app: i64,
@@ -192,10 +245,14 @@ impl Host {
 
     /// For a container that was lost before its app heard of it.
     pub(super) fn ask_again(&mut self, input: &mut Reader, _: &mut Writer) {
-        let (app, key) = (self.apps.get(input.long()), (input.int(), input.long()));
+        let (app_key, key) = (input.long(), (input.int(), input.long()));
+        let app = self.apps.get(app_key);
         let request = app.requests.get_mut(&key).expect("Java names only requests that it has");
         request.count = (request.count + 1).min(MOST as u32);
         self.nodes.get(input.long()).inspect(|node| request.places.give_back(node));
         self.asker.align(app.id, key, request, &self.nodes);
+        if let Err(error) = self.regroup(app_key, &BTreeMap::new()) {
+            self.complaints.push(format!("a gang's lost member is not asked for again: {error}"));
+        }
     }
 }

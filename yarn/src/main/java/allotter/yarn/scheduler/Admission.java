@@ -79,8 +79,11 @@ final class Admission extends PlacementRule {
     var submission = new Submission(isUnplaced ? Submission.Stage.NEW : Submission.Stage.PLACED,
         app == null || isUnplaced ? asked : placed.queue, user.getShortUserName(),
         Submission.groupsOf(user.getShortUserName()), app == null ? null : app.getApplicationName(), null,
-        app != null && scheduler.isCapacity ? app.getNodeLabelExpression() : null, null);
-    Engine.Standing standing = scheduler.locked(() -> scheduler.engine.preview(submission));
+        app != null && scheduler.isCapacity ? app.getNodeLabelExpression() : null, null, null);
+    Engine.Standing standing = scheduler.locked(() -> {
+      scheduler.labels.declare(submission.label());
+      return scheduler.engine.preview(submission);
+    });
     Caller caller = scheduler.isCapacity ? new Caller(user, id.toString(), submission.name(), Server.getRemoteAddress(), null)
         : new Caller(user);
     YarnException denial = YarnConfiguration.isAclEnabled(scheduler.getConfig()) ? denial(id, standing.queue(), caller) : null;
@@ -128,7 +131,7 @@ final class Admission extends PlacementRule {
   private String queueByRules(ApplicationSubmissionContext app, String user, Submission.Stage stage) throws YarnException {
     String asked = app.getQueue();
     var submission = new Submission(stage, asked == null || asked.isEmpty() ? "default" : asked, user,
-        Submission.groupsOf(user), app.getApplicationName(), null, null, null);
+        Submission.groupsOf(user), app.getApplicationName(), null, null, null, null);
     return scheduler.locked(() -> scheduler.engine.queueByRules(submission));
   }
 }

@@ -1,8 +1,15 @@
 package allotter.yarn.scheduler;
 
+import allotter.yarn.scheduler.web.QueueView;
+import allotter.yarn.scheduler.web.SchedulerPage;
+import allotter.yarn.scheduler.web.SchedulerServices;
+import allotter.yarn.scheduler.web.Source;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.conf.Configuration;
@@ -36,6 +43,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnSched
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Allocation;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerUtils;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAttemptAddedSchedulerEvent;
@@ -44,6 +53,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppRemovedS
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.ContainerExpiredSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.ContainerPreemptEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAddedSchedulerEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAttributesUpdateSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeLabelsUpdateSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeRemovedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeResourceUpdateSchedulerEvent;
@@ -63,7 +73,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>One lock covers the engine and the records. An attempt's own lock is taken after it, never before.
  */
-abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, HostedNode> {
+abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, HostedNode> implements Source {
   private static final Logger LOG = LoggerFactory.getLogger(AllotterScheduler.class);
   private static final ResourceCalculator DOMINANT = new DominantResourceCalculator();
   private static final long UPDATE_MILLIS = 1000;
@@ -76,6 +86,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   final Containers containers = new Containers(this);
   volatile Engine engine;
   volatile Queues queues;
+  Labels labels;
   Nodes nodes;
   Apps apps;
   volatile Settings settings;
@@ -92,6 +103,11 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   }
 
   abstract String queueFileName(Configuration conf);
+
+  /** The queues in a mutable store, or null if they are in a file. Another ResourceManager may have changed them. */
+  Configuration storedQueues(boolean mayHaveChanged) throws IOException {
+    return null;
+  }
 
   <T, E extends Exception> T locked(Work<T, E> work) throws E {
     writeLock.lock();
@@ -128,6 +144,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     rmContext.getQueuePlacementManager().updateRules(List.of(admission));
     AppAccess.install(this, rmContext, conf);
     conf.setIfUnset(YarnConfiguration.YARN_HTTP_WEBAPP_SCHEDULER_PAGE, SchedulerPage.class.getName());
+    conf.setIfUnset(YarnConfiguration.YARN_WEBAPP_CUSTOM_WEBSERVICE_CLASS, SchedulerServices.class.getName());
     super.serviceInit(conf);
   }
 
@@ -161,7 +178,8 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     engine = started;
     calculator = isCapacity && !engine.enforcesOnlyMemory ? DOMINANT : new DefaultResourceCalculator();
     queues = new Queues(this, getConfig());
-    nodes = new Nodes(this, rmContext.getNodeLabelManager());
+    labels = new Labels(engine, rmContext.getNodeLabelManager());
+    nodes = new Nodes(this, rmContext);
     apps = new Apps(this, rmContext);
   }
 
@@ -192,9 +210,9 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
       engine.pass();
       apps.explainWaits();
       queues.root().getMetrics().show(engine.utilization());
-      reloads.reloadIfEdited();
       return null;
     });
+    reloads.reloadIfEdited();
     queues.refresh();
   }
 
@@ -241,6 +259,8 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
         nodes.resize(update.getRMNode(), update.getResourceOption());
       }
       case NODE_LABELS_UPDATE -> ((NodeLabelsUpdateSchedulerEvent) event).getUpdatedNodeToLabels().forEach(nodes::relabel);
+      case NODE_ATTRIBUTES_UPDATE ->
+          nodes.followAttributes(((NodeAttributesUpdateSchedulerEvent) event).getUpdatedNodeToAttributes().keySet());
       case APP_ADDED -> apps.add((AppAddedSchedulerEvent) event, groups);
       case APP_REMOVED -> {
         var removed = (AppRemovedSchedulerEvent) event;
@@ -252,8 +272,10 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
         apps.removeAttempt(removed.getApplicationAttemptID(), removed.getFinalAttemptState(),
             removed.getKeepContainersAcrossAppAttempts());
       }
-      case CONTAINER_EXPIRED -> containers.abort(getRMContainer(((ContainerExpiredSchedulerEvent) event).getContainerId()),
-          SchedulerUtils.EXPIRED_CONTAINER, RMContainerEventType.EXPIRE);
+      case CONTAINER_EXPIRED -> {
+        var expired = (ContainerExpiredSchedulerEvent) event;
+        containers.expire(getRMContainer(expired.getContainerId()), expired.isIncrease());
+      }
       case RELEASE_CONTAINER -> containers.abort(((ReleaseContainerEvent) event).getContainer(),
           SchedulerUtils.RELEASED_CONTAINER, RMContainerEventType.RELEASED);
       // These two come when an operator shrinks a node and gives a timeout.
@@ -272,9 +294,6 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     if (attempt == null || !attempt.getApplicationAttemptId().equals(id)) {
       return EMPTY_ALLOCATION;
     }
-    if (constrained != null && !constrained.isEmpty()) {
-      throw new SchedulerInvalidResourceRequestException("Allotter does not support SchedulingRequest");
-    }
     writeLock.lock();
     Resource headroom;
     try {
@@ -283,17 +302,17 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
       }
       if (attempt.isWaitingForAMContainer() && !requests.isEmpty()) {
         // The ResourceManager collects a master only in a later call.
-        apps.askForMaster(attempt, requests.get(0), barred);
+        apps.askForMaster(attempt, requests, barred);
         engine.pass();
         return EMPTY_ALLOCATION;
       }
-      ask(attempt, requests);
+      ask(attempt, requests, Objects.requireNonNullElse(constrained, List.of()));
       attempt.updateBlacklist(barred, unbarred);
       if (attempt.getAppSchedulingInfo().getAndResetBlacklistChanged()) {
         engine.setBlacklist(attempt.app.key, attempt.getBlacklistedNodes());
       }
       releaseContainers(releases, attempt);
-      attempt.refuse(updates);
+      attempt.updates.request(updates);
       headroom = engine.passFor(attempt.app.key);
     } finally {
       writeLock.unlock();
@@ -301,24 +320,66 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     return attempt.collect(headroom);
   }
 
-  private void ask(HostedAttempt attempt, List<ResourceRequest> requests) {
-    for (ResourceRequest request : requests) {
-      // The ResourceManager does not check this.
-      if (request.getPriority() == null) {
-        throw new SchedulerInvalidResourceRequestException("A request has no priority");
-      }
-    }
+  private void ask(HostedAttempt attempt, List<ResourceRequest> plain, List<SchedulingRequest> constrained) {
     try {
       attempt.asks.closeSpent();
-      if (!requests.isEmpty()) {
-        if (discountsUnheard) {
-          attempt.asks.discountUnheard(requests);
-        }
-        attempt.asks.update(requests, isCapacity);
+      if (plain.isEmpty() && constrained.isEmpty()) {
+        return;
       }
+      if (discountsUnheard) {
+        attempt.asks.discountUnheard(plain);
+      }
+      List<Request> requests = new ArrayList<>(plain.size() + constrained.size());
+      for (ResourceRequest request : plain) {
+        requests.add(attempt.reader.read(request));
+      }
+      for (SchedulingRequest request : constrained) {
+        requests.add(read(attempt, request));
+      }
+      requests.forEach(request -> labels.declare(request.label()));
+      attempt.asks.update(requests);
     } catch (YarnException refusal) {
       throw new SchedulerInvalidResourceRequestException(refusal.getMessage());
     }
+  }
+
+  private Request read(HostedAttempt attempt, SchedulingRequest request) throws YarnException {
+    String ofApp = isCapacity ? attempt.getAppSchedulingInfo().getDefaultNodeLabelExpression() : null;
+    return attempt.reader.read(request, Objects.requireNonNullElse(ofApp, ""));
+  }
+
+  /** For YARN's placement processor, which has chosen the node. It places one container at a time, and so no gang. */
+  @Override
+  public boolean attemptAllocationOnNode(SchedulerApplicationAttempt app, SchedulingRequest wanted, SchedulerNode node) {
+    var attempt = (HostedAttempt) app;
+    try {
+      return locked(() -> {
+        Request request = read(attempt, wanted);
+        labels.declare(request.label());
+        return !attempt.isStopped() && request.terms().gang() == null && attempt.asks.tryOn(node.getNodeName(), request);
+      });
+    } catch (YarnException refusal) {
+      LOG.warn("A request of {} is refused: {}", app.getApplicationId(), refusal.getMessage());
+      return false;
+    }
+  }
+
+  @Override
+  public boolean placementConstraintEnabled() {
+    String off = YarnConfiguration.DISABLED_RM_PLACEMENT_CONSTRAINTS_HANDLER;
+    return !getConfig().get(YarnConfiguration.RM_PLACEMENT_CONSTRAINTS_HANDLER, off).equals(off);
+  }
+
+  @Override
+  public void completedContainer(RMContainer container, ContainerStatus status, RMContainerEventType event) {
+    locked(() -> {
+      HostedAttempt attempt = container == null ? null : getCurrentAttemptForContainer(container.getContainerId());
+      if (attempt != null) {
+        attempt.updates.forget(container.getContainerId());
+      }
+      super.completedContainer(container, status, event);
+      return null;
+    });
   }
 
   @Override
@@ -433,6 +494,31 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   public List<ResourceRequest> getPendingResourceRequestsForAttempt(ApplicationAttemptId id) {
     HostedAttempt attempt = getApplicationAttempt(id);
     return attempt == null ? null : locked(attempt.asks::pending);
+  }
+
+  @Override
+  public List<SchedulingRequest> getPendingSchedulingRequestsForAttempt(ApplicationAttemptId id) {
+    HostedAttempt attempt = getApplicationAttempt(id);
+    return attempt == null ? null : locked(attempt.asks::pendingConstrained);
+  }
+
+  @Override
+  public QueueView queueTree() {
+    return locked(() -> new QueueViews(this).root());
+  }
+
+  @Override
+  public Map<ApplicationId, String> reasons() {
+    return locked(apps::reasons);
+  }
+
+  @Override
+  public void validate(Configuration stored) throws IOException, YarnException {
+    Settings proposed = Settings.read(this, null, stored, settings);
+    locked(() -> {
+      engine.check(proposed);
+      return null;
+    });
   }
 
   @Override

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 
@@ -54,12 +55,16 @@ final class Answers {
     return new String(encoded, StandardCharsets.UTF_8);
   }
 
-  List<String> texts() {
-    List<String> texts = new ArrayList<>();
+  <T> List<T> list(Supplier<T> read) {
+    List<T> values = new ArrayList<>();
     for (int left = integer(); left > 0; left--) {
-      texts.add(text());
+      values.add(read.get());
     }
-    return texts;
+    return values;
+  }
+
+  List<String> texts() {
+    return list(this::text);
   }
 
   Map<String, Resource> sizesByName() {

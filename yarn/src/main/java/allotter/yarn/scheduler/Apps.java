@@ -4,16 +4,20 @@ import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.event.Event;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEventType;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppState;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptEventType;
@@ -76,6 +80,11 @@ final class Apps {
       byKey.put(key, app);
       scheduler.getSchedulerApplications().put(id, app);
       source.setQueue(standing.queue());
+      if (scheduler.isCapacity && source instanceof RMAppImpl record) {
+        // A workflow's mapping may have changed it.
+        record.setApplicationPriority(app.getPriority());
+        record.getApplicationSubmissionContext().setPriority(app.getPriority());
+      }
       app.getQueue().getMetrics().submitApp(app.getUser(), app.isUnmanagedAM());
       LOG.info("Accepted {} of user {} in queue {}", id, app.getUser(), standing.queue());
       if (!event.getIsAppRecovering()) {
@@ -117,7 +126,7 @@ final class Apps {
     if (app == null) {
       return;
     }
-    var attempt = new HostedAttempt(id, app, engine, context);
+    var attempt = new HostedAttempt(id, app, scheduler, context);
     HostedAttempt previous = app.getCurrentAppAttempt();
     if (previous != null) {
       stop(previous, RMAppAttemptState.FAILED, event.getTransferStateFromPreviousAttempt());
@@ -141,8 +150,8 @@ final class Apps {
     }
   }
 
-  void askForMaster(HostedAttempt attempt, ResourceRequest request, List<String> blacklist) {
-    attempt.asks.askForMaster(request, blacklist, scheduler.isCapacity);
+  void askForMaster(HostedAttempt attempt, List<ResourceRequest> requests, List<String> blacklist) {
+    attempt.asks.askForMaster(requests, blacklist, scheduler.isCapacity);
     awaitingMaster.add(attempt);
   }
 
@@ -160,6 +169,18 @@ final class Apps {
     HostedApp app = running(id);
     app.setPriority(Priority.newInstance(engine.setPriority(app.key, wanted.getPriority()).priority()));
     return app.getPriority();
+  }
+
+  /** For each app that waits. */
+  Map<ApplicationId, String> reasons() {
+    Map<ApplicationId, String> reasons = new HashMap<>();
+    for (Map.Entry<Long, String> waiting : engine.whyAllPending()) {
+      HostedAttempt attempt = byKey.get(waiting.getKey()).getCurrentAppAttempt();
+      if (attempt != null) {
+        reasons.put(attempt.getApplicationId(), waiting.getValue());
+      }
+    }
+    return reasons;
   }
 
   /** Puts the engine's reason in the diagnostics of the next few apps whose master waits. */
@@ -194,17 +215,20 @@ final class Apps {
     if (!source.getApplicationSubmissionContext().getUnmanagedAM()) {
       // The ResourceManager has put the request for any node first.
       master = source.getAMResourceRequests().get(0);
-      if (!master.getRelaxLocality() && !event.getIsAppRecovering()) {
-        throw new YarnException("Allotter does not support a master that does not relax locality");
-      }
-      if (source.getAMResourceRequests().size() > 1) {
-        LOG.warn("The hosts and racks that the master of {} prefers are ignored", event.getApplicationId());
-      }
     }
     Submission.Stage stage = event.getIsAppRecovering() ? Submission.Stage.RECOVERED : Submission.Stage.PLACED;
     String label = master == null || !scheduler.isCapacity ? null : master.getNodeLabelExpression();
+    scheduler.labels.declare(label);
     return new Submission(stage, event.getQueue(), event.getUser(), groups, source.getName(),
-        event.getApplicatonPriority(), label, master == null ? null : master.getCapability());
+        event.getApplicatonPriority(), label, master == null ? null : master.getCapability(), workflowOf(source));
+  }
+
+  /** Null if no tag names one. */
+  private String workflowOf(RMApp app) {
+    String prefix = scheduler.getConfig().get(YarnConfiguration.YARN_WORKFLOW_ID_TAG_PREFIX,
+        YarnConfiguration.DEFAULT_YARN_WORKFLOW_ID_TAG_PREFIX);
+    return Objects.requireNonNullElse(app.getApplicationTags(), Set.<String>of()).stream().map(String::trim)
+        .filter(tag -> tag.startsWith(prefix)).map(tag -> tag.substring(prefix.length())).findAny().orElse(null);
   }
 
   private void stop(HostedAttempt attempt, RMAppAttemptState state, boolean keepsContainers) {

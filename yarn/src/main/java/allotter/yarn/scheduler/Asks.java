@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
+import org.apache.hadoop.yarn.api.records.SchedulingRequest;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractUsersManager;
@@ -17,7 +18,7 @@ final class Asks {
   private final Engine engine;
   private final Map<Ask.Key, Ask> byKey = new HashMap<>();
   private Ask master;
-  private List<String> masterBlacklist;
+  private Engine.MasterPlaces masterPlaces;
   private long pending;
   private boolean hasSpent;
 
@@ -26,43 +27,65 @@ final class Asks {
     this.engine = engine;
   }
 
-  void askForMaster(ResourceRequest request, List<String> blacklist, boolean hasLabels) {
+  void askForMaster(List<ResourceRequest> requests, List<String> blacklist, boolean hasLabels) {
+    // The ResourceManager has put the request for any node first.
+    ResourceRequest request = requests.get(0);
     clear();
-    master = new Ask(Ask.Key.of(request), attempt.app.masterSize, labelOf(request, hasLabels));
-    masterBlacklist = blacklist == null ? List.of() : List.copyOf(blacklist);
+    master = new Ask(Ask.Key.of(request), attempt.app.masterSize, hasLabels
+        ? Objects.requireNonNullElse(request.getNodeLabelExpression(), "") : "");
+    // A rack that does not relax locality is named only for its hosts.
+    List<String> preferred = requests.stream().skip(1)
+        .filter(it -> it.getRelaxLocality() || !it.getResourceName().startsWith("/"))
+        .map(ResourceRequest::getResourceName).toList();
+    masterPlaces = new Engine.MasterPlaces(blacklist == null ? List.of() : List.copyOf(blacklist), preferred,
+        request.getRelaxLocality());
     attempt.setAppAMNodePartitionName(master.label);
     change(master, 1);
-    engine.askForMaster(attempt.app.key, master.label, masterBlacklist);
+    engine.askForMaster(attempt.app.key, master.label, masterPlaces);
   }
 
   boolean awaitsMaster() {
     return master != null && master.count > 0;
   }
 
-  void update(List<ResourceRequest> requests, boolean hasLabels) throws YarnException {
-    Map<Ask.Key, String> labels = hasLabels ? labelsOf(requests) : Map.of();
-    engine.ask(attempt.app.key, requests, hasLabels, (key, terms) -> {
+  void update(List<Request> requests) throws YarnException {
+    Map<Ask.Key, Request> ofAny = new HashMap<>();
+    requests.stream().filter(Request::isForAny).forEach(it -> ofAny.put(it.key(), it));
+    engine.ask(attempt.app.key, requests, (key, wanted) -> {
       Ask ask = byKey.get(key);
-      String label = labels.getOrDefault(key, ask == null ? "" : ask.label);
-      if (ask != null && (terms == null || !terms.size().equals(ask.size) || !label.equals(ask.label))) {
+      Request request = ofAny.get(key);
+      String label = request != null ? Objects.requireNonNullElse(request.label(), "") : ask == null ? "" : ask.label;
+      if (ask != null && (wanted == null || !wanted.size().equals(ask.size) || !label.equals(ask.label))) {
         change(byKey.remove(key), -ask.count);
         ask = null;
       }
-      if (terms != null) {
+      if (wanted != null) {
         if (ask == null) {
-          ask = new Ask(key, terms.size(), label);
+          ask = new Ask(key, wanted.size(), label);
           byKey.put(key, ask);
         }
-        change(ask, terms.count() - ask.count);
+        if (request != null) {
+          ask.terms = request.terms();
+        }
+        change(ask, wanted.count() - ask.count);
       }
     });
+  }
+
+  /** Asks for one container on the host, and tells whether it was granted at once. If not, it is withdrawn. */
+  boolean tryOn(String host, Request request) throws YarnException {
+    update(List.of(request.with(host, 1, true), request.with(ResourceRequest.ANY, 1, false)));
+    engine.pass();
+    boolean isGranted = byKey.get(request.key()).count == 0;
+    update(List.of(request.with(ResourceRequest.ANY, 0, true)));
+    return isGranted;
   }
 
   /** An app counts as still wanted the containers that it has yet to hear of. */
   void discountUnheard(List<ResourceRequest> requests) {
     List<Ask.Key> unheard = attempt.unheard();
     for (ResourceRequest request : requests) {
-      if (isForAny(request)) {
+      if (request.getPriority() != null && ResourceRequest.isAnyLocation(request.getResourceName())) {
         int granted = Collections.frequency(unheard, Ask.Key.of(request));
         request.setNumContainers(Math.max(0, request.getNumContainers() - granted));
       }
@@ -73,7 +96,8 @@ final class Asks {
   void closeSpent() throws YarnException {
     if (hasSpent && attempt.unheard().isEmpty()) {
       hasSpent = false;
-      update(byKey.values().stream().filter(it -> it.count == 0).map(it -> it.asRequest(0)).toList(), false);
+      update(byKey.values().stream().filter(it -> it.count == 0)
+          .map(it -> new Request(Ask.Key.of(it.key), ResourceRequest.ANY, 0, true, it.size, null, null)).toList());
     }
   }
 
@@ -90,7 +114,7 @@ final class Asks {
     Ask.Key key = Ask.Key.of(lost.getAllocatedSchedulerKey());
     if (master != null && lost.getAllocatedSchedulerKey() == master.key) {
       change(master, 1);
-      engine.askForMaster(attempt.app.key, master.label, masterBlacklist);
+      engine.askForMaster(attempt.app.key, master.label, masterPlaces);
     } else if (byKey.containsKey(key)) {
       change(byKey.get(key), 1);
       engine.askAgain(attempt.app.key, key, node);
@@ -103,7 +127,11 @@ final class Asks {
   }
 
   List<ResourceRequest> pending() {
-    return all().stream().filter(it -> it.count > 0).map(it -> it.asRequest(it.count)).toList();
+    return all().stream().filter(it -> it.count > 0 && it.asSchedulingRequest() == null).map(Ask::asRequest).toList();
+  }
+
+  List<SchedulingRequest> pendingConstrained() {
+    return all().stream().filter(it -> it.count > 0).map(Ask::asSchedulingRequest).filter(Objects::nonNull).toList();
   }
 
   /** Takes the asks out of the queue's metrics for as long as the attempt changes its queue. */
@@ -143,19 +171,5 @@ final class Asks {
       users.activateApplication(attempt.getUser(), attempt.getApplicationId());
       attempt.recordContainerRequestTime(System.currentTimeMillis());
     }
-  }
-
-  private static Map<Ask.Key, String> labelsOf(List<ResourceRequest> requests) {
-    Map<Ask.Key, String> labels = new HashMap<>();
-    requests.stream().filter(Asks::isForAny).forEach(it -> labels.put(Ask.Key.of(it), labelOf(it, true)));
-    return labels;
-  }
-
-  private static String labelOf(ResourceRequest request, boolean hasLabels) {
-    return hasLabels ? Objects.requireNonNullElse(request.getNodeLabelExpression(), "") : "";
-  }
-
-  private static boolean isForAny(ResourceRequest request) {
-    return ResourceRequest.isAnyLocation(request.getResourceName());
   }
 }

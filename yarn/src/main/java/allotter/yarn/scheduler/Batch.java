@@ -5,12 +5,13 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.hadoop.yarn.api.records.Resource;
 
 /** Calls that wait to cross, in the form that {@code wire.rs} reads. */
 final class Batch {
-  static final int VERSION = 2;
+  static final int VERSION = 3;
 
   private final int types;
   private ByteBuffer bytes = ByteBuffer.allocate(4096).order(ByteOrder.LITTLE_ENDIAN);
@@ -95,6 +96,10 @@ final class Batch {
 
   Batch texts(Collection<String> values) {
     return list(values, this::text);
+  }
+
+  Batch pairs(Map<String, String> values) {
+    return list(values.entrySet(), it -> text(it.getKey()).text(it.getValue()));
   }
 
   private ByteBuffer room(int needed) {

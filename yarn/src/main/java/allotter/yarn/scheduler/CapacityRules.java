@@ -33,7 +33,7 @@ final class CapacityRules {
     }
   }
 
-  private final CapacitySchedulerConfiguration conf;
+  final CapacitySchedulerConfiguration conf;
   private final Priority highest;
 
   CapacityRules(Configuration properties, Configuration running) throws IOException {
@@ -92,8 +92,18 @@ final class CapacityRules {
     return new Lifetimes(max, byDefault, hasDefault);
   }
 
+  boolean preemptsWithin(String leaf, Set<String> declared) {
+    String key = "intra-queue-preemption.disable_preemption";
+    String disabled = null;
+    for (String path = leaf; disabled == null && path != null; path = new QueuePath(path).getParent()) {
+      disabled = get(path, path.equals(leaf), declared, key, null);
+    }
+    return conf.getBoolean(CapacitySchedulerConfiguration.INTRAQUEUE_PREEMPTION_ENABLED, false)
+        && (disabled == null || !Boolean.parseBoolean(disabled.trim()));
+  }
+
   /** A queue's own value or, if it is created on demand, that of its template. */
-  private String get(String path, boolean isLeaf, Set<String> declared, String key, String byDefault) {
+  String get(String path, boolean isLeaf, Set<String> declared, String key, String byDefault) {
     var queue = new QueuePath(path);
     String own = conf.get(QueuePrefixes.getQueuePrefix(queue) + key);
     if (own != null || declared.contains(path)) {

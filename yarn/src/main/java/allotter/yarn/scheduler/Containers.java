@@ -1,6 +1,7 @@
 package allotter.yarn.scheduler;
 
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEventType;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.NodeType;
@@ -39,6 +40,45 @@ final class Containers implements Engine.News {
   @Override
   public void preempted(long node, long container) {
     preempt(find(node, container));
+  }
+
+  @Override
+  public void gangStarted(long app) {
+    scheduler.apps.get(app).getCurrentAppAttempt().startGang();
+  }
+
+  @Override
+  public void resized(long node, long container, Resource size) {
+    RMContainer changed = find(node, container);
+    if (changed != null) {
+      updatesOf(changed).resized(scheduler.nodes.get(node), changed, size);
+    }
+  }
+
+  @Override
+  public void notResized(long container, String why) {
+    RMContainer unchanged = scheduler.nodes.find(container);
+    if (unchanged != null) {
+      updatesOf(unchanged).refused(unchanged.getContainerId(), why);
+    }
+  }
+
+  @Override
+  public void promoted(long node, long container, long app, long number) {
+    scheduler.apps.get(app).getCurrentAppAttempt().updates.promoted(scheduler.nodes.get(node), container, number);
+  }
+
+  /** For a container that its node has not started in time, or whose increase it has not confirmed. */
+  void expire(RMContainer container, boolean isIncrease) {
+    if (container != null && isIncrease) {
+      updatesOf(container).rollBack(container);
+    } else {
+      abort(container, SchedulerUtils.EXPIRED_CONTAINER, RMContainerEventType.EXPIRE);
+    }
+  }
+
+  private Updates updatesOf(RMContainer container) {
+    return scheduler.getCurrentAttemptForContainer(container.getContainerId()).updates;
   }
 
   /** Each of these four does nothing for null, which is a container that has ended. */

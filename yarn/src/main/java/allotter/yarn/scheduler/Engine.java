@@ -1,14 +1,15 @@
 package allotter.yarn.scheduler;
 
+import allotter.yarn.scheduler.web.Figures;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceInformation;
-import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.api.records.ResourceUtilization;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
@@ -30,12 +31,15 @@ final class Engine implements AutoCloseable {
   private enum Call {
     PASS, PAUSE, RELOAD, ADD_NODE, REMOVE_NODE, RESIZE_NODE, DRAIN_NODE, REPORT, UTILIZATION, PREVIEW, SUBMIT, FINISH,
     MOVE_APP, SET_PRIORITY, ASK_FOR_MASTER, END_ATTEMPT, SET_BLACKLIST, ASK, ASK_AGAIN, RELEASE, HEADROOM, WHY_PENDING,
-    QUEUE, QUEUE_BY_RULES
+    QUEUE, QUEUE_BY_RULES, DECLARE_LABEL, SET_LABEL, SET_ATTRIBUTES, RESIZE, PROMOTE, CANCEL_PROMOTION, FIGURES,
+    WHY_ALL_PENDING, CHECK
   }
 
-  private enum NewsKind { END, COMPLAINT, WORKER, MASTER, ADOPTED, WARNED, SPARED, PREEMPTED }
+  private enum NewsKind {
+    END, COMPLAINT, WORKER, MASTER, ADOPTED, WARNED, SPARED, PREEMPTED, GANG_STARTED, RESIZED, NOT_RESIZED, PROMOTED
+  }
 
-  /** What a pass has decided. Each has the key of a node and the engine's id of a container there. */
+  /** What a pass has decided. Nodes and apps are named by their keys, and containers by the engine's ids. */
   interface News {
     void worker(long node, long container, long app, Ask.Key ask, NodeType wanted, NodeType got);
 
@@ -46,6 +50,14 @@ final class Engine implements AutoCloseable {
     void warned(long node, long container, boolean isWarned);
 
     void preempted(long node, long container);
+
+    void gangStarted(long app);
+
+    void resized(long node, long container, Resource size);
+
+    void notResized(long container, String why);
+
+    void promoted(long node, long container, long app, long number);
   }
 
   /** Where an app stands. An unmanaged one has no master. */
@@ -59,7 +71,10 @@ final class Engine implements AutoCloseable {
   record Declared(String path, String submit, String administer) {}
 
   /** A container on a node that joins. It has no app if it has ended, and its node has yet to stop it. */
-  record Running(Long app, RMContainer container) {}
+  record Running(Long app, RMContainer container, List<String> tags) {}
+
+  /** The names of hosts and racks. */
+  record MasterPlaces(List<String> barred, List<String> preferred, boolean relaxes) {}
 
   /** The sums of the nodes' fresh reports. */
   record Utilization(long physicalMb, float vcores, float gpus) {}
@@ -96,6 +111,16 @@ final class Engine implements AutoCloseable {
     readReport(cross().accepted());
   }
 
+  /** Throws what {@link #reload} would. */
+  void check(Settings settings) throws YarnException {
+    add(Call.CHECK, () -> write(settings));
+    cross().accepted();
+  }
+
+  void declareLabel(String label, boolean isLent) {
+    batch.tag(Call.DECLARE_LABEL).text(label).flag(isLent);
+  }
+
   void resume() {
     batch.tag(Call.PAUSE).flag(false);
   }
@@ -112,17 +137,25 @@ final class Engine implements AutoCloseable {
     return tell(cross()).size();
   }
 
-  void addNode(HostedNode node, String label, List<Running> running) {
+  void addNode(HostedNode node, List<Running> running) {
     long now = System.currentTimeMillis();
-    add(Call.ADD_NODE, () -> batch.number(node.key).text(node.getNodeName()).text(node.getRackName()).text(label)
-        .size(node.getTotalResource())
-        .list(running, it -> batch.optional(it.app, batch::number).size(it.container.getAllocatedResource())
+    add(Call.ADD_NODE, () -> batch.number(node.key).text(node.getNodeName()).text(node.getRackName()).text(node.getPartition())
+        .size(node.getTotalResource()).pairs(node.attributes())
+        .list(running, it -> batch.optional(it.app, batch::number).size(it.container.getAllocatedResource()).texts(it.tags)
             .integer(it.container.getContainer().getPriority().getPriority())
             .number(Math.max(0, now - it.container.getCreationTime())).flag(it.container.isAMContainer())));
   }
 
   void removeNode(long node) {
     batch.tag(Call.REMOVE_NODE).number(node);
+  }
+
+  void setLabel(HostedNode node) {
+    batch.tag(Call.SET_LABEL).number(node.key).text(node.getPartition());
+  }
+
+  void setAttributes(HostedNode node) {
+    add(Call.SET_ATTRIBUTES, () -> batch.number(node.key).pairs(node.attributes()));
   }
 
   void resizeNode(long node, Resource size) {
@@ -171,8 +204,9 @@ final class Engine implements AutoCloseable {
     return new Standing(cross().accepted());
   }
 
-  void askForMaster(long app, String label, Collection<String> blacklist) {
-    add(Call.ASK_FOR_MASTER, () -> batch.number(app).text(label).texts(blacklist));
+  void askForMaster(long app, String label, MasterPlaces places) {
+    add(Call.ASK_FOR_MASTER, () -> batch.number(app).text(label).texts(places.barred).texts(places.preferred)
+        .flag(places.relaxes));
   }
 
   void endAttempt(long app) {
@@ -183,18 +217,14 @@ final class Engine implements AutoCloseable {
     add(Call.SET_BLACKLIST, () -> batch.number(app).texts(places));
   }
 
-  /** Applies all of the requests or none, and gives each key's new terms, or null if it wants nothing. */
-  void ask(long app, List<ResourceRequest> requests, boolean hasLabels, BiConsumer<Ask.Key, Ask.Terms> changed)
-      throws YarnException {
-    add(Call.ASK, () -> batch.number(app).list(requests, it -> batch.integer(it.getPriority().getPriority())
-        .number(it.getAllocationRequestId()).text(it.getResourceName()).integer(it.getNumContainers())
-        .flag(it.getRelaxLocality()).size(it.getCapability())
-        .optional(hasLabels ? it.getNodeLabelExpression() : null, batch::text)));
+  /** Applies all of the requests or none, and gives what each key now wants, or null for nothing. */
+  void ask(long app, List<Request> requests, BiConsumer<Ask.Key, Ask.Wanted> changed) throws YarnException {
+    add(Call.ASK, () -> batch.number(app).list(requests, it -> it.writeTo(batch)));
     Answers answers = cross().accepted();
     for (int left = answers.integer(); left > 0; left--) {
       var ask = new Ask.Key(answers.integer(), answers.number());
       int count = answers.integer();
-      changed.accept(ask, count == 0 ? null : new Ask.Terms(count, answers.size()));
+      changed.accept(ask, count == 0 ? null : new Ask.Wanted(count, answers.size()));
     }
   }
 
@@ -204,6 +234,39 @@ final class Engine implements AutoCloseable {
 
   void release(long container) {
     batch.tag(Call.RELEASE).number(container);
+  }
+
+  void resize(long container, Resource size) throws YarnException {
+    add(Call.RESIZE, () -> batch.number(container).size(size));
+    cross().accepted();
+  }
+
+  void promote(long app, long number, HostedNode node, RMContainer container) throws YarnException {
+    add(Call.PROMOTE, () -> batch.number(app).number(number).number(node.key).size(container.getAllocatedResource())
+        .integer(container.getContainer().getPriority().getPriority()).text(node.getPartition()));
+    cross().accepted();
+  }
+
+  /** Does nothing if the container waits for no promotion. */
+  void cancelPromotion(long app, long number) {
+    batch.tag(Call.CANCEL_PROMOTION).number(app).number(number);
+  }
+
+  /** Each queue in each partition. */
+  List<Figures> figures() {
+    batch.tag(Call.FIGURES);
+    Answers in = cross();
+    return in.list(() -> new Figures(in.text(), in.text(), in.flag(), in.flag(), in.integer(), in.integer(), in.integer(),
+        in.integer(), in.integer(), in.size(), in.size(), in.size(), in.size(), in.size(), in.size(), in.size(), in.size(),
+        in.size(), in.list(() -> new Figures.User(in.text(), in.integer(), in.integer(), in.size(), in.size(), in.size(),
+        in.size(), in.size()))));
+  }
+
+  /** By the key of each app that waits. */
+  List<Map.Entry<Long, String>> whyAllPending() {
+    batch.tag(Call.WHY_ALL_PENDING);
+    Answers in = cross();
+    return in.list(() -> Map.entry(in.number(), in.text()));
   }
 
   String whyPending(long app) {
@@ -246,6 +309,10 @@ final class Engine implements AutoCloseable {
         case WARNED -> news.warned(in.number(), in.number(), true);
         case SPARED -> news.warned(in.number(), in.number(), false);
         case PREEMPTED -> news.preempted(in.number(), in.number());
+        case GANG_STARTED -> news.gangStarted(in.number());
+        case RESIZED -> news.resized(in.number(), in.number(), in.size());
+        case NOT_RESIZED -> news.notResized(in.number(), in.text());
+        case PROMOTED -> news.promoted(in.number(), in.number(), in.number(), in.number());
         case END -> {
           return in;
         }
@@ -255,7 +322,7 @@ final class Engine implements AutoCloseable {
 
   private void write(Settings settings) {
     batch.texts(types).list(settings.properties(), it -> batch.text(it.file()).text(it.key()).text(it.value()))
-        .optional(settings.allocations(), file -> batch.text(file.path().toString()).bytes(file.bytes()));
+        .optional(settings.allocations(), file -> batch.text(file.name()).bytes(file.bytes()));
   }
 
   private void readReport(Answers in) {

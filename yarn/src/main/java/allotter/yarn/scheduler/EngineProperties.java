@@ -12,14 +12,6 @@ final class EngineProperties {
   /** With the value that Hadoop has resolved. */
   record Property(String file, String key, String value) {}
 
-  /** The features that are refused, each with the value that leaves it off. */
-  private static final Map<String, String> MUST_BE = Map.of(
-      YarnConfiguration.RM_RESERVATION_SYSTEM_ENABLE, "false",
-      YarnConfiguration.RM_PLACEMENT_CONSTRAINTS_HANDLER, "disabled",
-      YarnConfiguration.SCHEDULER_CONFIGURATION_STORE_CLASS, "file",
-      "yarn.scheduler.capacity.workflow-priority-mappings-override.enable", "false",
-      YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS, YarnConfiguration.DEFAULT_RM_CONFIGURATION_PROVIDER_CLASS);
-
   static final String USER_METRICS = "yarn.scheduler.capacity.user-metrics.enable";
   /** The starts of the keys that the ResourceManager or this package acts on, and that the engine would warn of. */
   private static final List<String> HONOURED_HERE = List.of(
@@ -27,6 +19,12 @@ final class EngineProperties {
       YarnConfiguration.SCHEDULER_SKIP_NODE_MULTIPLIER,
       YarnConfiguration.RM_SCHEDULER_AUTOCORRECT_CONTAINER_ALLOCATION,
       YarnConfiguration.NODE_LABELS_ENABLED,
+      YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS,
+      YarnConfiguration.RM_AUTO_UPDATE_CONTAINERS,
+      YarnConfiguration.RM_RESERVATION_SYSTEM_ENABLE,
+      YarnConfiguration.RM_PREFIX + "placement-constraints.",
+      YarnConfiguration.YARN_PREFIX + "scheduler.configuration.",
+      YarnConfiguration.YARN_WORKFLOW_ID_TAG_PREFIX,
       YarnConfiguration.EXCLUSIVE_ENFORCED_PARTITIONS,
       YarnConfiguration.RM_PREFIX + "opportunistic",
       YarnConfiguration.RM_PREFIX + "nm-container-queuing.",
@@ -51,24 +49,27 @@ final class EngineProperties {
       YarnConfiguration.YARN_ADMIN_ACL,
       YarnConfiguration.YARN_AUTHORIZATION_PROVIDER,
       "yarn.am.liveness-monitor.",
-      "yarn.nm.liveness-monitor.",
-      "yarn.node-attribute.fs-store.",
-      "yarn.node-labels.configuration-type",
-      "yarn.node-labels.fs-store.",
-      "yarn.resource.dynamic.");
+  "yarn.nm.liveness-monitor.",
+  "yarn.node-attribute.fs-store.",
+  "yarn.node-labels.configuration-type",
+  "yarn.node-labels.fs-store.",
+  "yarn.resource.dynamic.");
 
   private EngineProperties() {}
 
   static List<Property> of(Configuration conf, boolean isCapacity) throws IOException {
+    if (conf.getBoolean(YarnConfiguration.RM_RESERVATION_SYSTEM_ENABLE, false)) {
+      throw new IOException("Allotter does not support " + YarnConfiguration.RM_RESERVATION_SYSTEM_ENABLE
+          + " = true. It must be false.");
+    }
     List<Property> properties = new ArrayList<>();
     for (Map.Entry<String, String> entry : conf) {
       String key = entry.getKey();
       String source = Settings.sourceOf(key, conf);
-      if (MUST_BE.containsKey(key)) {
-        check(key, conf.getTrimmed(key));
-      } else if (!source.endsWith("-default.xml") && isForEngine(key, isCapacity)) {
+      if (!source.endsWith("-default.xml") && isForEngine(key, isCapacity)) {
         // Hadoop's defaults are left out: the engine knows them, and would only warn of them.
-        String file = source.endsWith(".xml") ? source : YarnConfiguration.YARN_SITE_CONFIGURATION_FILE;
+        String file = source.endsWith(".xml") || source.equals(Settings.STORE)
+            ? source : YarnConfiguration.YARN_SITE_CONFIGURATION_FILE;
         properties.add(new Property(file, key, conf.get(key)));
       }
     }
@@ -79,11 +80,5 @@ final class EngineProperties {
     return key.startsWith("yarn.") && !key.startsWith(YarnConfiguration.NM_PREFIX)
         && HONOURED_HERE.stream().noneMatch(key::startsWith)
         && !(isCapacity && (key.equals(USER_METRICS) || CapacityRules.honours(key)));
-  }
-
-  private static void check(String key, String value) throws IOException {
-    if (!value.equalsIgnoreCase(MUST_BE.get(key))) {
-      throw new IOException("Allotter does not support " + key + " = " + value + ". It must be " + MUST_BE.get(key) + ".");
-    }
   }
 }

@@ -1,6 +1,10 @@
 package allotter.yarn.scheduler;
 
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
@@ -9,9 +13,12 @@ import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.ContainerUpdateType;
 import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.UpdateContainerError;
+import org.apache.hadoop.yarn.api.records.UpdateContainerRequest;
+import org.apache.hadoop.yarn.server.api.ContainerType;
 import org.apache.hadoop.yarn.server.resourcemanager.ClusterMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.RMAuditLogger;
 import org.apache.hadoop.yarn.server.resourcemanager.RMAuditLogger.AuditConstants;
@@ -22,8 +29,9 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerEven
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerFinishedEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerUpdatesAcquiredEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNodeUpdateContainerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Allocation;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.NodeType;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Queue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
@@ -35,14 +43,23 @@ import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
 /** An attempt's records of its containers. Each is counted under the label that it was granted with. */
 final class HostedAttempt extends SchedulerApplicationAttempt {
   final HostedApp app;
+  final RequestReader reader;
   final Asks asks;
+  final Updates updates;
   /** The containers that are about to be preempted. */
   final Set<ContainerId> warned = ConcurrentHashMap.newKeySet();
 
-  HostedAttempt(ApplicationAttemptId id, HostedApp app, Engine engine, RMContext context) {
+  /** The members of a gang, until it is whole. */
+  private final List<RMContainer> gathering = new ArrayList<>();
+  /** The changes that the app has yet to hear of. */
+  private final Map<RMContainer, ContainerUpdateType> changed = new LinkedHashMap<>();
+
+  HostedAttempt(ApplicationAttemptId id, HostedApp app, AllotterScheduler scheduler, RMContext context) {
     super(id, app.getUser(), app.getQueue(), app.getQueue().getAbstractUsersManager(), context);
     this.app = app;
-    asks = new Asks(this, engine);
+    reader = new RequestReader(context, id.getApplicationId(), scheduler.isCapacity);
+    asks = new Asks(this, scheduler.engine);
+    updates = new Updates(scheduler, this);
     setPriority(app.getPriority());
   }
 
@@ -53,11 +70,15 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     var container = new RMContainerImpl(record, ask.key, attemptId, node.getNodeID(), getUser(), rmContext,
         node.getPartition());
     container.setQueueName(queue.getQueueName());
+    if (ask.terms != null) {
+      record.setAllocationTags(ask.terms.tags());
+      container.setAllocationTags(ask.terms.tags());
+    }
     node.allocate(engineId, container);
     writeLock.lock();
     try {
       liveContainers.put(id, container);
-      newlyAllocatedContainers.add(container);
+      (ask.isOfGang() ? gathering : newlyAllocatedContainers).add(container);
       count(container);
       container.handle(new RMContainerEvent(id, RMContainerEventType.START));
     } finally {
@@ -68,6 +89,52 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     recordContainerAllocationTime(container.getCreationTime());
     ClusterMetrics.getMetrics().incrNumContainerAssigned();
     audit(AuditConstants.ALLOC_CONTAINER, container);
+  }
+
+  /** One reply then has all of the gang's members. */
+  void startGang() {
+    writeLock.lock();
+    try {
+      newlyAllocatedContainers.addAll(gathering);
+      gathering.clear();
+    } finally {
+      writeLock.unlock();
+    }
+  }
+
+  /** Gives a container another size or kind. */
+  void replace(RMContainer container, Container record, ContainerUpdateType type) {
+    writeLock.lock();
+    try {
+      if (container.getExecutionType() == ExecutionType.GUARANTEED) {
+        uncount(container);
+      }
+      removeRMContainer(record.getId());
+      ((RMContainerImpl) container).setContainer(record);
+      // Entered first, or one that an earlier attempt started would be told of again.
+      liveContainers.put(record.getId(), container);
+      addRMContainer(record.getId(), container);
+      if (record.getExecutionType() == ExecutionType.GUARANTEED) {
+        count(container);
+      }
+      warned.remove(record.getId());
+      changed.put(container, type);
+    } finally {
+      writeLock.unlock();
+    }
+  }
+
+  void refuse(UpdateContainerRequest request, String why) {
+    addToUpdateContainerErrors(UpdateContainerError.newInstance(why, request));
+  }
+
+  boolean hasUnheard(RMContainer container) {
+    readLock.lock();
+    try {
+      return changed.containsKey(container) || newlyAllocatedContainers.contains(container);
+    } finally {
+      readLock.unlock();
+    }
   }
 
   /** Ends a container, and tells whether the app had yet to hear of it. */
@@ -83,8 +150,7 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
       container.handle(new RMContainerFinishedEvent(container.getContainerId(), status,
           isUnheard ? RMContainerEventType.KILL : event));
       Resource size = container.getAllocatedResource();
-      attemptResourceUsage.decUsed(container.getNodeLabelExpression(), size);
-      queue.getMetrics().releaseResources(container.getNodeLabelExpression(), getUser(), 1, size);
+      uncount(container);
       if (status.getExitStatus() == ContainerExitStatus.PREEMPTED) {
         countPreempted(queue.getMetrics(), size, (container.getFinishTime() - container.getCreationTime()) / 1000);
       }
@@ -113,16 +179,47 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     setApplicationHeadroomForMetrics(headroom);
     List<Container> granted = pullNewlyAllocatedContainers();
     List<Container> inherited = pullPreviousAttemptContainers();
-    return new Allocation(granted, headroom, warned.isEmpty() ? null : Set.copyOf(warned), null, null,
-        pullUpdatedNMTokens(), null, null, null, null, inherited, null);
+    Map<ContainerUpdateType, List<Container>> updated = pullChanged();
+    return new Allocation(granted, headroom, warned.isEmpty() ? null : Set.copyOf(warned), null, null, pullUpdatedNMTokens(),
+        updated.get(ContainerUpdateType.INCREASE_RESOURCE), updated.get(ContainerUpdateType.DECREASE_RESOURCE),
+        updated.get(ContainerUpdateType.PROMOTE_EXECUTION_TYPE), updated.get(ContainerUpdateType.DEMOTE_EXECUTION_TYPE),
+        inherited, null);
   }
 
-  void refuse(ContainerUpdates updates) {
-    for (var requests : List.of(updates.getIncreaseRequests(), updates.getDecreaseRequests(),
-        updates.getPromotionRequests(), updates.getDemotionRequests())) {
-      requests.forEach(it -> addToUpdateContainerErrors(
-          UpdateContainerError.newInstance("Allotter does not support " + it.getContainerUpdateType(), it)));
+  private Map<ContainerUpdateType, List<Container>> pullChanged() {
+    writeLock.lock();
+    try {
+      if (changed.isEmpty()) {
+        return Map.of();
+      }
+      Map<ContainerUpdateType, List<Container>> byType = new HashMap<>();
+      changed.keySet().removeIf(RMContainer::completed);
+      changed.forEach((container, type) -> byType.computeIfAbsent(type, unused -> new ArrayList<>())
+          .add(reissue(container, type)));
+      changed.clear();
+      return byType;
+    } finally {
+      writeLock.unlock();
     }
+  }
+
+  /** Gives a changed container its next version and token. Its node hears of it from the app, or else from here. */
+  private Container reissue(RMContainer container, ContainerUpdateType type) {
+    Container record = container.getContainer();
+    record.setVersion(record.getVersion() + 1);
+    record.setContainerToken(rmContext.getContainerTokenSecretManager().createContainerToken(record.getId(), record.getVersion(),
+        record.getNodeId(), getUser(), record.getResource(), record.getPriority(), container.getCreationTime(),
+        rmContext.getRMApps().get(getApplicationId()).getApplicationSubmissionContext().getLogAggregationContext(),
+        container.getNodeLabelExpression(), ContainerType.TASK, record.getExecutionType(), record.getAllocationRequestId(),
+        container.getAllocationTags()));
+    if (type == ContainerUpdateType.DECREASE_RESOURCE || ((AllotterScheduler) rmContext.getScheduler())
+        .shouldContainersBeAutoUpdated()) {
+      rmContext.getDispatcher().getEventHandler().handle(new RMNodeUpdateContainerEvent(record.getNodeId(),
+          Map.of(record, type)));
+    } else {
+      container.handle(new RMContainerUpdatesAcquiredEvent(record.getId(), type == ContainerUpdateType.INCREASE_RESOURCE));
+    }
+    return record;
   }
 
   void explain(String reason) {
@@ -184,6 +281,11 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     // For a new container too: it updates the queue's metrics, and makes a pending attempt a running one.
     appSchedulingInfo.recoverContainer(container, container.getNodeLabelExpression());
     attemptResourceUsage.incUsed(container.getNodeLabelExpression(), container.getAllocatedResource());
+  }
+
+  private void uncount(RMContainer container) {
+    attemptResourceUsage.decUsed(container.getNodeLabelExpression(), container.getAllocatedResource());
+    queue.getMetrics().releaseResources(container.getNodeLabelExpression(), getUser(), 1, container.getAllocatedResource());
   }
 
   private static void countPreempted(QueueMetrics metrics, Resource size, long seconds) {

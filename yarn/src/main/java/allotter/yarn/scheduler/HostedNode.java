@@ -3,8 +3,14 @@ package allotter.yarn.scheduler;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
+import org.apache.hadoop.yarn.api.records.NodeAttribute;
+import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
@@ -25,14 +31,19 @@ final class HostedNode extends SchedulerNode {
     this.engine = engine;
   }
 
-  /** Enters the engine under its present label. A pass must follow. */
+  /** A pass must follow. */
   void join(List<Engine.Running> running) {
-    engineIds.clear();
     adopting = running;
-    engine.addNode(this, getPartition(), running);
-    if (isDraining) {
-      engine.drainNode(key, true);
+    engine.addNode(this, running);
+  }
+
+  /** By their full names. */
+  Map<String, String> attributes() {
+    Map<String, String> all = new HashMap<>();
+    for (NodeAttribute it : Objects.requireNonNullElse(getNodeAttributes(), Set.<NodeAttribute>of())) {
+      all.put(it.getAttributeKey().getAttributePrefix() + "/" + it.getAttributeKey().getAttributeName(), it.getAttributeValue());
     }
+    return all;
   }
 
   void adopted(long engineId, int position) {
@@ -51,11 +62,48 @@ final class HostedNode extends SchedulerNode {
   }
 
   void allocate(long engineId, RMContainer container) {
-    engineIds.put(container.getContainerId(), engineId);
+    enter(engineId, container);
     allocateContainer(container);
   }
 
-  /** Null if it has ended. Only preemption asks, so a search will do. */
+  void enter(long engineId, RMContainer container) {
+    engineIds.put(container.getContainerId(), engineId);
+  }
+
+  long engineIdOf(RMContainer container) throws YarnException {
+    Long engineId = engineIds.get(container.getContainerId());
+    if (engineId == null) {
+      throw new YarnException("Only a guaranteed container is resized");
+    }
+    return engineId;
+  }
+
+  void leaveEngine(ContainerId container) {
+    Long engineId = engineIds.remove(container);
+    if (engineId != null) {
+      engine.release(engineId);
+    }
+  }
+
+  /** For a container that changes its size or its kind. */
+  synchronized void recount(Container old, Container changed) {
+    super.updateResourceForReleasedContainer(old);
+    if (changed.getExecutionType() == ExecutionType.GUARANTEED) {
+      deductUnallocatedResource(changed.getResource());
+      countOneMore();
+    }
+  }
+
+  /** YARN counts a container only together with making a new record of it, which would forget that it is launched. */
+  private void countOneMore() {
+    try {
+      FieldUtils.writeField(this, "numContainers", getNumContainers() + 1, true);
+    } catch (IllegalAccessException error) {
+      throw new IllegalStateException(error);
+    }
+  }
+
+  /** Null if it has ended. Only preemption and updates ask, so a search will do. */
   RMContainer find(long engineId) {
     return engineIds.entrySet().stream().filter(it -> it.getValue() == engineId).findAny()
         .map(it -> getContainer(it.getKey())).filter(it -> !it.completed()).orElse(null);
@@ -65,10 +113,7 @@ final class HostedNode extends SchedulerNode {
   @Override
   protected synchronized void updateResourceForReleasedContainer(Container container) {
     super.updateResourceForReleasedContainer(container);
-    Long engineId = engineIds.remove(container.getId());
-    if (engineId != null) {
-      engine.release(engineId);
-    }
+    leaveEngine(container.getId());
   }
 
   @Override

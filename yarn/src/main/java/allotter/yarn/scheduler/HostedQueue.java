@@ -100,7 +100,7 @@ final class HostedQueue implements Queue {
     info.setMaxParallelApps(now.maxRunningApps());
     info.setAccessibleNodeLabels(getAccessibleNodeLabels());
     info.setDefaultNodeLabelExpression(getDefaultNodeLabelExpression());
-    info.setIntraQueuePreemptionDisabled(true);
+    info.setIntraQueuePreemptionDisabled(!queues.preemptsWithin(now));
     QueueConfigurations unlabelled = Records.newRecord(QueueConfigurations.class);
     unlabelled.setCapacity(info.getCapacity());
     unlabelled.setMaxCapacity(info.getMaximumCapacity());

@@ -2,9 +2,9 @@ package allotter.yarn.scheduler;
 
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.hadoop.yarn.api.records.ExecutionType;
@@ -12,7 +12,9 @@ import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.ResourceOption;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.nodelabels.NodeAttributesManager;
 import org.apache.hadoop.yarn.server.api.protocolrecords.NMContainerStatus;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.nodelabels.RMNodeLabelsManager;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
@@ -27,14 +29,17 @@ final class Nodes {
   private final AllotterScheduler scheduler;
   private final Engine engine;
   private final RMNodeLabelsManager labels;
+  /** Null where there is no ResourceManager. */
+  private final NodeAttributesManager attributes;
   private final boolean hasPortInName;
   private final Map<Long, HostedNode> byKey = new HashMap<>();
-  private final Set<String> warnedLabels = new HashSet<>();
+
   private long nextKey;
 
-  Nodes(AllotterScheduler scheduler, RMNodeLabelsManager labels) {
+  Nodes(AllotterScheduler scheduler, RMContext context) {
     this.scheduler = scheduler;
-    this.labels = labels;
+    labels = context.getNodeLabelManager();
+    attributes = context.getNodeAttributesManager();
     engine = scheduler.engine;
     hasPortInName = scheduler.getConfig().getBoolean(YarnConfiguration.RM_SCHEDULER_INCLUDE_PORT_IN_NODE_NAME,
         YarnConfiguration.DEFAULT_RM_SCHEDULER_USE_PORT_FOR_NODE_NAME);
@@ -48,12 +53,20 @@ final class Nodes {
     return byKey.get(key);
   }
 
+  /** On any node. Null if it has ended. */
+  RMContainer find(long engineId) {
+    return byKey.values().stream().map(node -> node.find(engineId)).filter(Objects::nonNull).findAny().orElse(null);
+  }
+
   void add(RMNode source, List<NMContainerStatus> running) {
     remove(source);
     var node = new HostedNode(nextKey++, engine, source, hasPortInName);
     if (scheduler.isCapacity) {
       labels.activateNode(node.getNodeID(), node.getTotalResource());
       node.updateLabels(labels.getLabelsOnNode(node.getNodeID()));
+    }
+    if (attributes != null) {
+      node.updateNodeAttributes(Set.copyOf(attributes.getAttributesForNode(source.getHostName()).keySet()));
     }
     byKey.put(node.key, node);
     scheduler.getNodeTracker().addNode(node);
@@ -83,7 +96,18 @@ final class Nodes {
     }
   }
 
-  /** To the engine, a node with a new label is a new node with the same containers. */
+  /** For each NodeManager on the hosts. The event's own sets may still change, so the manager is asked. */
+  void followAttributes(Set<String> hosts) {
+    for (HostedNode node : byKey.values()) {
+      String host = node.getRMNode().getHostName();
+      if (hosts.contains(host)) {
+        node.updateNodeAttributes(Set.copyOf(attributes.getAttributesForNode(host).keySet()));
+        engine.setAttributes(node);
+        engine.pass();
+      }
+    }
+  }
+
   void relabel(NodeId id, Set<String> newLabels) {
     HostedNode node = scheduler.getSchedulerNode(id);
     if (node == null || !scheduler.isCapacity || node.getPartition().equals(newLabels.stream().findAny().orElse(""))) {
@@ -95,9 +119,8 @@ final class Nodes {
       scheduler.getNodeTracker().updateNodesPerPartition(label, byKey.values().stream()
           .filter(it -> it.getPartition().equals(label)).map(HostedNode::getNodeID).collect(Collectors.toSet()));
     }
-    node.getCopiedListOfRunningContainers().forEach(it -> scheduler.containers.warn(it, false));
-    engine.removeNode(node.key);
-    join(node);
+    scheduler.labels.declare(node.getPartition());
+    engine.setLabel(node);
     engine.pass();
   }
 
@@ -126,19 +149,13 @@ final class Nodes {
     for (RMContainer container : node.getCopiedListOfRunningContainers()) {
       HostedApp app = scheduler.apps.get(container.getApplicationAttemptId().getApplicationId());
       if (container.getExecutionType() == ExecutionType.GUARANTEED) {
-        running.add(new Engine.Running(app == null || container.completed() ? null : app.key, container));
+        boolean isOwned = app != null && !container.completed();
+        Set<String> tags = Objects.requireNonNullElse(container.getAllocationTags(), Set.of());
+        running.add(new Engine.Running(isOwned ? app.key : null, container,
+            isOwned ? app.getCurrentAppAttempt().reader.counted(tags) : List.of()));
       }
     }
+    scheduler.labels.declare(node.getPartition());
     node.join(running);
-    warnIfNotExclusive(node.getPartition());
-  }
-
-  /** The queue file does not say which labels are exclusive, so the engine cannot warn of it. */
-  private void warnIfNotExclusive(String label) {
-    if (!label.isEmpty()
-        && labels.getClusterNodeLabels().stream().anyMatch(it -> it.getName().equals(label) && !it.isExclusive())
-        && warnedLabels.add(label)) {
-      LOG.warn("Label {} is treated as exclusive: its idle nodes are not lent to other asks", label);
-    }
   }
 }

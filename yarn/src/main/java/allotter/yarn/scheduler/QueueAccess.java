@@ -39,6 +39,12 @@ final class QueueAccess {
     return declared.keySet();
   }
 
+  /** Those that are set on the queue itself, or by its template. */
+  Map<AccessType, AccessControlList> aclsOf(String path, boolean isLeaf) {
+    return capacity == null || declared.containsKey(path)
+        ? declared.getOrDefault(path, Map.of()) : capacity.aclsOfCreated(path, isLeaf);
+  }
+
   /** Gives the provider the ACLs. A queue that only {@code previous}, if any, declares loses its own. */
   void publish(QueueAccess previous) throws IOException {
     Map<String, Map<AccessType, AccessControlList>> all = new HashMap<>(declared);

@@ -1,39 +1,62 @@
 package allotter.yarn.scheduler;
 
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.net.URI;
+import java.io.InputStream;
 import java.net.URISyntaxException;
 import java.net.URL;
-import java.nio.file.Path;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
+import org.apache.hadoop.fs.Path;
 
-/** A queue file as it was read. */
-record QueueFile(Path path, byte[] bytes, long modified) {
+/** A queue file as it was read, from any of Hadoop's file systems. */
+record QueueFile(FileSystem system, Path path, byte[] bytes, long modified) {
   /** As in YARN, a relative name is on the class path. Null if it is not there. */
   static QueueFile find(String name, Configuration conf) throws IOException {
     try {
-      URI uri = new org.apache.hadoop.fs.Path(name).toUri();
-      if (!uri.getPath().startsWith("/")) {
+      var path = new Path(name);
+      if (!path.isAbsolute()) {
         URL found = conf.getResource(name);
         if (found == null) {
           return null;
         }
-        uri = found.toURI();
+        if (!found.getProtocol().equals("file")) {
+          try (InputStream input = found.openStream()) {
+            return new QueueFile(null, path, input.readAllBytes(), 0);
+          }
+        }
+        path = new Path(found.toURI());
       }
-      if (uri.getScheme() != null && !uri.getScheme().equals("file")) {
-        throw new IOException("Allotter does not support a queue file that is not on the local disk: " + uri);
-      }
-      return read(Path.of(uri.getPath()));
+      FileSystem system = path.toUri().getScheme() == null ? FileSystem.getLocal(conf) : path.getFileSystem(conf);
+      // An editor does not renew Hadoop's checksum of a local file.
+      return read(system instanceof LocalFileSystem local ? local.getRaw() : system, path);
     } catch (URISyntaxException | IllegalArgumentException error) {
       throw new IOException("'" + name + "' cannot name a queue file: " + error.getMessage(), error);
     }
   }
 
-  static QueueFile read(Path path) throws IOException {
-    long modified = path.toFile().lastModified();
-    try (var input = new FileInputStream(path.toFile())) {
-      return new QueueFile(path, input.readAllBytes(), modified);
+  /** Without the scheme of the local disk. */
+  String name() {
+    return "file".equals(path.toUri().getScheme()) ? path.toUri().getPath() : path.toString();
+  }
+
+  QueueFile readAgain() throws IOException {
+    return read(system, path);
+  }
+
+  /** 0 if it cannot be told, as for a file in a jar. */
+  long modifiedNow() {
+    try {
+      return system == null ? 0 : system.getFileStatus(path).getModificationTime();
+    } catch (IOException gone) {
+      return 0;
+    }
+  }
+
+  private static QueueFile read(FileSystem system, Path path) throws IOException {
+    long modified = system.getFileStatus(path).getModificationTime();
+    try (InputStream input = system.open(path)) {
+      return new QueueFile(system, path, input.readAllBytes(), modified);
     }
   }
 }

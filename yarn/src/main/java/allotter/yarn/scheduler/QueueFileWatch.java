@@ -16,7 +16,7 @@ final class QueueFileWatch {
 
   /** True once for each edit. */
   boolean takeChange() {
-    long modified = file == null ? 0 : file.path().toFile().lastModified();
+    long modified = file == null ? 0 : file.modifiedNow();
     if (modified == 0 || modified == seen || System.currentTimeMillis() - modified < SETTLED_MILLIS) {
       return false;
     }

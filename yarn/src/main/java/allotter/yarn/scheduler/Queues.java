@@ -83,6 +83,11 @@ final class Queues {
     return scheduler.access.allows(queue, new Caller(user), acl);
   }
 
+  /** For a capacity queue. */
+  boolean preemptsWithin(QueueTerms queue) {
+    return queue.isPreemptable() && scheduler.settings.capacity().preemptsWithin(queue.path(), scheduler.access.declared());
+  }
+
   /** The labels that each of these queues may use. */
   Map<String, Set<String>> labelsOf(Set<String> paths) {
     Map<String, Set<String>> labels = new HashMap<>();

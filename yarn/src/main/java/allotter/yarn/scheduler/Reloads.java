@@ -21,7 +21,7 @@ final class Reloads {
 
   private final AllotterScheduler scheduler;
   private final RMContext context;
-  private QueueFileWatch watch;
+  private volatile QueueFileWatch watch;
 
   Reloads(AllotterScheduler scheduler, RMContext context) {
     this.scheduler = scheduler;
@@ -31,7 +31,7 @@ final class Reloads {
   void start() throws IOException, YarnException {
     Settings last = LAST_IN_FORCE.get(context.getResourceManager());
     try {
-      startOn(Settings.read(scheduler, null, last));
+      startOn(Settings.read(scheduler, null, scheduler.storedQueues(false), last));
     } catch (IOException | YarnException refusal) {
       if (last == null) {
         throw refusal;
@@ -45,7 +45,7 @@ final class Reloads {
   void refresh(Configuration refreshed) throws IOException {
     boolean isStandby = context.isHAEnabled() && context.getHAServiceState() == HAServiceState.STANDBY;
     try {
-      Settings settings = Settings.read(scheduler, refreshed, scheduler.settings);
+      Settings settings = Settings.read(scheduler, refreshed, scheduler.storedQueues(isStandby), scheduler.settings);
       if (isStandby) {
         // It has no apps and no nodes yet, so labels may even be removed.
         startOn(settings);
@@ -65,12 +65,21 @@ final class Reloads {
     }
   }
 
+  /** Takes the scheduler's lock only once it has the file, whose file system may be slow. */
   void reloadIfEdited() {
     try {
+      Settings old = scheduler.settings;
       if (watch.takeChange()) {
-        reload(scheduler.settings.withFileReadAgain());
+        Settings edited = old.withFileReadAgain();
+        scheduler.locked(() -> {
+          // Otherwise a refresh has come between.
+          if (scheduler.settings == old) {
+            reload(edited);
+          }
+          return null;
+        });
       }
-    } catch (IOException | YarnException refusal) {
+    } catch (Exception refusal) {
       logRefusal(refusal);
     }
   }

@@ -6,6 +6,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.yarn.FileSystemBasedConfigurationProvider;
+import org.apache.hadoop.yarn.LocalConfigurationProvider;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
@@ -22,27 +25,36 @@ import org.apache.hadoop.yarn.util.resource.ResourceUtils;
  */
 record Settings(List<EngineProperties.Property> properties, CapacityRules capacity, QueueFile file,
     Resource largest, Resource increment) {
+  /** What messages call the store of {@code yarn.scheduler.configuration.store.class}. */
+  static final String STORE = "scheduler-conf";
+
   /**
    * A refresh reads {@code yarn-site.xml} and {@code resource-types.xml} again, so {@code refreshed},
-   * unless it is null, replaces only what came from those.
+   * unless it is null, replaces only what came from those. {@code stored}, unless it is null, takes the
+   * place of the capacity file.
    */
-  static Settings read(AllotterScheduler scheduler, Configuration refreshed, Settings previous) throws IOException {
+  static Settings read(AllotterScheduler scheduler, Configuration refreshed, Configuration stored, Settings previous)
+      throws IOException {
     Configuration running = scheduler.getConfig();
     var conf = new Configuration(refreshed == null ? running : refreshed);
     conf.setClassLoader(running.getClassLoader());
     try {
-      QueueFile file = scheduler.isCapacity ? addCapacityFile(conf) : null;
+      QueueFile file = scheduler.isCapacity && stored == null ? addCapacityFile(conf, running) : null;
+      if (stored != null) {
+        stored.forEach(it -> conf.set(it.getKey(), it.getValue(), STORE));
+      }
       if (refreshed == null) {
         conf.addResource(YarnConfiguration.RESOURCE_TYPES_CONFIGURATION_FILE);
       } else {
         fillIn(conf, running);
       }
+      refuseNewTypes(conf);
       conf.set(YarnConfiguration.RM_SCHEDULER, scheduler.getName());
       List<EngineProperties.Property> properties = EngineProperties.of(conf, scheduler.isCapacity);
       String name = scheduler.queueFileName(conf);
       file = scheduler.isCapacity ? file : QueueFile.find(name, conf);
       // Without its file a cluster would have no queues, and would be open to all.
-      if (file == null && previous != null && previous.file != null) {
+      if (file == null && stored == null && previous != null && previous.file != null) {
         throw new IOException(name + " is no longer on the class path");
       }
       Resource largest = ResourceUtils.fetchMaximumAllocationFromConfig(conf);
@@ -50,7 +62,8 @@ record Settings(List<EngineProperties.Property> properties, CapacityRules capaci
         return new Settings(properties, null, file, largest, new FairSchedulerConfiguration(conf).getIncrementAllocation());
       }
       if (properties.stream().noneMatch(it -> it.key().startsWith(CapacitySchedulerConfiguration.PREFIX + "root."))) {
-        throw new IOException(name + (file == null ? " is not on the class path" : " has no queues"));
+        throw new IOException(stored != null ? STORE + " has no queues" : name
+            + (file == null ? " is not on the class path" : " has no queues"));
       }
       return new Settings(properties, new CapacityRules(conf, running), file, largest, scheduler.getMinimumResourceCapability());
     } catch (RuntimeException error) {
@@ -61,7 +74,7 @@ record Settings(List<EngineProperties.Property> properties, CapacityRules capaci
 
   /** With the fair file as it is now. */
   Settings withFileReadAgain() throws IOException {
-    return new Settings(properties, capacity, QueueFile.read(file.path()), largest, increment);
+    return new Settings(properties, capacity, file.readAgain(), largest, increment);
   }
 
   /** The file that the engine reads, or null. */
@@ -74,14 +87,33 @@ record Settings(List<EngineProperties.Property> properties, CapacityRules capaci
     return sources == null || sources.length == 0 ? "" : sources[sources.length - 1];
   }
 
-  private static QueueFile addCapacityFile(Configuration conf) throws IOException {
-    QueueFile file = QueueFile.find(YarnConfiguration.CS_CONFIGURATION_FILE, conf);
+  /** Each of Hadoop's records has a fixed slot for each type, and fails once there are more. */
+  private static void refuseNewTypes(Configuration conf) throws IOException {
+    for (String type : conf.getTrimmedStrings(YarnConfiguration.RESOURCE_TYPES)) {
+      if (!ResourceUtils.getResourceTypes().containsKey(type)) {
+        throw new IOException(YarnConfiguration.RESOURCE_TYPES + ": Hadoop takes the new type " + type + " only as it starts");
+      }
+    }
+  }
+
+  private static QueueFile addCapacityFile(Configuration conf, Configuration running) throws IOException {
+    Class<?> provider = running.getClass(YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS, LocalConfigurationProvider.class);
+    String folder = running.get(YarnConfiguration.FS_BASED_RM_CONF_STORE, YarnConfiguration.DEFAULT_FS_BASED_RM_CONF_STORE);
+    String name = YarnConfiguration.CS_CONFIGURATION_FILE;
+    if (provider == FileSystemBasedConfigurationProvider.class) {
+      var path = new Path(folder, name);
+      name = path.getFileSystem(running).makeQualified(path).toString();
+    } else if (provider != LocalConfigurationProvider.class) {
+      throw new IOException("Allotter does not support " + YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS + " = "
+          + provider.getName());
+    }
+    QueueFile file = QueueFile.find(name, conf);
     if (file != null) {
       try {
-        conf.addResource(new ByteArrayInputStream(file.bytes()), file.path().toString());
+        conf.addResource(new ByteArrayInputStream(file.bytes()), file.name());
         conf.size();
       } catch (RuntimeException error) {
-        throw new IOException(file.path() + ": " + error.getMessage(), error);
+        throw new IOException(file.name() + ": " + error.getMessage(), error);
       }
     }
     return file;

@@ -5,9 +5,9 @@ import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 
-/** An app as the engine is told of it. The priority, the label and the master may be null. */
+/** An app as the engine is told of it. The priority, the label, the master and the workflow may be null. */
 record Submission(Stage stage, String queue, String user, List<String> groups, String name, Priority priority,
-    String label, Resource master) {
+    String label, Resource master, String workflow) {
   /** Whether the placement rules have yet to choose its queue, and whether it can still be refused. */
   enum Stage { NEW, PLACED, RECOVERED }
 
@@ -17,11 +17,11 @@ record Submission(Stage stage, String queue, String user, List<String> groups, S
   }
 
   Submission in(String otherQueue, String otherLabel) {
-    return new Submission(stage, otherQueue, user, groups, name, priority, otherLabel, master);
+    return new Submission(stage, otherQueue, user, groups, name, priority, otherLabel, master, workflow);
   }
 
   void writeTo(Batch batch) {
     batch.text(queue).text(user).texts(groups).text(name).optional(priority, it -> batch.integer(it.getPriority()))
-        .optional(label, batch::text).optional(master, batch::size).tag(stage);
+        .optional(label, batch::text).optional(master, batch::size).optional(workflow, batch::text).tag(stage);
   }
 }

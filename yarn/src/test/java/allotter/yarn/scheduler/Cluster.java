@@ -7,8 +7,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.PrivilegedExceptionAction;
@@ -64,6 +68,7 @@ import org.junit.jupiter.api.function.Executable;
 final class Cluster implements AutoCloseable {
   static final String LOOPBACK = "127.0.0.1";
   static final String AUTOCORRECT = YarnConfiguration.RM_SCHEDULER_AUTOCORRECT_CONTAINER_ALLOCATION;
+  static final String NO_PORTS = "yarn.scheduler.include-port-in-node-name=false";
   static final String REFUSED = "refused";
   static final List<String> SERVICES = List.of("", "scheduler.", "resource-tracker.", "admin.", "webapp.", "webapp.https.");
   private static final long PATIENCE_MILLIS = 60_000;
@@ -77,6 +82,7 @@ final class Cluster implements AutoCloseable {
   private final Map<String, UserGroupInformation> logins = new HashMap<>();
   private final Deque<AutoCloseable> toClose = new ArrayDeque<>();
   private boolean isReal;
+  private boolean hasWeb;
   private ResourceManager manager;
 
   /** The folder is its class path, as a conf folder is. */
@@ -96,18 +102,18 @@ final class Cluster implements AutoCloseable {
     set("yarn.resourcemanager.scheduler.class=" + scheduler.type.getName(),
         "hadoop.tmp.dir=" + folder,
         "hadoop.user.group.static.mapping.overrides=ann=staff;bob=staff;boss=ops;hive=services",
-        "yarn.node-attribute.fs-store.root-dir=" + folder.resolve("attributes").toUri(),
+    "yarn.node-attribute.fs-store.root-dir=" + folder.resolve("attributes").toUri(),
         "yarn.node-labels.fs-store.root-dir=" + folder.resolve("labels").toUri(),
         "yarn.scheduler.include-port-in-node-name=true",
-        // Without it a master can get more than it wants, by a race that would spoil exact counts.
-        AUTOCORRECT + "=true",
+    // Without it a master can get more than it wants, by a race that would spoil exact counts.
+    AUTOCORRECT + "=true",
         "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=100",
-        "yarn.scheduler.skip.node.multiplier=20",
-        "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms=0",
-        "yarn.resourcemanager.connect.retry-interval.ms=100",
-        "yarn.resourcemanager.connect.max-wait.ms=" + PATIENCE_MILLIS,
+    "yarn.scheduler.skip.node.multiplier=20",
+    "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms=0",
+    "yarn.resourcemanager.connect.retry-interval.ms=100",
+    "yarn.resourcemanager.connect.max-wait.ms=" + PATIENCE_MILLIS,
         "ipc.client.connect.retry.interval=100",
-        "yarn.client.application-client-protocol.poll-interval-ms=10");
+    "yarn.client.application-client-protocol.poll-interval-ms=10");
     for (String service : List.of("client", "scheduler.client", "resource-tracker.client", "amlauncher")) {
       conf.setInt("yarn.resourcemanager." + service + ".thread-count", 2);
     }
@@ -154,6 +160,24 @@ final class Cluster implements AutoCloseable {
   /** Only the user who runs the tests is an administrator. */
   Cluster withAcls() {
     return set("yarn.acl.enable=true", "yarn.admin.acl=" + System.getProperty("user.name"));
+  }
+
+  /** A NodeManager in the same JVM would take the web UI over. */
+  Cluster withWeb() {
+    hasWeb = true;
+    return this;
+  }
+
+  URI page(String path) {
+    return URI.create("http://" + conf.get(YarnConfiguration.RM_WEBAPP_ADDRESS) + path);
+  }
+
+  /** A null body sends none. */
+  HttpResponse<String> call(String method, String path, String type, String body) throws Exception {
+    var request = HttpRequest.newBuilder(page(path)).header("Accept", type).header("Content-Type", type)
+        .method(method, body == null ? HttpRequest.BodyPublishers.noBody() : HttpRequest.BodyPublishers.ofString(body));
+    return HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1)
+        .build().send(request.build(), HttpResponse.BodyHandlers.ofString());
   }
 
   Cluster withRecovery() {
@@ -205,13 +229,13 @@ final class Cluster implements AutoCloseable {
     return this;
   }
 
-  /** For fake nodes: masters are said to be launched, and there is no web UI. */
+  /** For fake nodes: masters are said to be launched. */
   Cluster start() {
     QueueMetrics.clearQueueMetrics();
     YarnAuthorizationProvider.destroy();
     Groups.getUserToGroupsMappingServiceWithLoadedConfiguration(conf);
     ResourceUtils.resetResourceTypes(conf);
-    manager = isReal ? new ResourceManager() : new FakeNode.Manager();
+    manager = isReal ? new ResourceManager() : new FakeNode.Manager(hasWeb);
     manager.init(new YarnConfiguration(conf));
     manager.start();
     return this;
@@ -293,8 +317,13 @@ final class Cluster implements AutoCloseable {
   }
 
   FakeNode addNode(Resource size) throws Exception {
+    return addNode(LOOPBACK, size);
+  }
+
+  /** The host is an address of the loopback network. */
+  FakeNode addNode(String host, Resource size) throws Exception {
     int before = context().getScheduler().getNumClusterNodes();
-    FakeNode node = closeLater(new FakeNode(context().getResourceTrackerService(), size));
+    FakeNode node = closeLater(new FakeNode(context().getResourceTrackerService(), host, size));
     await(before + 1, () -> context().getScheduler().getNumClusterNodes());
     return node;
   }

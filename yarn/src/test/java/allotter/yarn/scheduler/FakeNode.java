@@ -11,6 +11,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.util.VersionInfo;
+import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerState;
@@ -20,6 +21,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceUtilization;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.api.ResourceTracker;
+import org.apache.hadoop.yarn.server.api.protocolrecords.NMContainerStatus;
 import org.apache.hadoop.yarn.server.api.protocolrecords.NodeHeartbeatRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerResponse;
@@ -37,10 +39,20 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptI
 
 /** A node that registers and sends heartbeats, and only says that containers run. Nothing connects to it. */
 final class FakeNode implements AutoCloseable {
-  /** A ResourceManager that takes each master for launched, and has no web UI. */
+  /** A ResourceManager that takes each master for launched. */
   static final class Manager extends ResourceManager {
+    private final boolean hasWeb;
+
+    Manager(boolean hasWeb) {
+      this.hasWeb = hasWeb;
+    }
+
     @Override
-    protected void startWepApp() {}
+    protected void startWepApp() {
+      if (hasWeb) {
+        super.startWepApp();
+      }
+    }
 
     @Override
     protected ApplicationMasterLauncher createAMLauncher() {
@@ -58,7 +70,7 @@ final class FakeNode implements AutoCloseable {
     }
   }
 
-  final NodeId id = NodeId.newInstance(Cluster.LOOPBACK, Cluster.freePort());
+  final NodeId id;
   volatile ResourceUtilization utilization = ResourceUtilization.newInstance(0, 0, 0);
   volatile boolean isSilent;
   /** Whether it ignores the order to stop a container. */
@@ -70,11 +82,29 @@ final class FakeNode implements AutoCloseable {
   private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor();
   private volatile int responseId;
 
-  FakeNode(ResourceTracker tracker, Resource size) throws IOException, YarnException {
+  FakeNode(ResourceTracker tracker, String host, Resource size) throws IOException, YarnException {
+    this(tracker, NodeId.newInstance(host, Cluster.freePort()), size, List.of());
+  }
+
+  private FakeNode(ResourceTracker tracker, NodeId id, Resource size, List<NMContainerStatus> running) throws IOException,
+      YarnException {
+    this.id = id;
     this.tracker = tracker;
     keys = tracker.registerNodeManager(RegisterNodeManagerRequest.newInstance(id, Cluster.freePort(), size,
-        VersionInfo.getVersion(), List.of(), List.of(), null, size, null, status()));
+        VersionInfo.getVersion(), running, List.of(), null, size, null, status()));
+    running.forEach(it -> run(it.getContainerId()));
     clock.scheduleWithFixedDelay(this::heartbeat, 0, 50, TimeUnit.MILLISECONDS);
+  }
+
+  /** Registers with a ResourceManager that has restarted, with these containers. */
+  void rejoin(Cluster cluster, Resource size, List<Container> running) throws Exception {
+    List<NMContainerStatus> statuses = running.stream().map(it -> {
+      var status = NMContainerStatus.newInstance(it.getId(), 0, ContainerState.RUNNING, it.getResource(), "", 0,
+          it.getPriority(), 0);
+      status.setAllocationTags(it.getAllocationTags());
+      return status;
+    }).toList();
+    cluster.closeLater(new FakeNode(cluster.context().getResourceTrackerService(), id, size, statuses));
   }
 
   synchronized void run(ContainerId container) {

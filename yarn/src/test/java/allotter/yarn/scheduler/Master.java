@@ -18,10 +18,17 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.ContainerUpdateType;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
+import org.apache.hadoop.yarn.api.records.ExecutionTypeRequest;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
+import org.apache.hadoop.yarn.api.records.ResourceSizing;
+import org.apache.hadoop.yarn.api.records.SchedulingRequest;
+import org.apache.hadoop.yarn.api.records.UpdateContainerRequest;
+import org.apache.hadoop.yarn.api.resource.PlacementConstraint.AbstractConstraint;
 import org.apache.hadoop.yarn.client.ClientRMProxy;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
@@ -39,12 +46,15 @@ final class Master implements AutoCloseable {
   final List<Container> held = new ArrayList<>();
   final Map<ContainerId, Integer> exits = new HashMap<>();
   final Set<ContainerId> warned = new HashSet<>();
+  final List<Container> updated = new ArrayList<>();
+  final List<String> updateErrors = new ArrayList<>();
   ApplicationId app;
   Container own;
   RegisterApplicationMasterResponse registration;
   AllocateResponse last;
   /** If it is set, each container is started with it. */
   String command;
+  private long lastPlaced = 1000;
   private UserGroupInformation user;
   private final NMClient nodes = NMClient.createNMClient();
   private final Map<Long, List<ContainerRequest>> wanted = new HashMap<>();
@@ -125,10 +135,44 @@ final class Master implements AutoCloseable {
     return this;
   }
 
+  /** One container of the request with this id. */
+  Master withdraw(long id) {
+    client.removeContainerRequest(wanted.get(id).remove(0));
+    return this;
+  }
+
+  /** By {@code SchedulingRequest}s of one container each, as the distributed shell asks. The constraint may be null. */
+  Master place(int count, Resource size, AbstractConstraint constraint, String... tags) {
+    for (int i = 0; i < count; i++) {
+      client.addSchedulingRequests(List.of(SchedulingRequest.newInstance(++lastPlaced, Priority.newInstance(1),
+          ExecutionTypeRequest.newInstance(), Set.of(tags), ResourceSizing.newInstance(size),
+          constraint == null ? null : constraint.build())));
+    }
+    return this;
+  }
+
+  /** The size is null for a change of kind, and the kind for a change of size. */
+  Master update(Container container, ContainerUpdateType type, Resource size, ExecutionType kind) {
+    client.requestContainerUpdate(container,
+        UpdateContainerRequest.newInstance(container.getVersion(), container.getId(), type, size, kind));
+    return this;
+  }
+
+  Container awaitUpdate() throws Exception {
+    Cluster.await(1, () -> beat().updated.size());
+    return updated.remove(0);
+  }
+
   /** One allocate call. */
   Master beat() throws Exception {
     last = client.allocate(0);
+    last.getUpdatedContainers().forEach(it -> updated.add(it.getContainer()));
+    last.getUpdateErrors().forEach(it -> updateErrors.add(it.getReason()));
     for (Container container : last.getAllocatedContainers()) {
+      if (!wanted.containsKey(container.getAllocationRequestId())) {
+        held.add(container);
+        continue;
+      }
       if (!client.getConfig().getBoolean(Cluster.AUTOCORRECT, false)
           && wanted.get(container.getAllocationRequestId()).isEmpty()) {
         surplus.add(container.getId());

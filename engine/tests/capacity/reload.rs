@@ -90,3 +90,14 @@ fn apps_that_a_reload_lets_run_are_activated_under_the_new_limit() {
     cluster.reconfigure(config(3, 20));
     assert_eq!(cluster.held(apps), [1, 1, 0]);
 }
+
+#[test]
+fn a_check_says_what_a_reload_would_and_changes_nothing() {
+    let cluster =
+        Cluster::with_nodes(by_memory([percent("a", 50.0), percent("b", 50.0)]), 1, gb(4));
+    cluster.app("a");
+    let only = |leaf| by_memory([percent(leaf, 100.0)]);
+    assert_eq!(cluster.check_reload(&only("a")), Ok(()));
+    assert!(cluster.check_reload(&only("b")).unwrap_err().to_string().contains("still has apps"));
+    assert_eq!(cluster.queue_paths(), ["root", "root.a", "root.b"]);
+}

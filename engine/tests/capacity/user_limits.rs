@@ -202,3 +202,15 @@ fn on_a_full_cluster_users_are_not_let_in_only_to_be_refused_again() {
     let refusals = cluster.metrics().limit_refusals() - before;
     assert!(refusals <= 10, "{refusals}");
 }
+
+#[test]
+fn two_users_of_different_dominant_types_both_grow_past_the_guarantee() {
+    on_one_and_four_shards(|shards| {
+        let leaf = percent("a", 20.0).min_user_limit_percent(50.0).user_limit_factor(None);
+        let config = by_dominant_share([leaf, percent("b", 80.0)]).shards(shards);
+        let mut cluster = Cluster::with_nodes(config, 4, Resources::new(102_400, 100));
+        let apps = [("ann", Resources::new(4096, 1)), ("bob", Resources::new(1024, 4))]
+            .map(|(user, size)| cluster.app_wanting(app_of(user, "a"), 50, size));
+        assert_eq!(cluster.held(apps), [50, 50]);
+    });
+}

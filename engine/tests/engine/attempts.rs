@@ -90,3 +90,20 @@ fn an_app_keeps_its_place_among_the_running_and_in_the_order() {
         assert_eq!(cluster.held(apps), [3, 1, 0]);
     });
 }
+
+#[test]
+fn a_master_goes_where_its_attempt_prefers_and_waits_if_that_insists() {
+    on_one_and_four_shards(|shards| {
+        let mut cluster =
+            Cluster::with_nodes(Config::new().shards(shards).default_max_am_share(None), 4, gb(1));
+        let near = containers(1, gb(1)).prefer_host(cluster.nodes[2]).relax_locality(false);
+        let apps = [(); 2].map(|()| {
+            let app = cluster.app(AppSpec::new().master(gb(1)).defer_master());
+            cluster.new_attempt_near(app, Workers::Keep, &near, Time::ZERO).unwrap();
+            cluster.settle();
+            app
+        });
+        assert_eq!(cluster.spread_of(apps[0]), [0, 0, 1, 0]);
+        assert_eq!(cluster.held(apps), [1, 0]);
+    });
+}

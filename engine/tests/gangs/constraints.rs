@@ -158,3 +158,50 @@ fn a_constraint_that_cannot_hold_is_refused_or_explained() {
         assert_eq!(cluster.why_ask_pending(ask), Ok(Reason::NoNodeAllowed));
     });
 }
+
+#[test]
+fn one_choice_must_hold_with_both_of_its_parts() {
+    on_zones(|cluster| {
+        let app = cluster.app("default");
+        let on = |os, most| {
+            Constraint::all_of([
+                Constraint::attribute("os", [os]),
+                Constraint::max_per("node", most),
+            ])
+        };
+        let choices =
+            [on("linux", 1), on("bsd", 3), on("plan9", 8), Constraint::max_per("node", 0)];
+        cluster.request(app, containers(20, gb(1)).constraint(Constraint::any_of(choices)));
+        assert_eq!(by_node(cluster, app, 0), [1, 1, 3, 3]);
+
+        let nowhere = containers(1, gb(1)).constraint(Constraint::any_of([]));
+        assert!(matches!(cluster.ask(app, &nowhere, Time::ZERO), Err(Error::BadConstraint(_))));
+    });
+}
+
+#[test]
+fn a_choice_that_needs_company_waits_for_it() {
+    on_zones(|cluster| {
+        let app = cluster.app("default");
+        let either =
+            Constraint::any_of([Constraint::with("db", "node"), Constraint::with("cache", "node")]);
+        cluster.request(app, containers(2, gb(1)).constraint(either));
+        assert_eq!(by_node(cluster, app, 0), [0; 4]);
+        cluster.request(app, containers(1, gb(1)).tag(1).placement_tag("cache"));
+        assert_eq!(by_node(cluster, app, 0), by_node(cluster, app, 1).map(|it| 2 * it));
+    });
+}
+
+#[test]
+fn new_attributes_let_waiting_asks_in_and_keep_later_ones_out() {
+    on_zones(|cluster| {
+        let (app, node) = (cluster.app("default"), cluster.nodes[0]);
+        let on = |os| containers(2, gb(4)).constraint(Constraint::attribute("os", [os]));
+        cluster.request(app, on("plan9").count(1));
+        cluster.set_attributes(node, [("os", "plan9")]).unwrap();
+        assert!(cluster.settle().contains(&Event::NodeAttributesSet(node)));
+        assert_eq!(by_node(cluster, app, 0), [1, 0, 0, 0]);
+        cluster.request(app, on("linux").count(3).tag(1));
+        assert_eq!(by_node(cluster, app, 1), [0, 2, 0, 0]);
+    });
+}

@@ -183,3 +183,17 @@ fn nothing_is_killed_for_a_fraction_of_a_core_unless_that_is_the_whole_guarantee
         assert_eq!(outcome(config, [("a", 50), ("b", 50)]), ([20 - held, held], held));
     }
 }
+
+#[test]
+fn a_leaf_that_can_spare_a_master_and_no_worker_keeps_both() {
+    let config = by_memory([elastic("a", 60.0), elastic("b", 40.0)]);
+    let mut cluster = Cluster::with_nodes(
+        config.preemption(Preemption::new().ignored_over_capacity(0.0)),
+        1,
+        gb(20),
+    );
+    let apps =
+        [cluster.launch(in_queue("a").master(gb(1)), 6, gb(3)), cluster.launch("b", 8, gb(1))];
+    cluster.run();
+    assert_eq!(cluster.held(apps), [5, 7]);
+}

@@ -199,16 +199,23 @@ impl Partition<'_> {
     /// user and of the others together.
     fn consumed(&self, leaf: QueueKey, active: &[usize]) -> Vec<u64> {
         let (usage, total) = (self.usage(leaf), self.total());
-        let mut parts: Vec<_> = active.iter().map(|&user| self.amounts(|kind| self.used_by(leaf, &[user], kind))).collect();
+        let mut parts: Vec<_> = active
+            .iter()
+            .map(|&user| self.amounts(|kind| self.used_by(leaf, &[user], kind)))
+            .collect();
         parts.push(self.amounts(|kind| usage[kind] - self.used_by(leaf, active, kind)));
         // In units that divide every type's total.
-        let whole: u128 = self.amounts(|kind| total[kind].max(1)).into_iter().map(u128::from).product();
+        let whole: u128 =
+            self.amounts(|kind| total[kind].max(1)).into_iter().map(u128::from).product();
         let in_units = |amounts: &Vec<u64>| {
             let (amount, total) = self.dominant_share(amounts);
             u128::from(amount) * whole / u128::from(total)
         };
         let sum: u128 = parts.iter().map(in_units).sum();
-        let scaled = |kind: usize| ((u128::from(total[kind]) * sum).div_ceil(whole) as u64).next_multiple_of(self.step(kind));
+        let scaled = |kind: usize| {
+            ((u128::from(total[kind]) * sum).div_ceil(whole) as u64)
+                .next_multiple_of(self.step(kind))
+        };
         if sum > in_units(&usage) { self.amounts(scaled) } else { usage }
     }
 

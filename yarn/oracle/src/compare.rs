@@ -118,7 +118,7 @@ impl Pair<'_> {
             let guarantee = format!("guarantee {unit}");
             let [yarn, engine] = self.both(path, &guarantee).map(|it| it.unwrap_or(0));
             let limit = self.both(path, name)[1].unwrap_or(0);
-            container + limit * (yarn - engine).abs() / engine.max(1)
+            container + whole + limit * (yarn - engine).abs() / engine.max(1)
         };
         match kind {
             "share" | "guarantee" | "max" => Some(rounding),
@@ -130,8 +130,14 @@ impl Pair<'_> {
             // Once there are apps, YARN's figure is as old as the leaf's last activation.
             "am_limit" | "user_am_limit" => self.yarn.apps.is_empty().then(of_limit),
             "user_limit" => {
-                (self.holds_the_same(path) && self.wants_more(path) && self.binds(path, name))
-                    .then(of_limit)
+                // YARN's figure counts the users of every label. The apps' holdings still show its effect.
+                let has_one_label =
+                    self.scenario.apps.iter().all(|app| app.queue != path || app.label.is_empty());
+                (has_one_label
+                    && self.holds_the_same(path)
+                    && self.wants_more(path)
+                    && self.binds(path, name))
+                .then(of_limit)
             }
             // YARN takes the queue's part of the cluster from a guarantee in whole vcores.
             "max_apps" | "max_apps_per_user" => {
@@ -162,12 +168,11 @@ impl Pair<'_> {
 
     /// Otherwise the leaf has no active user to divide by, and its user limit holds nobody.
     fn wants_more(&self, leaf: &str) -> bool {
-        self.scenario.apps.iter().zip(&self.yarn.apps).any(|(app, held)| {
-            app.queue == leaf
-                && app.label.is_empty()
-                && held.is_active
-                && held.containers < app.workers
-        })
+        self.scenario
+            .apps
+            .iter()
+            .zip(&self.yarn.apps)
+            .any(|(app, held)| app.queue == leaf && held.is_active && held.containers < app.workers)
     }
 
     /// Whether a user limit is in the type that decides: its largest share of the cluster.

@@ -54,6 +54,13 @@ final class CapacityHeartbeat {
     beat(label, isHidden.or(app -> labelOf(app).isEmpty()));
     if (node.state().getNumContainers() == before) {
       leaves.forEach(this::liftUserLimit);
+      for (AbstractLeafQueue leaf : leaves) {
+        for (UsersManager.User user : leaf.getUsersManager().getUsers().values()) {
+          float weight = user.getWeight();
+          user.setWeight(1);
+          undo.push(() -> user.setWeight(weight));
+        }
+      }
       beat("", isHidden.or(app -> !labelOf(app).isEmpty()));
     }
   }

@@ -150,6 +150,11 @@ final class CapacitySide implements Side {
     return app.getAppSchedulingInfo().getRequestedPartitions().contains(Question.LABEL) ? Question.LABEL : "";
   }
 
+  /** A borrowed container has the label that it asked for, which is none. */
+  private String partitionOf(RMContainer container) {
+    return scheduler.getNode(container.getNodeId()).getPartition();
+  }
+
   private static Resource used(CSQueue queue, String label) {
     return queue.getQueueResourceUsage().getUsed(label);
   }
@@ -178,7 +183,7 @@ final class CapacitySide implements Side {
     boolean hasVictim = !concessions.contains(Concession.CAPACITY_VICTIMS) || activeApps().anyMatch(this::canSpareOne);
     if (hasTaker && hasVictim || activeApps().anyMatch(this::hasClaimOutsideGuarantees)) {
       policy.editSchedule();
-      rig.deliverPreemptions(victim -> !concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim));
+      rig.deliverPreemptions(victim -> !concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim, hasTaker));
     }
   }
 
@@ -190,7 +195,7 @@ final class CapacitySide implements Side {
 
   private boolean mayReclaim(FiCaSchedulerApp taker, FiCaSchedulerApp holder, RMContainer held) {
     String label = labelOf(taker);
-    return !label.isEmpty() && held.getNodeLabelExpression().equals(label) && labelOf(holder).isEmpty()
+    return !label.isEmpty() && partitionOf(held).equals(label) && labelOf(holder).isEmpty()
         && !holder.getCSLeafQueue().getPreemptionDisabled() && !Resources.isNone(nextSizeOf(taker));
   }
 
@@ -198,7 +203,7 @@ final class CapacitySide implements Side {
     AbstractLeafQueue leaf = taker.getCSLeafQueue();
     String label = labelOf(taker);
     if (holder.getCSLeafQueue() != leaf || leaf.getIntraQueuePreemptionDisabled() || held.isAMContainer()
-        || !held.getNodeLabelExpression().equals(label) || Resources.isNone(nextSizeOf(taker))) {
+        || !partitionOf(held).equals(label) || Resources.isNone(nextSizeOf(taker))) {
       return false;
     }
     boolean isSameUser = taker.getUser().equals(holder.getUser());
@@ -212,14 +217,14 @@ final class CapacitySide implements Side {
     return app.getLiveContainers().stream().anyMatch(held -> keepsGuarantee(app.getCSLeafQueue(), held));
   }
 
-  private boolean canSpare(RMContainer victim) {
+  private boolean canSpare(RMContainer victim, boolean isAnyLeafOwed) {
     FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
-    return holder == null || keepsGuarantee(holder.getCSLeafQueue(), victim)
+    return holder == null || isAnyLeafOwed && keepsGuarantee(holder.getCSLeafQueue(), victim)
         || activeApps().anyMatch(taker -> mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim));
   }
 
   private boolean keepsGuarantee(AbstractLeafQueue leaf, RMContainer victim) {
-    String label = victim.getNodeLabelExpression();
+    String label = partitionOf(victim);
     Resource kept = Resources.subtract(used(leaf, label), victim.getAllocatedResource());
     return !leaf.getPreemptionDisabled() && compare(label, kept, leaf.getEffectiveCapacity(label)) >= 0;
   }
@@ -232,7 +237,15 @@ final class CapacitySide implements Side {
     lack.setVirtualCores(lack.getVirtualCores() + moreVcores);
     return !Resources.isNone(nextSizeOf(app))
         && (!scheduler.getResourceCalculator().isAnyMajorResourceZeroOrNegative(lack) || parentLags(leaf, giver, label, moved))
-        && compare(label, leaf.getUser(app.getUser()).getUsed(label), userLimitOf(app, label)) <= 0;
+        && (isSoleUser(app) || compare(label, leaf.getUser(app.getUser()).getUsed(label), userLimitOf(app, label)) <= 0);
+  }
+
+  /** Whether it is alone on its label, where YARN's limit also counts the users of other labels. */
+  private boolean isSoleUser(FiCaSchedulerApp app) {
+    Map<Boolean, List<FiCaSchedulerApp>> byLabel = app.getCSLeafQueue().getApplications().stream()
+        .collect(Collectors.partitioningBy(other -> labelOf(other).equals(labelOf(app))));
+    return concessions.contains(Concession.USERS_BY_PARTITION) && !byLabel.get(false).isEmpty()
+        && byLabel.get(true).stream().allMatch(other -> other.getUser().equals(app.getUser()));
   }
 
   /**
@@ -262,7 +275,7 @@ final class CapacitySide implements Side {
       return true;
     }
     AbstractLeafQueue leaf = holder.getCSLeafQueue();
-    String label = victim.getNodeLabelExpression();
+    String label = partitionOf(victim);
     return policy != null && isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
         && !leaf.getPreemptionDisabled() && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0;
   }

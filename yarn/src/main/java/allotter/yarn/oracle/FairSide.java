@@ -17,6 +17,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.Timer;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
@@ -32,6 +33,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedule
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.Schedulable;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.policies.DominantResourceFairnessPolicy;
 import org.apache.hadoop.yarn.util.Clock;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** The FairScheduler, with the work of its update and preemption threads done on our clock. */
@@ -51,6 +53,8 @@ final class FairSide implements Side {
     this.concessions = concessions;
     if (concessions.contains(Concession.RESERVATIONS)) {
       conf.setFloat(FairSchedulerConfiguration.RESERVABLE_NODES, 0);
+      // That does not cap the reservations on an ask's own hosts.
+      conf.setInt(FairSchedulerConfiguration.RM_SCHEDULER_RESERVATION_THRESHOLD_INCREMENT_MULTIPLE, 1000);
     }
     if (concessions.contains(Concession.LOCALITY_DELAYS)) {
       conf.setFloat(FairSchedulerConfiguration.LOCALITY_THRESHOLD_NODE, -1);
@@ -114,6 +118,7 @@ final class FairSide implements Side {
   @Override
   public void removeEmptyQueues() {
     scheduler.getQueueManager().removeEmptyDynamicQueues();
+    Fakes.call(scheduler.getQueueManager().getRootQueue(), "recomputeSteadyShares");
   }
 
   @Override
@@ -314,16 +319,25 @@ final class FairSide implements Side {
   private final class ZeroWeightsLast extends DominantResourceFairnessPolicy {
     @Override
     public Comparator<Schedulable> getComparator() {
-      return Comparator.<Schedulable, Boolean>comparing(it -> it.getWeight() == 0 && !isUnderMinimum(it))
+      return Comparator.<Schedulable>comparingDouble(it -> it.getWeight() > 0 || isUnderMinimum(it)
+          ? -1 : share(it, dominant(it)))
           .thenComparing(super.getComparator());
     }
 
     private boolean isUnderMinimum(Schedulable queue) {
-      Resource cluster = scheduler.getClusterResource();
-      Resource used = queue.getResourceUsage();
-      return used.getMemorySize() * cluster.getVirtualCores() >= used.getVirtualCores() * cluster.getMemorySize()
-          ? used.getMemorySize() < queue.getMinShare().getMemorySize()
-          : used.getVirtualCores() < queue.getMinShare().getVirtualCores();
+      int type = dominant(queue);
+      return queue.getResourceUsage().getResourceInformation(type).getValue() < queue.getMinShare().getResourceInformation(type)
+          .getValue();
+    }
+
+    private int dominant(Schedulable queue) {
+      return IntStream.range(0, ResourceUtils.getNumberOfKnownResourceTypes())
+          .reduce(0, (a, b) -> share(queue, b) > share(queue, a) ? b : a);
+    }
+
+    private double share(Schedulable queue, int type) {
+      return (double) queue.getResourceUsage().getResourceInformation(type).getValue()
+          / Math.max(1, scheduler.getClusterResource().getResourceInformation(type).getValue());
     }
   }
 }

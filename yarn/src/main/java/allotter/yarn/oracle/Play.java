@@ -104,7 +104,7 @@ final class Play {
     grantAll();
     boolean isSettled = preemptUntilQuiet();
     side.update();
-    return new Observation(side.figures(), apps.stream().map(this::holdingOf).toList(), kills, isSettled);
+    return new Observation(side.figures(), holdings(), kills, isSettled);
   }
 
   private void endOldest(App app, int percent) {
@@ -121,6 +121,10 @@ final class Play {
     // YARN goes through a node's workers backwards in the order of a hash table. The engine takes the newest first.
     Fakes.write(node.state(), "launchedContainers", new LinkedHashMap<>());
     return node;
+  }
+
+  private List<Observation.Holding> holdings() {
+    return apps.stream().map(this::holdingOf).toList();
   }
 
   private Observation.Holding holdingOf(App app) {
@@ -229,6 +233,8 @@ final class Play {
             List<Integer> entitled = grants.stream().filter(step -> step.node == victim.node).map(step -> step.app)
                 .distinct().filter(app -> side.mayTake(apps.get(app).state(), held)).toList();
             takers.addAll(entitled);
+            if (entitled.isEmpty()) DBG("refused kill of " + victim.app + (victim.isMaster ? " master" : "") + " on "
+                + victim.node + " for " + grants.stream().filter(s -> s.node == victim.node).map(s -> s.app).distinct().toList());
             if (!entitled.isEmpty()) {
               kill(rig, held);
             }
@@ -281,27 +287,37 @@ final class Play {
   private boolean preemptUntilQuiet() {
     int mostKills = kills + MOST_TURNOVERS * liveContainers();
     long grantedAt = nowMs;
+    Set<List<Observation.Holding>> seen = new HashSet<>(Set.of(holdings()));
     for (long quietSince = nowMs; side.preemptionIntervalMs() > 0 && nowMs < quietSince + QUIET_MS; ) {
       if (kills > mostKills) {
         return false;
       }
       int before = liveContainers();
       side.preempt();
-      if (liveContainers() < before) {
-        kills += before - liveContainers();
-        quietSince = nowMs;
-        renewAsks();
-      }
+      int killed = before - liveContainers();
       // A round that kills nothing may still drop a reservation.
-      if (quietSince == nowMs || nowMs >= grantedAt + IDLE_HEARTBEAT_MS) {
+      if (killed > 0 || nowMs >= grantedAt + IDLE_HEARTBEAT_MS) {
+        renewAsks();
         grantAll();
         grantedAt = nowMs;
+      }
+      // Kills that only lead back to an earlier state are needless.
+      if (killed > 0 && (seen.add(holdings()) || !concedes(Concession.NEEDLESS_KILLS))) {
+        DBG("own kills " + killed);
+        kills += killed;
+        quietSince = nowMs;
       }
       nowMs += side.preemptionIntervalMs();
     }
     return true;
   }
 
+  private int dbgs;
+  private void DBG(String s) {
+    if (System.getenv("DBG") != null && question.concessions.size() >= Integer.parseInt(System.getenv("DBG"))
+        && dbgs++ < 4) System.err.println("DBG" + question.concessions.size() + " " + s + apps.stream().map(this::holdingOf)
+        .map(it -> it.containers()).toList());
+  }
   private int liveContainers() {
     return nodes.stream().mapToInt(node -> node.state().getNumContainers()).sum();
   }

@@ -241,7 +241,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     if (!isGranting
         && (!rmContext.isWorkPreservingRecoveryEnabled() || rmContext.isSchedulerReadyForAllocatingContainers())) {
       isGranting = true;
-      engine.resume();
+      engine.setPaused(false);
     }
     engine.pass();
     return null;

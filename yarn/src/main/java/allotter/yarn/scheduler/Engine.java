@@ -89,7 +89,7 @@ final class Engine implements AutoCloseable {
   /** As of the settings that are in force. */
   List<Declared> declared;
 
-  /** It grants nothing until {@link #resume}. */
+  /** It starts paused. */
   Engine(Settings settings, News news) throws IOException, YarnException {
     Library.load();
     this.news = news;
@@ -121,8 +121,8 @@ final class Engine implements AutoCloseable {
     batch.tag(Call.DECLARE_LABEL).text(label).flag(isLent);
   }
 
-  void resume() {
-    batch.tag(Call.PAUSE).flag(false);
+  void setPaused(boolean isPaused) {
+    batch.tag(Call.PAUSE).flag(isPaused);
   }
 
   /** Lets the engine act on all that it has been told, and hands on the news. */

@@ -83,6 +83,7 @@ final class Cluster implements AutoCloseable {
   private final Deque<AutoCloseable> toClose = new ArrayDeque<>();
   private boolean isReal;
   private boolean hasWeb;
+  private int nodeManagers;
   private ResourceManager manager;
 
   /** The folder is its class path, as a conf folder is. */
@@ -248,7 +249,9 @@ final class Cluster implements AutoCloseable {
   }
 
   Cluster startNodeManagers(int nodes, int size) throws Exception {
-    for (int i = 0; i < nodes; i++) {
+    int first = nodeManagers;
+    nodeManagers += nodes;
+    for (int i = first; i < nodeManagers; i++) {
       var own = new YarnConfiguration(conf);
       for (String service : List.of("", "localizer.", "collector-service.", "webapp.", "webapp.https.", "amrmproxy.")) {
         own.set("yarn.nodemanager." + service + "address", LOOPBACK + ":" + freePort());
@@ -268,7 +271,7 @@ final class Cluster implements AutoCloseable {
       node.init(own);
       node.start();
     }
-    await(nodes, () -> client().getNodeReports(NodeState.RUNNING).size());
+    await(nodeManagers, () -> client().getNodeReports(NodeState.RUNNING).size());
     return this;
   }
 

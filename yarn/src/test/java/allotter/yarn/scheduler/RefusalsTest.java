@@ -96,7 +96,7 @@ class RefusalsTest {
   @Test
   void aCallThatCannotBeWrittenLeavesTheRestOfTheBatchWhole() throws Exception {
     try (var engine = new Engine(NO_QUEUES, null)) {
-      engine.resume();
+      engine.setPaused(false);
       var broken = new Request(new Ask.Key(0, 0), ResourceRequest.ANY, 1, true, null, null, null);
       assertThrows(NullPointerException.class, () -> engine.ask(7, List.of(broken), null));
       assertEquals("root", engine.queue("root").path());

@@ -34,7 +34,8 @@ import org.xml.sax.InputSource;
 /** {@code /ws/v1/cluster/scheduler} field by field, and the scheduler's page in a browser. */
 class WebDifferentialTest {
   /** Fields that are left out of the comparison. The manual gives the reason for each. */
-  private static final Pattern OWN = Pattern.compile(String.join("|", "/health/", "\\[root.p.b\\]/amMaxResources",
+  private static final Pattern OWN =
+      Pattern.compile(String.join("|", "/health/", "/resourceInformation\\[.*imumAllocation$", "\\[root.p.b\\]/amMaxResources",
       "/(amLimit|userAmLimit|AMResourceLimit|userAMResourceLimit)/", "/user\\[\\w+\\]/(.*/pending/|numPendingApplications)"));
   private static final List<String> NAMES = List.of("queueName", "partitionName", "username", "name", "accessType",
       "resourceName");

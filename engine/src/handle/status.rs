@@ -105,7 +105,8 @@ impl Handle {
                 .of(&registry, app.leaf)
                 .clone(),
         };
-        Ok(headroom::of_app(shared, &registry, app, app.partition, &bound))
+        let lineage = registry.lineage(app.home).map(|it| (it, it.state.usage(app.partition)));
+        Ok(headroom::of_app(shared, &registry, app, app.partition, &bound, lineage))
     }
 
     /// What the app waits for: a limit on apps, or else whatever holds its master or the first

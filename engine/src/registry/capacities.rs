@@ -2,7 +2,7 @@
 
 use crate::config::{Limit, Portion, QueueConfig};
 use crate::model::{Partition, QueueSlot, ResourceType, Resources, floor};
-use crate::registry::{Allotment, Kind, ROOT_SLOT, Registry};
+use crate::registry::{Allotment, Kind, Queue, ROOT_SLOT, Registry};
 use crate::rules::measure::Measure;
 
 /// A guarantee in each type, before rounding, so that no error builds up down the tree.
@@ -172,14 +172,25 @@ pub(crate) fn current_limit(
     queue: QueueSlot,
     partition: Partition,
 ) -> Resources {
-    let measure = Measure::new(&registry.config, &registry.cluster[partition]);
-    let lineage: Vec<_> = registry.lineage(queue).collect();
-    let (mut limit, mut used_above) = (registry.cluster[partition].clone(), None::<Resources>);
-    for queue in lineage.into_iter().rev() {
-        let used = queue.state.usage(partition);
-        limit = limit.less(&used_above.map_or(Resources::ZERO, |above| above.less(&used)));
-        limit.combine(&registry.allotments(queue)[partition].max, u64::min);
-        used_above = Some(used);
+    current_limit_along(
+        registry,
+        partition,
+        registry.lineage(queue).map(|it| (it, it.state.usage(partition))),
+    )
+}
+
+/// As `current_limit`, for the first of these queues, which go up to the root. Each comes with its usage.
+pub(crate) fn current_limit_along<'a>(
+    registry: &Registry,
+    partition: Partition,
+    lineage: impl Iterator<Item = (&'a Queue, Resources)>,
+) -> Resources {
+    let (cluster, mut own) = (&registry.cluster[partition], None);
+    let mut limit = cluster.clone();
+    for (queue, used) in lineage {
+        let mut most = cluster.clone();
+        most.combine(&registry.allotments(queue)[partition].max, u64::min);
+        limit.combine(&most.less(&used.less(own.get_or_insert_with(|| used.clone()))), u64::min);
     }
-    measure.round_down(&limit, 1.0)
+    Measure::new(&registry.config, cluster).round_down(&limit, 1.0)
 }

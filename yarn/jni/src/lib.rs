@@ -35,7 +35,7 @@ fn cross<'a>(
     work: impl FnOnce(&mut Reader, &mut Writer),
 ) -> JByteArray<'a> {
     let outcome = env.with_env(|env| {
-        let (input, mut output) = (env.convert_byte_array(input)?, Writer::default());
+        let (input, mut output) = (env.convert_byte_array(input)?, Writer::new());
         work(&mut Reader::new(&input), &mut output);
         env.byte_array_from_slice(output.bytes())
     });

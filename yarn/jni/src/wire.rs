@@ -68,10 +68,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-#[derive(Default)]
 pub struct Writer(Vec<u8>);
 
 impl Writer {
+    /// With room for most answers.
+    pub fn new() -> Self {
+        Self(Vec::with_capacity(512))
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.0
     }

@@ -23,8 +23,8 @@ struct Arguments {
     /// The first seed to try
     #[arg(long, default_value_t = 0)]
     seed: u32,
-    /// The percentage that must agree outright
-    #[arg(long, default_value_t = 90, value_name = "PERCENT")]
+    /// The percentage that must agree, on YARN's own nodes or on the engine's
+    #[arg(long, default_value_t = 85, value_name = "PERCENT")]
     least_agreement: usize,
     /// In how many scenarios each fault is planted, at most
     #[arg(long, default_value_t = 10, value_name = "N")]

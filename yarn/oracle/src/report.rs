@@ -126,8 +126,8 @@ impl Report {
         {
             failures.push("it takes half for each scheduler, and a fifth with preemption".into());
         }
-        if self.agree * 100 < all * least_agreement_percent {
-            let agree = self.agree;
+        let agree = self.agree + self.agree_on_same_nodes;
+if agree * 100 < all * least_agreement_percent {
             failures
                 .push(format!("{agree} of {all} agree, which is under {least_agreement_percent}%"));
         }

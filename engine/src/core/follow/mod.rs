@@ -10,7 +10,7 @@ mod publish;
 mod registry;
 
 use super::Core;
-use crate::model::{AppId, Error, Event, Partitions, QueueIndex, Resources, Time};
+use crate::model::{AppId, Error, Event, Partition, Partitions, QueueIndex, Resources, Time};
 use crate::shared::{Totals, headroom, signal};
 
 impl Core {
@@ -129,13 +129,17 @@ impl Core {
     /// How much more the app could get, by the shares and the limits of the last pass.
     pub(crate) fn headroom(&self, app: AppId, label: Option<&str>) -> Result<Resources, Error> {
         let (cx, registry) = (&self.cx, self.cx.registry());
-        let app = registry.app(app)?;
+        // The shard's own tables, which the last pass has touched, and not the registry's.
+        let index = cx.partitions().app(app.slot(), Partition::DEFAULT);
+        let app = cx.attempt_of(app).map(|_| cx.app(index)).ok_or(Error::UnknownApp(app))?;
         let partition = label.map_or(Ok(app.partition), |it| cx.config().partition_of(it))?;
         let home = cx.partitions().queue(app.home, partition);
         let bound = match cx.config().is_capacity() {
             true => &self.user_limit_of(home),
             false => cx.fair_share_of(home),
         };
-        Ok(headroom::of_app(cx.shared(), registry, app, partition, bound))
+        let lineage =
+            cx.lineage(home).map(|it| (cx.queue(it), self.order.usage_of_queue(it).clone()));
+        Ok(headroom::of_app(cx.shared(), registry, app, partition, bound, lineage))
     }
 }

@@ -1,6 +1,6 @@
 //! Apps: their submission, their masters and their blacklists.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::take;
 
 use allotter::{
@@ -24,7 +24,7 @@ pub struct WantedMaster {
 
 pub struct App {
     pub id: AppId,
-    pub requests: HashMap<Key, Request>,
+    pub requests: BTreeMap<Key, Request>,
     pub gangs: Gangs,
     /// By Java's number for the container.
     pub promotions: HashMap<i64, AskId>,
@@ -32,14 +32,30 @@ pub struct App {
     pub tag_bearers: HashMap<Vec<String>, AskId>,
     pub wanted_master: Option<WantedMaster>,
     /// Those that the present attempt has asked for, with its master's.
-    pub labels: BTreeSet<String>,
+    labels: BTreeSet<String>,
+    /// Whether it has asked for no label too. That needs no look at the set.
+    wants_unlabelled: bool,
     blacklist: Vec<String>,
     in_force: Blacklist,
 }
 
+impl App {
+    pub fn note_label(&mut self, label: &str) {
+        match label {
+            "" => self.wants_unlabelled = true,
+            _ => _ = self.labels.insert(label.into()),
+        }
+    }
+
+    fn forget_labels(&mut self) {
+        (self.labels, self.wants_unlabelled) = Default::default();
+    }
+}
+
 #[derive(Default)]
 pub struct Apps {
-    by_key: HashMap<i64, App>,
+    /// Java's keys are dense.
+    by_key: Vec<Option<App>>,
     keys: Vec<i64>,
     /// Those that have named a place, and so must follow the nodes that come and go.
     pub with_preferences: HashSet<i64>,
@@ -47,7 +63,7 @@ pub struct Apps {
 
 impl Apps {
     pub fn get(&mut self, key: i64) -> &mut App {
-        self.by_key.get_mut(&key).expect(LISTED)
+        self.by_key.get_mut(key as usize).and_then(Option::as_mut).expect(LISTED)
     }
 
     pub fn key_of(&self, app: AppId) -> i64 {
@@ -100,20 +116,20 @@ impl Host {
                 in_force,
             ) = Default::default();
             put(&mut self.apps.keys, id.index(), key);
-            self.apps.by_key.insert(
-                key,
-                App {
-                    id,
-                    requests,
-                    gangs,
-                    promotions,
-                    tag_bearers,
-                    wanted_master,
-                    labels,
-                    blacklist,
-                    in_force,
-                },
-            );
+            let all = &mut self.apps.by_key;
+            all.resize_with(all.len().max(key as usize + 1), || None);
+            all[key as usize] = Some(App {
+                id,
+                requests,
+                gangs,
+                promotions,
+                tag_bearers,
+                wanted_master,
+                labels,
+                wants_unlabelled: false,
+                blacklist,
+                in_force,
+            });
             self.handle.status(id)
         });
         output.result(status, |output, status| self.write_status(output, &status));
@@ -122,7 +138,7 @@ impl Host {
     pub(super) fn finish(&mut self, input: &mut Reader, _: &mut Writer) {
         let key = input.long();
         self.apps.with_preferences.remove(&key);
-        self.handle.finish(self.apps.by_key.remove(&key).expect(LISTED).id).expect(LISTED);
+        self.handle.finish(self.apps.by_key[key as usize].take().expect(LISTED).id).expect(LISTED);
     }
 
     pub(super) fn move_app(&mut self, input: &mut Reader, output: &mut Writer) {
@@ -142,7 +158,8 @@ impl Host {
     pub(super) fn ask_for_master(&mut self, input: &mut Reader, _: &mut Writer) {
         let (key, label) = (input.long(), input.text());
         let app = self.apps.get(key);
-        app.labels = [label.into()].into();
+        app.forget_labels();
+        app.note_label(label);
         app.wanted_master = Some(WantedMaster {
             blacklist: input.texts(),
             preferred: input.texts(),
@@ -177,8 +194,8 @@ impl Host {
         app.wanted_master = None;
         take(&mut app.gangs).values().for_each(|gang| self.asker.close_gang(gang));
         self.asker.cancel(take(&mut app.promotions).into_values());
-        app.labels.clear();
-        app.requests.drain().for_each(|(_, request)| self.asker.close(request));
+        app.forget_labels();
+        take(&mut app.requests).into_values().for_each(|request| self.asker.close(request));
     }
 
     pub(super) fn set_blacklist(&mut self, input: &mut Reader, _: &mut Writer) {
@@ -228,7 +245,7 @@ impl Host {
     pub(super) fn headroom(&mut self, input: &mut Reader, output: &mut Writer) {
         let (app, mut sum) = (self.apps.get(input.long()), Resources::ZERO);
         let labels = app.labels.iter().map(String::as_str);
-        for label in labels.chain(app.labels.is_empty().then_some("")) {
+        for label in labels.chain((app.wants_unlabelled || app.labels.is_empty()).then_some("")) {
             // A recovered master's label may be gone from the queue file.
             let Ok(room) = self.shard.label_headroom(app.id, label) else { continue };
             sum = self.sizes.add(&sum, &room);

@@ -212,7 +212,7 @@ impl Host {
         let app = self.apps.get(app_key);
         if let Some((shape, plain)) = opened {
             let (count, places, parts) = Default::default();
-            app.labels.insert(shape.label.clone().unwrap_or_default());
+            app.note_label(shape.label.as_deref().unwrap_or_default());
             let mut request = Request { count, places, shape, plain, parts };
             if let Some(mut old) = app.requests.remove(&key) {
                 request.places = take(&mut old.places);

@@ -60,7 +60,7 @@ class ForeignApps {
     }
     var files = new Cluster(folder, scheduler).writeTwoLeaves().set("yarn.nodemanager.aux-services=mapreduce_shuffle",
         "yarn.nodemanager.aux-services.mapreduce_shuffle.class=org.apache.hadoop.mapred.ShuffleHandler",
-    "mapreduce.shuffle.port=0");
+        "mapreduce.shuffle.port=0");
     try (var cluster = files.startReal(2, 2)) {
       String java = "-Xmx512m -XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang=ALL-UNNAMED";
       cluster.write("mapred-site.xml", "mapreduce.framework.name=yarn", "mapreduce.job.queuename=a", "mapreduce.job.reduces=2",
@@ -94,7 +94,7 @@ class ForeignApps {
   void theShellPromotesItsOpportunisticContainers() throws Exception {
     var files = new Cluster(folder, Scheduler.ALLOTTER_FAIR).writeTwoLeaves().set(Cluster.AUTOCORRECT + "=false",
         "yarn.resourcemanager.opportunistic-container-allocation.enabled=true",
-    "yarn.nodemanager.opportunistic-containers-max-queue-length=5");
+        "yarn.nodemanager.opportunistic-containers-max-queue-length=5");
     try (var cluster = files.startReal(2, 2)) {
       var client = CompletableFuture.runAsync(() ->
           assertDoesNotThrow(() -> runShell(cluster, Job.waitFor(folder.resolve("go")), "-num_containers", "2",

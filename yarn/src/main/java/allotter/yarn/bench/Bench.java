@@ -9,12 +9,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** Measures one of YARN's schedulers on one workload, and prints one JSON object. */
 public final class Bench {
   private static final String USAGE =
-      "usage: bench.Bench fair|capacity|allotter churn|fill|one-leaf|capacity|tasks|short-apps"
+      "usage: bench.Bench fair|capacity|allotter|allotter-capacity churn|fill|one-leaf|capacity|tasks|short-apps"
           + " [seconds=10] [warm-up=10] [nodes=N] [fullness=0.6] [YARN_KEY=VALUE...]";
 
   private Bench() {}
@@ -45,8 +47,11 @@ public final class Bench {
     double warmUp = conf.getDouble("warm-up", 10);
     double fullness = conf.getDouble("fullness", 0.6);
     int nodes = conf.getInt("nodes", workload.nodes);
-    var rig = new Rig(peer.scheduler.apply(workload), conf);
-    List<Node> cluster = Stream.generate(() -> rig.addNode(Workload.NODE)).limit(nodes).toList();
+    var rig = new Rig(peer.scheduler.get(), conf);
+    // So that both sides hold as many containers. A stock scheduler is only given that part of each node.
+    Resource size = peer.fillsAllNodes() && workload != Workload.FILL
+        ? Resources.multiplyAndRoundUp(Workload.NODE, fullness) : Workload.NODE;
+    List<Node> cluster = Stream.generate(() -> rig.addNode(size)).limit(nodes).toList();
     conf = peer.settings(workload, workload.fanOut);
     options.forEach(conf::set);
     rig.scheduler().reinitialize(conf, rig.context());

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -17,7 +17,7 @@ import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 
 /** The schedulers to measure, each on its fastest settings. */
 enum Peer {
-  FAIR(workload -> new FairScheduler()) {
+  FAIR(FairScheduler::new) {
     @Override
     YarnConfiguration settings(Workload workload, int fanOut) throws IOException {
       if (workload == Workload.CAPACITY) {
@@ -45,7 +45,7 @@ enum Peer {
     }
   },
 
-  CAPACITY(workload -> new CapacityScheduler()) {
+  CAPACITY(CapacityScheduler::new) {
     private static final String PREFIX = "yarn.scheduler.capacity.";
 
     @Override
@@ -80,20 +80,36 @@ enum Peer {
     }
   },
 
-  ALLOTTER(workload -> workload == Workload.CAPACITY ? new AllotterCapacityScheduler() : new AllotterFairScheduler()) {
+  ALLOTTER(AllotterFairScheduler::new) {
     @Override
     YarnConfiguration settings(Workload workload, int fanOut) throws IOException {
-      if (workload == Workload.TASKS || workload == Workload.SHORT_APPS) {
-        throw new IllegalArgumentException("its driver counts only on grants on a heartbeat's own node");
-      }
-      return (workload == Workload.CAPACITY ? CAPACITY : FAIR).settings(workload, fanOut);
+      return FAIR.settings(onlyIfCounted(workload), fanOut);
+    }
+  },
+
+  ALLOTTER_CAPACITY(AllotterCapacityScheduler::new) {
+    @Override
+    YarnConfiguration settings(Workload workload, int fanOut) throws IOException {
+      return CAPACITY.settings(onlyIfCounted(workload), fanOut);
     }
   };
 
-  final Function<Workload, AbstractYarnScheduler<?, ?>> scheduler;
+  final Supplier<AbstractYarnScheduler<?, ?>> scheduler;
 
-  Peer(Function<Workload, AbstractYarnScheduler<?, ?>> scheduler) {
+  Peer(Supplier<AbstractYarnScheduler<?, ?>> scheduler) {
     this.scheduler = scheduler;
+  }
+
+  /** Whether it fills every node that has room, and not only the one that sends a heartbeat. */
+  boolean fillsAllNodes() {
+    return this == ALLOTTER || this == ALLOTTER_CAPACITY;
+  }
+
+  private static Workload onlyIfCounted(Workload workload) {
+    if (workload == Workload.TASKS || workload == Workload.SHORT_APPS) {
+      throw new IllegalArgumentException("its driver counts only on grants on a heartbeat's own node");
+    }
+    return workload;
   }
 
   /** For the workload's tree, but with this many children to a parent. */
@@ -101,6 +117,6 @@ enum Peer {
 
   @Override
   public String toString() {
-    return name().toLowerCase(Locale.ROOT);
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 }

@@ -233,8 +233,6 @@ final class Play {
             List<Integer> entitled = grants.stream().filter(step -> step.node == victim.node).map(step -> step.app)
                 .distinct().filter(app -> side.mayTake(apps.get(app).state(), held)).toList();
             takers.addAll(entitled);
-            if (entitled.isEmpty()) DBG("refused kill of " + victim.app + (victim.isMaster ? " master" : "") + " on "
-                + victim.node + " for " + grants.stream().filter(s -> s.node == victim.node).map(s -> s.app).distinct().toList());
             if (!entitled.isEmpty()) {
               kill(rig, held);
             }
@@ -303,7 +301,6 @@ final class Play {
       }
       // Kills that only lead back to an earlier state are needless.
       if (killed > 0 && (seen.add(holdings()) || !concedes(Concession.NEEDLESS_KILLS))) {
-        DBG("own kills " + killed);
         kills += killed;
         quietSince = nowMs;
       }
@@ -312,12 +309,6 @@ final class Play {
     return true;
   }
 
-  private int dbgs;
-  private void DBG(String s) {
-    if (System.getenv("DBG") != null && question.concessions.size() >= Integer.parseInt(System.getenv("DBG"))
-        && dbgs++ < 4) System.err.println("DBG" + question.concessions.size() + " " + s + apps.stream().map(this::holdingOf)
-        .map(it -> it.containers()).toList());
-  }
   private int liveContainers() {
     return nodes.stream().mapToInt(node -> node.state().getNumContainers()).sum();
   }

@@ -19,6 +19,7 @@ import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.QueueACL;
 import org.apache.hadoop.yarn.api.records.QueueInfo;
@@ -84,6 +85,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
 
   final boolean isCapacity;
   final Containers containers = new Containers(this);
+  final Tallies tallies = new Tallies();
   volatile Engine engine;
   volatile Queues queues;
   Labels labels;
@@ -93,6 +95,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   volatile QueueAccess access;
   private final Admission admission = new Admission(this);
   private Reloads reloads;
+  private Prefetch prefetch;
   private ResourceCalculator calculator;
   private boolean isGranting;
   private boolean discountsUnheard;
@@ -139,6 +142,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     updateInterval = UPDATE_MILLIS;
     minimumAllocation = getMinimumAllocation();
     discountsUnheard = conf.getBoolean(YarnConfiguration.RM_SCHEDULER_AUTOCORRECT_CONTAINER_ALLOCATION, false);
+    prefetch = new Prefetch(this, rmContext);
     reloads = new Reloads(this, rmContext);
     reloads.start();
     rmContext.getQueuePlacementManager().updateRules(List.of(admission));
@@ -209,6 +213,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
       nodes.drainSilent();
       engine.pass();
       apps.explainWaits();
+      tallies.postAll();
       queues.root().getMetrics().show(engine.utilization());
       return null;
     });
@@ -235,8 +240,9 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   }
 
   private Void heartbeat(RMNode node) {
-    nodeUpdate(node);
+    nodeUpdate(prefetch.around(node));
     nodes.heard(node);
+    tallies.postIfDue();
     // After a restart, limits mean nothing until the nodes have said what runs on them.
     if (!isGranting
         && (!rmContext.isWorkPreservingRecoveryEnabled() || rmContext.isSchedulerReadyForAllocatingContainers())) {
@@ -307,9 +313,11 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
         return EMPTY_ALLOCATION;
       }
       ask(attempt, requests, Objects.requireNonNullElse(constrained, List.of()));
-      attempt.updateBlacklist(barred, unbarred);
-      if (attempt.getAppSchedulingInfo().getAndResetBlacklistChanged()) {
-        engine.setBlacklist(attempt.app.key, attempt.getBlacklistedNodes());
+      if (barred != null || unbarred != null) {
+        attempt.updateBlacklist(barred, unbarred);
+        if (attempt.getAppSchedulingInfo().getAndResetBlacklistChanged()) {
+          engine.setBlacklist(attempt.app.key, attempt.getBlacklistedNodes());
+        }
       }
       releaseContainers(releases, attempt);
       attempt.updates.request(updates);
@@ -373,9 +381,8 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   @Override
   public void completedContainer(RMContainer container, ContainerStatus status, RMContainerEventType event) {
     locked(() -> {
-      HostedAttempt attempt = container == null ? null : getCurrentAttemptForContainer(container.getContainerId());
-      if (attempt != null) {
-        attempt.updates.forget(container.getContainerId());
+      if (container != null && container.getExecutionType() == ExecutionType.OPPORTUNISTIC) {
+        containers.forgetUpdate(getCurrentAttemptForContainer(container.getContainerId()), container);
       }
       super.completedContainer(container, status, event);
       return null;

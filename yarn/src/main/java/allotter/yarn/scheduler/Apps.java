@@ -1,6 +1,7 @@
 package allotter.yarn.scheduler;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,9 +44,10 @@ final class Apps {
   private final AllotterScheduler scheduler;
   private final Engine engine;
   private final RMContext context;
-  private final Map<Long, HostedApp> byKey = new HashMap<>();
+  private final List<HostedApp> byKey = new ArrayList<>();
+  /** Keys are used again, so that both halves find an app in an array. */
+  private final ArrayDeque<Integer> freeKeys = new ArrayDeque<>();
   private final ArrayDeque<HostedAttempt> awaitingMaster = new ArrayDeque<>();
-  private long nextKey;
 
   Apps(AllotterScheduler scheduler, RMContext context) {
     this.scheduler = scheduler;
@@ -54,7 +56,7 @@ final class Apps {
   }
 
   HostedApp get(long key) {
-    return byKey.get(key);
+    return byKey.get((int) key);
   }
 
   /** Null if it has finished or was refused. */
@@ -74,10 +76,14 @@ final class Apps {
     ApplicationId id = event.getApplicationId();
     RMApp source = context.getRMApps().get(id);
     try {
-      long key = nextKey++;
+      if (freeKeys.isEmpty()) {
+        freeKeys.push(byKey.size());
+        byKey.add(null);
+      }
+      int key = freeKeys.element();
       Engine.Standing standing = submit(key, event, submission(event, source, groups));
       var app = new HostedApp(key, scheduler.queues.named(standing.queue()), event.getUser(), standing);
-      byKey.put(key, app);
+      byKey.set(freeKeys.pop(), app);
       scheduler.getSchedulerApplications().put(id, app);
       source.setQueue(standing.queue());
       if (scheduler.isCapacity && source instanceof RMAppImpl record) {
@@ -116,7 +122,8 @@ final class Apps {
     }
     app.stop(state);
     scheduler.getSchedulerApplications().remove(id);
-    byKey.remove(app.key);
+    byKey.set((int) app.key, null);
+    freeKeys.push((int) app.key);
     engine.finish(app.key);
   }
 
@@ -175,7 +182,7 @@ final class Apps {
   Map<ApplicationId, String> reasons() {
     Map<ApplicationId, String> reasons = new HashMap<>();
     for (Map.Entry<Long, String> waiting : engine.whyAllPending()) {
-      HostedAttempt attempt = byKey.get(waiting.getKey()).getCurrentAppAttempt();
+      HostedAttempt attempt = get(waiting.getKey()).getCurrentAppAttempt();
       if (attempt != null) {
         reasons.put(attempt.getApplicationId(), waiting.getValue());
       }

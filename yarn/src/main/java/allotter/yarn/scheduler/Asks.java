@@ -10,7 +10,6 @@ import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.api.records.SchedulingRequest;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractUsersManager;
 
 /** An attempt's asks, and their part in its queue's metrics. The caller holds the scheduler's lock. */
 final class Asks {
@@ -163,12 +162,11 @@ final class Asks {
     }
     ask.count += by;
     pending += by;
-    attempt.getQueue().getMetrics().incrPendingResources(ask.label, attempt.getUser(), by, ask.size);
-    AbstractUsersManager users = attempt.getQueue().getAbstractUsersManager();
+    attempt.tallyOf(ask.label, ask.size).want(by);
     if (pending == 0) {
-      users.deactivateApplication(attempt.getUser(), attempt.getApplicationId());
+      attempt.getQueue().getAbstractUsersManager().deactivateApplication(attempt.getUser(), attempt.getApplicationId());
     } else if (pending == by) {
-      users.activateApplication(attempt.getUser(), attempt.getApplicationId());
+      attempt.getQueue().getAbstractUsersManager().activateApplication(attempt.getUser(), attempt.getApplicationId());
       attempt.recordContainerRequestTime(System.currentTimeMillis());
     }
   }

@@ -77,6 +77,13 @@ final class Containers implements Engine.News {
     }
   }
 
+  /** The attempt is null if the app has finished. */
+  void forgetUpdate(HostedAttempt attempt, RMContainer ended) {
+    if (attempt != null) {
+      attempt.updates.forget(ended.getContainerId());
+    }
+  }
+
   private Updates updatesOf(RMContainer container) {
     return scheduler.getCurrentAttemptForContainer(container.getContainerId()).updates;
   }
@@ -113,6 +120,7 @@ final class Containers implements Engine.News {
   void end(RMContainer container, ContainerStatus status, RMContainerEventType event) {
     HostedAttempt attempt = scheduler.getCurrentAttemptForContainer(container.getContainerId());
     HostedNode node = scheduler.getSchedulerNode(container.getNodeId());
+    forgetUpdate(attempt, container);
     boolean isUnheard = attempt != null && attempt.end(container, status, event);
     if (node != null) {
       node.releaseContainer(container.getContainerId(), false);

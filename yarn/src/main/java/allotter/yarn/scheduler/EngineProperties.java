@@ -49,11 +49,11 @@ final class EngineProperties {
       YarnConfiguration.YARN_ADMIN_ACL,
       YarnConfiguration.YARN_AUTHORIZATION_PROVIDER,
       "yarn.am.liveness-monitor.",
-  "yarn.nm.liveness-monitor.",
-  "yarn.node-attribute.fs-store.",
-  "yarn.node-labels.configuration-type",
-  "yarn.node-labels.fs-store.",
-  "yarn.resource.dynamic.");
+      "yarn.nm.liveness-monitor.",
+      "yarn.node-attribute.fs-store.",
+      "yarn.node-labels.configuration-type",
+      "yarn.node-labels.fs-store.",
+      "yarn.resource.dynamic.");
 
   private EngineProperties() {}
 

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
@@ -32,6 +33,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerStat
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerUpdatesAcquiredEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNodeUpdateContainerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Allocation;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AppSchedulingInfo;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.NodeType;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Queue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
@@ -39,9 +41,14 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicat
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
 import org.apache.hadoop.yarn.util.resource.ResourceCalculator;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** An attempt's records of its containers. Each is counted under the label that it was granted with. */
 final class HostedAttempt extends SchedulerApplicationAttempt {
+  private static final Logger AUDIT = LoggerFactory.getLogger(RMAuditLogger.class);
+  private static final PrivateField IS_PENDING = new PrivateField(AppSchedulingInfo.class, "pending");
+
   final HostedApp app;
   final RequestReader reader;
   final Asks asks;
@@ -54,9 +61,15 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
   /** The changes that the app has yet to hear of. */
   private final Map<RMContainer, ContainerUpdateType> changed = new LinkedHashMap<>();
 
+  private final Tallies tallies;
+  /** Most apps have one size. */
+  private Tallies.Tally lastTally;
+  private boolean hasRun;
+
   HostedAttempt(ApplicationAttemptId id, HostedApp app, AllotterScheduler scheduler, RMContext context) {
     super(id, app.getUser(), app.getQueue(), app.getQueue().getAbstractUsersManager(), context);
     this.app = app;
+    tallies = scheduler.tallies;
     reader = new RequestReader(context, id.getApplicationId(), scheduler.isCapacity);
     asks = new Asks(this, scheduler.engine);
     updates = new Updates(scheduler, this);
@@ -79,12 +92,12 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     try {
       liveContainers.put(id, container);
       (ask.isOfGang() ? gathering : newlyAllocatedContainers).add(container);
-      count(container);
+      count(container, got);
       container.handle(new RMContainerEvent(id, RMContainerEventType.START));
     } finally {
       writeLock.unlock();
     }
-    queue.getMetrics().incrNodeTypeAggregations(getUser(), got);
+
     incNumAllocatedContainers(got, wanted);
     recordContainerAllocationTime(container.getCreationTime());
     ClusterMetrics.getMetrics().incrNumContainerAssigned();
@@ -115,7 +128,7 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
       liveContainers.put(record.getId(), container);
       addRMContainer(record.getId(), container);
       if (record.getExecutionType() == ExecutionType.GUARANTEED) {
-        count(container);
+        count(container, null);
       }
       warned.remove(record.getId());
       changed.put(container, type);
@@ -126,6 +139,12 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
 
   void refuse(UpdateContainerRequest request, String why) {
     addToUpdateContainerErrors(UpdateContainerError.newInstance(why, request));
+  }
+
+  /** For {@link Prefetch}. The number means nothing. */
+  long touch() {
+    return writeLock.getHoldCount() + newlyAllocatedContainers.size() + warned.size() + gathering.size() + changed.size()
+        + (asks.awaitsMaster() ? 1 : 0) + attemptResourceUsage.getClass().hashCode() + Objects.hashCode(lastTally);
   }
 
   boolean hasUnheard(RMContainer container) {
@@ -149,10 +168,10 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
       // An unheard container has no transition for these.
       container.handle(new RMContainerFinishedEvent(container.getContainerId(), status,
           isUnheard ? RMContainerEventType.KILL : event));
-      Resource size = container.getAllocatedResource();
       uncount(container);
       if (status.getExitStatus() == ContainerExitStatus.PREEMPTED) {
-        countPreempted(queue.getMetrics(), size, (container.getFinishTime() - container.getCreationTime()) / 1000);
+        countPreempted(queue.getMetrics(), container.getAllocatedResource(),
+            (container.getFinishTime() - container.getCreationTime()) / 1000);
       }
       // The cached resource-seconds count this container, as do the attempt's metrics from now on.
       lastMemoryAggregateAllocationUpdateTime = -1;
@@ -249,7 +268,7 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     }
     addRMContainer(container.getContainerId(), container);
     if (container.getExecutionType() == ExecutionType.GUARANTEED) {
-      count(container);
+      count(container, null);
     }
     return true;
   }
@@ -262,8 +281,8 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
         ((RMContainerImpl) container).setQueueName(target.getQueueName());
         if (container.getExecutionType() == ExecutionType.GUARANTEED) {
           String label = container.getNodeLabelExpression();
-          queue.getMetrics().releaseResources(label, getUser(), 1, container.getAllocatedResource());
-          target.getMetrics().allocateResources(label, getUser(), 1, container.getAllocatedResource(), false);
+          tallyOf(label, container.getAllocatedResource()).release();
+          tallies.of((HostedQueueMetrics) target.getMetrics(), getUser(), label, container.getAllocatedResource()).allocate(null);
         }
       }
       asks.whileUncounted(() -> {
@@ -271,21 +290,36 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
           appSchedulingInfo.move(target);
         }
         queue = target;
+        lastTally = null;
       });
     } finally {
       writeLock.unlock();
     }
   }
 
-  private void count(RMContainer container) {
-    // For a new container too: it updates the queue's metrics, and makes a pending attempt a running one.
-    appSchedulingInfo.recoverContainer(container, container.getNodeLabelExpression());
-    attemptResourceUsage.incUsed(container.getNodeLabelExpression(), container.getAllocatedResource());
+  /** The caller holds the scheduler's lock. */
+  Tallies.Tally tallyOf(String label, Resource size) {
+    if (lastTally == null || !lastTally.isOf(label, size)) {
+      lastTally = tallies.of((HostedQueueMetrics) queue.getMetrics(), getUser(), label, size);
+    }
+    return lastTally;
+  }
+
+  private void count(RMContainer container, NodeType locality) {
+    if (!hasRun) {
+      hasRun = true;
+      IS_PENDING.set(appSchedulingInfo, false);
+      queue.getMetrics().runAppAttempt(getApplicationId(), getUser(), getUnmanagedAM());
+    }
+    Resource size = container.getContainer().getResource();
+    tallyOf(container.getNodeLabelExpression(), size).allocate(locality);
+    attemptResourceUsage.incUsed(container.getNodeLabelExpression(), size);
   }
 
   private void uncount(RMContainer container) {
-    attemptResourceUsage.decUsed(container.getNodeLabelExpression(), container.getAllocatedResource());
-    queue.getMetrics().releaseResources(container.getNodeLabelExpression(), getUser(), 1, container.getAllocatedResource());
+    Resource size = container.getContainer().getResource();
+    attemptResourceUsage.decUsed(container.getNodeLabelExpression(), size);
+    tallyOf(container.getNodeLabelExpression(), size).release();
   }
 
   private static void countPreempted(QueueMetrics metrics, Resource size, long seconds) {
@@ -298,6 +332,9 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
   }
 
   private void audit(String operation, RMContainer container) {
+    if (!AUDIT.isInfoEnabled()) {
+      return;
+    }
     String label = container.getNodeLabelExpression();
     RMAuditLogger.logSuccess(getUser(), operation, "SchedulerApp", getApplicationId(), container.getContainerId(),
         container.getAllocatedResource(), queue.getQueueName(), label.isEmpty() ? null : label);

@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ExecutionType;
@@ -19,6 +18,8 @@ import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
 
 /** A node, with the engine's id of each of its containers. */
 final class HostedNode extends SchedulerNode {
+  private static final PrivateField COUNT = new PrivateField(SchedulerNode.class, "numContainers");
+
   final long key;
   private final Engine engine;
   private final Map<ContainerId, Long> engineIds = new HashMap<>();
@@ -66,6 +67,11 @@ final class HostedNode extends SchedulerNode {
     allocateContainer(container);
   }
 
+  /** For {@link Prefetch}. The number means nothing. Only the holder of the scheduler's lock changes the engine's ids. */
+  long touch(ContainerId container) {
+    return engineIds.getOrDefault(container, 0L);
+  }
+
   void enter(long engineId, RMContainer container) {
     engineIds.put(container.getContainerId(), engineId);
   }
@@ -90,16 +96,8 @@ final class HostedNode extends SchedulerNode {
     super.updateResourceForReleasedContainer(old);
     if (changed.getExecutionType() == ExecutionType.GUARANTEED) {
       deductUnallocatedResource(changed.getResource());
-      countOneMore();
-    }
-  }
-
-  /** YARN counts a container only together with making a new record of it, which would forget that it is launched. */
-  private void countOneMore() {
-    try {
-      FieldUtils.writeField(this, "numContainers", getNumContainers() + 1, true);
-    } catch (IllegalAccessException error) {
-      throw new IllegalStateException(error);
+      // YARN counts a container only with a new record of it, which would forget that it is launched.
+      COUNT.set(this, getNumContainers() + 1);
     }
   }
 

@@ -52,6 +52,7 @@ final class HostedQueue implements Queue {
   @Override
   public QueueInfo getQueueInfo(boolean includeChildQueues, boolean recursive) {
     QueueTerms now = terms;
+    queues.post(this);
     List<QueueInfo> children = new ArrayList<>();
     if (includeChildQueues) {
       queues.childrenOf(this).forEach(child -> children.add(child.getQueueInfo(recursive, recursive)));

@@ -1,28 +1,31 @@
 package allotter.yarn.scheduler;
 
+import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.annotation.Metrics;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.metrics2.lib.MutableCounterLong;
 import org.apache.hadoop.metrics2.lib.MutableGaugeFloat;
 import org.apache.hadoop.metrics2.lib.MutableGaugeInt;
 import org.apache.hadoop.metrics2.lib.MutableGaugeLong;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.NodeType;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Queue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
-/**
- * YARN's queue metrics, with the engine's shares. A cluster without node labels has no
- * {@code PartitionQueueMetrics}, which would repeat these at more than their cost.
- */
+/** YARN's queue metrics, with the engine's shares. {@link Tallies} counts the containers. */
 @Metrics(context = "yarn")
 final class HostedQueueMetrics extends QueueMetrics {
-  private final boolean hasPartitions;
+
+  private static final Map<NodeType, PrivateField> BY_LOCALITY = Map.of(
+      NodeType.NODE_LOCAL, new PrivateField(QueueMetrics.class, "aggregateNodeLocalContainersAllocated"),
+      NodeType.RACK_LOCAL, new PrivateField(QueueMetrics.class, "aggregateRackLocalContainersAllocated"),
+      NodeType.OFF_SWITCH, new PrivateField(QueueMetrics.class, "aggregateOffSwitchContainersAllocated"));
 
   private HostedQueueMetrics(String path, Queue parent, boolean hasUsers, Configuration conf) {
     super(DefaultMetricsSystem.instance(), path, parent, hasUsers, conf);
-    hasPartitions = YarnConfiguration.areNodeLabelsEnabled(conf);
+
     tag(QUEUE_INFO, path);
   }
 
@@ -37,11 +40,7 @@ final class HostedQueueMetrics extends QueueMetrics {
     Resource room = Resources.subtract(whole, getAllocatedResources());
     // The cluster's total is shown as the root's two figures added up, so that one may be negative.
     room = getParentQueue() == null ? room : Resources.componentwiseMax(room, Resources.none());
-    if (hasPartitions) {
-      setAvailableResourcesToQueue(room);
-    } else {
-      setAvailableResources(room);
-    }
+    setAvailableResourcesToQueue(room);
   }
 
   /** Under the names that the stock scheduler of the same kind has. */
@@ -93,31 +92,65 @@ final class HostedQueueMetrics extends QueueMetrics {
     return super.getPartitionQueueMetrics(partition);
   }
 
-  @Override
-  public void allocateResources(String partition, String user, int containers, Resource size, boolean wasPending) {
-    if (hasPartitions) {
-      super.allocateResources(partition, user, containers, size, wasPending);
-    } else {
-      internalAllocateResources(partition, user, containers, size, wasPending);
+  HostedQueueMetrics root() {
+    return getParentQueue() == null ? this : ((HostedQueueMetrics) getParentQueue().getMetrics()).root();
+  }
+
+  /** For a leaf. It reaches every set of gauges above it, but those that {@link #countAtRoot} has set. */
+  void count(String label, String user, Resource size, int allocated, int released, int pending) {
+    if (allocated > 0) {
+      allocateResources(label, user, allocated, size, false);
+    }
+    if (released > 0) {
+      releaseResources(label, user, released, size);
+    }
+    if (pending != 0) {
+      incrPendingResources(label, user, pending, size);
+    }
+  }
+
+  void countAtRoot(String user, Resource size, int allocated, int released, int pending) {
+    if (allocated > 0) {
+      super.internalAllocateResources("", user, allocated, size, false);
+    }
+    if (released > 0) {
+      super.internalReleaseResources("", user, released, size);
+    }
+    if (pending != 0) {
+      super.internalIncrPendingResources("", user, pending, size);
+    }
+  }
+
+  /** YARN's own call counts one container at a time. */
+  void countLocality(String user, NodeType locality, int containers) {
+    for (QueueMetrics queue = this; containers > 0 && queue != null; ) {
+      for (QueueMetrics metrics : new QueueMetrics[] {queue, queue.getUserMetrics(user)}) {
+        if (metrics != null) {
+          ((MutableCounterLong) BY_LOCALITY.get(locality).get(metrics)).incr(containers);
+        }
+      }
+      queue = queue.getParentQueue() == null ? null : queue.getParentQueue().getMetrics();
     }
   }
 
   @Override
-  public void releaseResources(String partition, String user, int containers, Resource size) {
-    if (hasPartitions) {
-      super.releaseResources(partition, user, containers, size);
-    } else {
-      internalReleaseResources(partition, user, containers, size);
+  public void internalAllocateResources(String label, String user, int containers, Resource size, boolean wasPending) {
+    if (getParentQueue() != null) {
+      super.internalAllocateResources(label, user, containers, size, wasPending);
     }
   }
 
-  /** The number of containers may be negative. */
   @Override
-  public void incrPendingResources(String partition, String user, int containers, Resource size) {
-    if (hasPartitions) {
-      super.incrPendingResources(partition, user, containers, size);
-    } else {
-      internalIncrPendingResources(partition, user, containers, size);
+  public void internalReleaseResources(String label, String user, int containers, Resource size) {
+    if (getParentQueue() != null) {
+      super.internalReleaseResources(label, user, containers, size);
+    }
+  }
+
+  @Override
+  public void internalIncrPendingResources(String label, String user, int containers, Resource size) {
+    if (getParentQueue() != null) {
+      super.internalIncrPendingResources(label, user, containers, size);
     }
   }
 }

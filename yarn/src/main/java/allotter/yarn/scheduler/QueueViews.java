@@ -22,6 +22,7 @@ final class QueueViews {
     scheduler.getSchedulerApplications().values().stream().map(SchedulerApplication::getCurrentAppAttempt)
         .filter(Objects::nonNull)
         .forEach(it -> containers.merge(it.getQueueName(), it.getLiveContainersMap().size(), Integer::sum));
+    scheduler.tallies.postAll();
     scheduler.queues.outdate();
   }
 

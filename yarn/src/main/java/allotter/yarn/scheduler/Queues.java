@@ -36,6 +36,15 @@ final class Queues {
     version.incrementAndGet();
   }
 
+  /** Brings the counts of containers in the queue's metrics up to date. */
+  void post(HostedQueue queue) {
+    if (queue.terms.children().isEmpty()) {
+      scheduler.tallies.post(queue.getMetrics());
+    } else {
+      scheduler.tallies.postAll();
+    }
+  }
+
   HostedQueue root() {
     return byPath.get("root");
   }

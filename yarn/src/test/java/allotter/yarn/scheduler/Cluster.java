@@ -103,18 +103,18 @@ final class Cluster implements AutoCloseable {
     set("yarn.resourcemanager.scheduler.class=" + scheduler.type.getName(),
         "hadoop.tmp.dir=" + folder,
         "hadoop.user.group.static.mapping.overrides=ann=staff;bob=staff;boss=ops;hive=services",
-    "yarn.node-attribute.fs-store.root-dir=" + folder.resolve("attributes").toUri(),
+        "yarn.node-attribute.fs-store.root-dir=" + folder.resolve("attributes").toUri(),
         "yarn.node-labels.fs-store.root-dir=" + folder.resolve("labels").toUri(),
         "yarn.scheduler.include-port-in-node-name=true",
-    // Without it a master can get more than it wants, by a race that would spoil exact counts.
-    AUTOCORRECT + "=true",
+        // Without it a master can get more than it wants, by a race that would spoil exact counts.
+        AUTOCORRECT + "=true",
         "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=100",
-    "yarn.scheduler.skip.node.multiplier=20",
-    "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms=0",
-    "yarn.resourcemanager.connect.retry-interval.ms=100",
-    "yarn.resourcemanager.connect.max-wait.ms=" + PATIENCE_MILLIS,
+        "yarn.scheduler.skip.node.multiplier=20",
+        "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms=0",
+        "yarn.resourcemanager.connect.retry-interval.ms=100",
+        "yarn.resourcemanager.connect.max-wait.ms=" + PATIENCE_MILLIS,
         "ipc.client.connect.retry.interval=100",
-    "yarn.client.application-client-protocol.poll-interval-ms=10");
+        "yarn.client.application-client-protocol.poll-interval-ms=10");
     for (String service : List.of("client", "scheduler.client", "resource-tracker.client", "amlauncher")) {
       conf.setInt("yarn.resourcemanager." + service + ".thread-count", 2);
     }

@@ -54,7 +54,7 @@ class RefusalsTest {
   @ParameterizedTest
   @ValueSource(strings = {
     "root.p.accessible-node-labels.x.maximum-am-resource-percent=0.1",
-    "root.p.acl_application_max_priority=[user=ann]"})
+        "root.p.acl_application_max_priority=[user=ann]"})
       void aRestrictionThatCannotBeHonouredStopsTheStartAndARefresh(String setting) throws Exception {
     String[] good = {"root.queues=p", "root.p.capacity=1w", "root.p.auto-queue-creation-v2.enabled=true"};
     String verdict = setting.contains("acl_") ? "" : "unsupported: ";

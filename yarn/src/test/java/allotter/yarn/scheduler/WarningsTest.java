@@ -30,7 +30,7 @@ class WarningsTest {
         : Cluster.fair(folder, "<queue name='a'/>");
     cluster.set("yarn.acl.enable=true", "yarn.node-labels.enabled=" + isCapacity, "yarn.scheduler.no-such-key=1",
         "yarn.resourcemanager.opportunistic-container-allocation.enabled=true",
-    "yarn.resourcemanager.nm-container-queuing.sorting-nodes-interval-ms=500");
+        "yarn.resourcemanager.nm-container-queuing.sorting-nodes-interval-ms=500");
     try (var warnings = new Warnings(); cluster) {
       cluster.start().admin().refreshQueues(RefreshQueuesRequest.newInstance());
       assertEquals(2, warnings.with("no-such-key").size());

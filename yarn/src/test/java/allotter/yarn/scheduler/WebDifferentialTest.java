@@ -71,7 +71,7 @@ class WebDifferentialTest {
       String page = inBrowser(cluster.page("/cluster/scheduler"));
       for (String text : List.of("title=\"root.p.a\"", "class=\"over\" style=\"width: 75%\"", "6,144 MB", "root.p.a",
           "no node has room",
-      "&lt;img src=x", "&lt;b&gt;eve", "&lt;i&gt;q")) {
+          "&lt;img src=x", "&lt;b&gt;eve", "&lt;i&gt;q")) {
         assertTrue(page.contains(text), text + " is not in " + page);
       }
       assertFalse(page.contains("<img src=\"x\"") || page.contains("<title>ran") || page.contains("<i>q\"\n"));
@@ -95,7 +95,7 @@ class WebDifferentialTest {
     Path picture = Path.of(System.getProperty("reports"), "scheduler-page.png").toAbsolutePath();
     Process browser = new ProcessBuilder("chromium", "--headless", "--no-sandbox", "--disable-gpu",
         "--disable-background-networking",
-    "--user-data-dir=" + folder.resolve("browser"), "--window-size=1500,900", "--screenshot=" + picture, "--dump-dom",
+        "--user-data-dir=" + folder.resolve("browser"), "--window-size=1500,900", "--screenshot=" + picture, "--dump-dom",
         page.toString())
         .redirectError(ProcessBuilder.Redirect.DISCARD).start();
     String dom = new String(browser.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
@@ -124,16 +124,16 @@ class WebDifferentialTest {
         <queue name='made' type='parent'><maxChildResources>4096 mb, 4 vcores</maxChildResources></queue>""",
         "resource-calculator=" + DominantResourceCalculator.class.getName(), "root.queues=p,made", "root.p.capacity=75",
         "root.made.capacity=25", "root.made.auto-queue-creation-v2.enabled=true",
-    "root.made.auto-queue-creation-v2.template.maximum-capacity=50",
-    "root.made.maximum-capacity=25", "root.p.maximum-capacity=75", "root.p.queues=a,b", "root.p.a.capacity=1w",
-    "root.p.b.capacity=1w",
-    "root.p.a.max-parallel-apps=2", "root.p.a.user-limit-factor=2", "root.p.a.ordering-policy=fair",
-    "root.p.a.maximum-am-resource-percent=0.5",
-    "root.p.b.state=STOPPED", "root.p.b.priority=2", "root.p.b.acl_submit_applications=ann staff",
-    "root.p.b.maximum-application-lifetime=90",
-    "root.accessible-node-labels.x.capacity=100", "root.p.accessible-node-labels.x.capacity=100",
-    "root.made.accessible-node-labels= ",
-    "root.p.a.accessible-node-labels.x.capacity=1w");
+        "root.made.auto-queue-creation-v2.template.maximum-capacity=50",
+        "root.made.maximum-capacity=25", "root.p.maximum-capacity=75", "root.p.queues=a,b", "root.p.a.capacity=1w",
+        "root.p.b.capacity=1w",
+        "root.p.a.max-parallel-apps=2", "root.p.a.user-limit-factor=2", "root.p.a.ordering-policy=fair",
+        "root.p.a.maximum-am-resource-percent=0.5",
+        "root.p.b.state=STOPPED", "root.p.b.priority=2", "root.p.b.acl_submit_applications=ann staff",
+        "root.p.b.maximum-application-lifetime=90",
+        "root.accessible-node-labels.x.capacity=100", "root.p.accessible-node-labels.x.capacity=100",
+        "root.made.accessible-node-labels= ",
+        "root.p.a.accessible-node-labels.x.capacity=1w");
     files.set("yarn.node-labels.enabled=" + scheduler.isCapacity(), "yarn.scheduler.fair.preemption=true",
         "yarn.scheduler.fair.update-interval-ms=50");
     try (var cluster = files.withWeb().start()) {

@@ -7,12 +7,11 @@ use allotter_oracle::compare::compare;
 use allotter_oracle::faults::FAULTS;
 use allotter_oracle::observation::Observation;
 use allotter_oracle::report::{Entry, Planted, Report, weakness};
-use allotter_oracle::scenario::Scenario;
+use allotter_oracle::scenario::{Scenario, Scheduler};
 use allotter_oracle::trace::{Concession, needed};
 use allotter_oracle::trial::Verdict;
 use allotter_oracle::{engine, generate};
 
-use crate::scenario::Scheduler;
 
 fn play(scenario: &Scenario) -> Vec<Observation> {
     let folder = tempfile::tempdir().unwrap();

@@ -26,7 +26,7 @@ pub struct App {
     pub id: AppId,
     pub requests: BTreeMap<Key, Request>,
     pub gangs: Gangs,
-    /// By Java's number for the container.
+    /// By Java's ticket.
     pub promotions: HashMap<i64, AskId>,
     /// They want nothing, and give recovered containers their allocation tags.
     pub tag_bearers: HashMap<Vec<String>, AskId>,

@@ -110,9 +110,9 @@ impl Host {
         let key = match self.asker.purpose_of(ask) {
             Purpose::Request(key) => key,
             Purpose::Member => self.apps.get(app).request_of(ask),
-            Purpose::Promotion(number) => {
-                self.name(Kind::Promoted, worker, output).long(app).long(number);
-                self.asker.cancel(self.apps.get(app).promotions.remove(&number));
+            Purpose::Promotion(ticket) => {
+                self.name(Kind::Promoted, worker, output).long(app).long(ticket);
+                self.asker.cancel(self.apps.get(app).promotions.remove(&ticket));
                 return true;
             }
         };

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use allotter::{
-    AppId, AskId, AskSpec, NodeId, NodeReport, NodeSpec, Resources, RunningContainer, Utilization,
-};
+use allotter::{AppId, AskId, AskSpec, NodeId, NodeReport, NodeSpec, Resources, RunningContainer, Utilization, Handle};
 
 use super::terms::Terms;
 use super::{Host, put};
@@ -15,6 +13,22 @@ pub struct Node {
     pub id: NodeId,
     pub name: String,
     pub rack: String,
+is_draining: bool,
+/// Whether the engine has refused its label, and so has it under its old one.
+has_wrong_label: bool,
+}
+
+impl Node {
+pub fn new(id: NodeId, name: &str, rack: &str) -> Self {
+Self { id, name: name.into(), rack: rack.into(), is_draining: false, has_wrong_label: false }
+}
+
+fn follow_state(&self, handle: &Handle) {
+match self.is_draining || self.has_wrong_label {
+true => handle.drain_node(self.id).expect(INBOX),
+false => handle.resume_node(self.id).expect(INBOX),
+}
+}
 }
 
 /// A node that the engine has refused is not here, and calls on it do nothing.
@@ -82,7 +96,7 @@ impl Host {
         }
         match self.handle.add_node(&spec) {
             Ok(id) => {
-                self.nodes.insert(key, Node { id, name: name.into(), rack: rack.into() });
+                self.nodes.insert(key, Node::new(id, name, rack));
                 self.follow_host(name);
             }
             Err(error) => self.complaints.push(format!("node {name} gets no containers: {error}")),
@@ -102,11 +116,11 @@ impl Host {
     }
 
     pub(super) fn set_label(&mut self, input: &mut Reader, _: &mut Writer) {
-        if let (Some(node), label) = (self.nodes.get(input.long()), input.text())
-            && let Err(error) = self.handle.set_label(node.id, label)
-        {
-            self.complaints.push(format!("node {} keeps its label: {error}", node.name));
-        }
+        let (Some(node), label) = (self.nodes.by_key.get_mut(&input.long()), input.text()) else { return };
+let refusal = self.handle.set_label(node.id, label).err();
+node.has_wrong_label = refusal.is_some();
+self.complaints.extend(refusal.map(|error| format!("node {} gets no containers: {error}", node.name)));
+node.follow_state(&self.handle);
     }
 
     pub(super) fn set_attributes(&mut self, input: &mut Reader, _: &mut Writer) {
@@ -132,11 +146,10 @@ impl Host {
     }
 
     pub(super) fn drain_node(&mut self, input: &mut Reader, _: &mut Writer) {
-        match (self.nodes.get(input.long()), input.flag()) {
-            (Some(node), true) => self.handle.drain_node(node.id).expect(INBOX),
-            (Some(node), false) => self.handle.resume_node(node.id).expect(INBOX),
-            (None, _) => {}
-        }
+        if let (Some(node), is_draining) = (self.nodes.by_key.get_mut(&input.long()), input.flag()) {
+node.is_draining = is_draining;
+node.follow_state(&self.handle);
+}
     }
 
     pub(super) fn report(&mut self, input: &mut Reader, _: &mut Writer) {

@@ -148,7 +148,7 @@ mod tests {
         let mut nodes = Nodes::default();
         for key in 0..4 {
             let (name, rack) = (format!("h{key}"), format!("/r{}", key / 2));
-            nodes.insert(key, Node { id: NodeId::from_bits(key as u64), name, rack });
+            nodes.insert(key, Node::new(NodeId::from_bits(key as u64), &name, &rack));
         }
         nodes
     }

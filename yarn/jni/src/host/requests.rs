@@ -39,7 +39,7 @@ pub enum Purpose {
     Request(Key),
     #[default]
     Member,
-    /// With Java's number for the container.
+    /// With Java's ticket.
     Promotion(i64),
 }
 
@@ -252,6 +252,8 @@ impl Host {
         self.nodes.get(input.long()).inspect(|node| request.places.give_back(node));
         self.asker.align(app.id, key, request, &self.nodes);
         if let Err(error) = self.regroup(app_key, &BTreeMap::new()) {
+// Left raised, it would fail each later call too.
+self.apps.get(app_key).requests.get_mut(&key).expect(OPEN).count -= 1;
             self.complaints.push(format!("a gang's lost member is not asked for again: {error}"));
         }
     }

@@ -14,16 +14,16 @@ impl Host {
         output.result(self.handle.resize(container, self.sizes.read(input)), |_, ()| {});
     }
 
-    /// The container is named by a number of Java's.
+    /// Java names it by a ticket.
     pub(super) fn promote(&mut self, input: &mut Reader, output: &mut Writer) {
-        let (app, number, node) =
+        let (app, ticket, node) =
             (self.apps.get(input.long()), input.long(), self.nodes.get(input.long()));
         let spec = AskSpec::new(self.sizes.read(input)).priority(input.int()).label(input.text());
         let spec =
             node.iter().fold(spec, |spec, node| spec.prefer_host(node.id)).relax_locality(false);
         output.result(self.handle.ask(app.id, &spec, self.clock.now()), |_, ask| {
-            self.asker.note(ask, Purpose::Promotion(number));
-            app.promotions.insert(number, ask);
+            self.asker.note(ask, Purpose::Promotion(ticket));
+            app.promotions.insert(ticket, ask);
         });
     }
 

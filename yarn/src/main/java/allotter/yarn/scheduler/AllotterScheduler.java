@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.thirdparty.com.google.common.util.concurrent.SettableFuture;
@@ -121,12 +122,17 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     }
   }
 
+  Lock lock() {
+    return writeLock;
+  }
+
   /** For a change that can move the queues' shares. */
   private <T, E extends Exception> T changing(Work<T, E> change) throws E {
     return locked(() -> {
       T result = change.run();
       engine.pass();
       queues.outdate();
+      queues.root().getMetrics().showRoomIn(unlabelledResource());
       return result;
     });
   }
@@ -168,10 +174,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
 
   @Override
   public void reinitialize(Configuration refreshed, RMContext context) throws IOException {
-    locked(() -> {
-      reloads.refresh(refreshed);
-      return null;
-    });
+    reloads.refresh(refreshed);
   }
 
   /** There must be no apps and no nodes yet. */

@@ -139,7 +139,7 @@ final class Apps {
       stop(previous, RMAppAttemptState.FAILED, event.getTransferStateFromPreviousAttempt());
       if (event.getTransferStateFromPreviousAttempt()) {
         attempt.transferStateFromPreviousAttempt(previous);
-        attempt.warned.addAll(previous.warned);
+        attempt.inherit(previous);
       }
       engine.setBlacklist(app.key, attempt.getBlacklistedNodes());
     }
@@ -240,6 +240,7 @@ final class Apps {
 
   private void stop(HostedAttempt attempt, RMAppAttemptState state, boolean keepsContainers) {
     if (!attempt.isStopped()) {
+      attempt.updates.withdrawAll();
       attempt.asks.close();
       attempt.stop(state);
     }

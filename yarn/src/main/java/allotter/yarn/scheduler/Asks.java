@@ -82,7 +82,7 @@ final class Asks {
 
   /** An app counts as still wanted the containers that it has yet to hear of. */
   void discountUnheard(List<ResourceRequest> requests) {
-    List<Ask.Key> unheard = attempt.unheard();
+    List<Ask.Key> unheard = attempt.unheard().stream().map(it -> Ask.Key.of(it.getAllocatedSchedulerKey())).toList();
     for (ResourceRequest request : requests) {
       if (request.getPriority() != null && ResourceRequest.isAnyLocation(request.getResourceName())) {
         int granted = Collections.frequency(unheard, Ask.Key.of(request));
@@ -118,6 +118,12 @@ final class Asks {
       change(byKey.get(key), 1);
       engine.askAgain(attempt.app.key, key, node);
     }
+  }
+
+  /** Null if the container's ask is closed, or is of no gang. */
+  String gangOf(RMContainer container) {
+    Ask ask = byKey.get(Ask.Key.of(container.getAllocatedSchedulerKey()));
+    return ask != null && ask.key == container.getAllocatedSchedulerKey() && ask.isOfGang() ? ask.terms.gang() : null;
   }
 
   void close() {

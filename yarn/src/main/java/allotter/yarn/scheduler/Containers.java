@@ -64,8 +64,8 @@ final class Containers implements Engine.News {
   }
 
   @Override
-  public void promoted(long node, long container, long app, long number) {
-    scheduler.apps.get(app).getCurrentAppAttempt().updates.promoted(scheduler.nodes.get(node), container, number);
+  public void promoted(long node, long container, long app, long ticket) {
+    scheduler.apps.get(app).getCurrentAppAttempt().updates.promoted(scheduler.nodes.get(node), container, ticket);
   }
 
   /** For a container that its node has not started in time, or whose increase it has not confirmed. */
@@ -84,7 +84,7 @@ final class Containers implements Engine.News {
     }
   }
 
-  private Updates updatesOf(RMContainer container) {
+  Updates updatesOf(RMContainer container) {
     return scheduler.getCurrentAttemptForContainer(container.getContainerId()).updates;
   }
 
@@ -126,6 +126,10 @@ final class Containers implements Engine.News {
       node.releaseContainer(container.getContainerId(), false);
       if (isUnheard) {
         attempt.asks.askAgain(container, node.key);
+        // The app must not get the rest of a gang without it.
+        String gang = attempt.asks.gangOf(container);
+        attempt.unheard().stream().filter(it -> gang != null && gang.equals(attempt.asks.gangOf(it)))
+            .forEach(it -> kill(it, SchedulerUtils.LOST_CONTAINER));
       }
     }
   }

@@ -57,7 +57,7 @@ final class Engine implements AutoCloseable {
 
     void notResized(long container, String why);
 
-    void promoted(long node, long container, long app, long number);
+    void promoted(long node, long container, long app, long ticket);
   }
 
   /** Where an app stands. An unmanaged one has no master. */
@@ -241,15 +241,14 @@ final class Engine implements AutoCloseable {
     cross().accepted();
   }
 
-  void promote(long app, long number, HostedNode node, RMContainer container) throws YarnException {
-    add(Call.PROMOTE, () -> batch.number(app).number(number).number(node.key).size(container.getAllocatedResource())
+  void promote(long app, long ticket, HostedNode node, RMContainer container) throws YarnException {
+    add(Call.PROMOTE, () -> batch.number(app).number(ticket).number(node.key).size(container.getAllocatedResource())
         .integer(container.getContainer().getPriority().getPriority()).text(node.getPartition()));
     cross().accepted();
   }
 
-  /** Does nothing if the container waits for no promotion. */
-  void cancelPromotion(long app, long number) {
-    batch.tag(Call.CANCEL_PROMOTION).number(app).number(number);
+  void cancelPromotion(long app, long ticket) {
+    batch.tag(Call.CANCEL_PROMOTION).number(app).number(ticket);
   }
 
   /** Each queue in each partition. */

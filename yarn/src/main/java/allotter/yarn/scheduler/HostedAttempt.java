@@ -104,6 +104,18 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     audit(AuditConstants.ALLOC_CONTAINER, container);
   }
 
+  /** What the previous master never heard of its containers. */
+  void inherit(HostedAttempt previous) {
+    warned.addAll(previous.warned);
+    previous.writeLock.lock();
+    try {
+      changed.putAll(previous.changed);
+      previous.changed.clear();
+    } finally {
+      previous.writeLock.unlock();
+    }
+  }
+
   /** One reply then has all of the gang's members. */
   void startGang() {
     writeLock.lock();
@@ -182,11 +194,11 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     }
   }
 
-  /** The keys of the containers that the app has yet to hear of, one for each. */
-  List<Ask.Key> unheard() {
+  /** The containers that the app has yet to hear of. */
+  List<RMContainer> unheard() {
     readLock.lock();
     try {
-      return newlyAllocatedContainers.stream().map(it -> Ask.Key.of(it.getAllocatedSchedulerKey())).toList();
+      return List.copyOf(newlyAllocatedContainers);
     } finally {
       readLock.unlock();
     }

@@ -119,6 +119,8 @@ final class Nodes {
       scheduler.getNodeTracker().updateNodesPerPartition(label, byKey.values().stream()
           .filter(it -> it.getPartition().equals(label)).map(HostedNode::getNodeID).collect(Collectors.toSet()));
     }
+    node.getCopiedListOfRunningContainers().stream().filter(it -> scheduler.getRMContainer(it.getContainerId()) != null)
+        .forEach(it -> scheduler.containers.updatesOf(it).refusePromotion(it.getContainerId()));
     scheduler.labels.declare(node.getPartition());
     engine.setLabel(node);
     engine.pass();

@@ -13,7 +13,10 @@ import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Puts settings in force, whole or not at all. The caller holds the scheduler's lock. */
+/**
+ * Puts settings in force, whole or not at all. Files are read before the scheduler's lock is taken, since theirs
+ * may be a slow file system.
+ */
 final class Reloads {
   private static final Logger LOG = LoggerFactory.getLogger(Reloads.class);
   /** A ResourceManager makes a new scheduler each time that it turns to standby. */
@@ -42,16 +45,11 @@ final class Reloads {
   }
 
   /** For {@code yarn rmadmin -refreshQueues}, and for a standby that is about to become active. */
-  void refresh(Configuration refreshed) throws IOException {
+  synchronized void refresh(Configuration refreshed) throws IOException {
     boolean isStandby = context.isHAEnabled() && context.getHAServiceState() == HAServiceState.STANDBY;
     try {
       Settings settings = Settings.read(scheduler, refreshed, scheduler.storedQueues(isStandby), scheduler.settings);
-      if (isStandby) {
-        // It has no apps and no nodes yet, so labels may even be removed.
-        startOn(settings);
-      } else {
-        reload(settings);
-      }
+      putInForce(settings, isStandby);
       // Never from the queue file.
       if (refreshed.get(YarnConfiguration.MAX_CLUSTER_LEVEL_APPLICATION_PRIORITY) != null) {
         scheduler.setClusterMaxPriority(refreshed);
@@ -65,22 +63,27 @@ final class Reloads {
     }
   }
 
-  /** Takes the scheduler's lock only once it has the file, whose file system may be slow. */
-  void reloadIfEdited() {
+  synchronized void reloadIfEdited() {
     try {
-      Settings old = scheduler.settings;
       if (watch.takeChange()) {
-        Settings edited = old.withFileReadAgain();
-        scheduler.locked(() -> {
-          // Otherwise a refresh has come between.
-          if (scheduler.settings == old) {
-            reload(edited);
-          }
-          return null;
-        });
+        putInForce(scheduler.settings.withFileReadAgain(), false);
       }
-    } catch (Exception refusal) {
+    } catch (IOException | YarnException refusal) {
       logRefusal(refusal);
+    }
+  }
+
+  /** A standby has no apps and no nodes yet, so it can start anew. */
+  private void putInForce(Settings settings, boolean isStandby) throws IOException, YarnException {
+    scheduler.lock().lock();
+    try {
+      if (isStandby) {
+        startOn(settings);
+      } else {
+        reload(settings);
+      }
+    } finally {
+      scheduler.lock().unlock();
     }
   }
 

@@ -1,6 +1,7 @@
 package allotter.yarn.scheduler;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -69,8 +70,12 @@ sealed interface Rule {
         parts.add(of(child, labels));
       }
     } else if (constraint instanceof PlacementConstraint.Or or) {
+      Set<String> within = new HashSet<>();
       for (AbstractConstraint child : or.getChildren()) {
-        parts.add(of(child, labels));
+        parts.add(of(child, within));
+      }
+      if (!within.isEmpty()) {
+        throw new YarnException("A node partition cannot be one of several choices");
       }
       return new Compound(Kind.ANY_OF, parts);
     } else {

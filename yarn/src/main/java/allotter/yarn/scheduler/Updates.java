@@ -1,6 +1,7 @@
 package allotter.yarn.scheduler;
 
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
@@ -13,6 +14,7 @@ import org.apache.hadoop.yarn.server.metrics.OpportunisticSchedulerMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.RMServerUtils;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
+import org.apache.hadoop.yarn.util.resource.Resources;
 
 /**
  * An attempt's requests to resize, promote or demote containers. A change is made in YARN's records as the engine
@@ -21,8 +23,11 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 final class Updates {
   private final AllotterScheduler scheduler;
   private final HostedAttempt attempt;
-  /** Those that wait for the engine, by the container's number. */
-  private final Map<Long, UpdateContainerRequest> waiting = new HashMap<>();
+  /** Those that wait for the engine. */
+  private final Map<ContainerId, UpdateContainerRequest> waiting = new HashMap<>();
+  /** The engine names a promotion by its ticket, since two attempts' containers can have one number. */
+  private final Map<Long, ContainerId> promotions = new HashMap<>();
+  private long nextTicket;
 
   Updates(AllotterScheduler scheduler, HostedAttempt attempt) {
     this.scheduler = scheduler;
@@ -38,26 +43,39 @@ final class Updates {
 
   /** Takes back an increase that the container's node has not confirmed in time. */
   void rollBack(RMContainer container) {
-    request(UpdateContainerRequest.newInstance(container.getContainer().getVersion(), container.getContainerId(),
-        ContainerUpdateType.DECREASE_RESOURCE, container.getLastConfirmedResource(), null));
-  }
-
-  void resized(HostedNode node, RMContainer container, Resource size) {
-    UpdateContainerRequest request = waiting.remove(container.getContainerId().getContainerId());
-    // An earlier attempt may have asked for it.
-    change(node, container, size, ExecutionType.GUARANTEED,
-        request == null ? ContainerUpdateType.INCREASE_RESOURCE : request.getContainerUpdateType());
-  }
-
-  void refused(ContainerId container, String why) {
-    UpdateContainerRequest request = waiting.remove(container.getContainerId());
-    if (request != null) {
-      refuse(request, why);
+    if (Resources.fitsIn(container.getLastConfirmedResource(), container.getAllocatedResource())) {
+      request(UpdateContainerRequest.newInstance(container.getContainer().getVersion(), container.getContainerId(),
+          ContainerUpdateType.DECREASE_RESOURCE, container.getLastConfirmedResource(), null));
     }
   }
 
-  void promoted(HostedNode node, long engineId, long number) {
-    RMContainer container = attempt.getRMContainer(waiting.remove(number).getContainerId());
+  void resized(HostedNode node, RMContainer container, Resource size) {
+    UpdateContainerRequest request = waiting.remove(container.getContainerId());
+    // The engine also answers the withdrawal of a growth.
+    if (request != null) {
+      change(node, container, size, ExecutionType.GUARANTEED, request.getContainerUpdateType());
+    }
+  }
+
+  /** Does nothing if the container waits for nothing. */
+  void refused(ContainerId container, String why) {
+    UpdateContainerRequest request = waiting.get(container);
+    if (request != null) {
+      forget(container);
+      attempt.refuse(request, why);
+    }
+  }
+
+  /** A promotion's ask has the node's old label. */
+  void refusePromotion(ContainerId container) {
+    if (promotions.containsValue(container)) {
+      refused(container, "Its node has changed its label");
+    }
+  }
+
+  void promoted(HostedNode node, long engineId, long ticket) {
+    RMContainer container = attempt.getRMContainer(promotions.remove(ticket));
+    waiting.remove(container.getContainerId());
     change(node, container, container.getAllocatedResource(), ExecutionType.GUARANTEED,
         ContainerUpdateType.PROMOTE_EXECUTION_TYPE);
     node.enter(engineId, container);
@@ -66,8 +84,29 @@ final class Updates {
 
   /** For a container that has ended. */
   void forget(ContainerId container) {
-    if (!waiting.isEmpty() && waiting.remove(container.getContainerId()) != null) {
-      scheduler.engine.cancelPromotion(attempt.app.key, container.getContainerId());
+    if (!waiting.isEmpty() && waiting.remove(container) != null) {
+      promotions.entrySet().removeIf(it -> {
+        if (it.getValue().equals(container)) {
+          scheduler.engine.cancelPromotion(attempt.app.key, it.getKey());
+        }
+        return it.getValue().equals(container);
+      });
+    }
+  }
+
+  /** For an attempt that ends, whose containers may run on. */
+  void withdrawAll() {
+    for (ContainerId id : List.copyOf(waiting.keySet())) {
+      RMContainer container = attempt.getRMContainer(id);
+      forget(id);
+      if (container.getExecutionType() == ExecutionType.GUARANTEED) {
+        try {
+          scheduler.engine.resize(scheduler.getSchedulerNode(container.getNodeId()).engineIdOf(container),
+              container.getAllocatedResource());
+        } catch (YarnException refusal) {
+          throw new IllegalStateException("a container's own size is refused", refusal);
+        }
+      }
     }
   }
 
@@ -75,33 +114,52 @@ final class Updates {
     // The ResourceManager has looked the container up among those of all apps.
     RMContainer container = attempt.getRMContainer(request.getContainerId());
     HostedNode node = container == null ? null : scheduler.getSchedulerNode(container.getNodeId());
-    long number = request.getContainerId().getContainerId();
-    boolean mayReplace = request.getContainerUpdateType() == ContainerUpdateType.DECREASE_RESOURCE
-        || request.getContainerUpdateType() == ContainerUpdateType.INCREASE_RESOURCE;
-    if (node == null || container.completed()) {
-      refuse(request, "INVALID_CONTAINER_ID");
-    } else if (attempt.hasUnheard(container) || waiting.containsKey(number) && !mayReplace) {
-      refuse(request, RMServerUtils.UPDATE_OUTSTANDING_ERROR);
-    } else {
-      try {
-        start(node, container, request);
-      } catch (YarnException refusal) {
-        refuse(request, refusal.getMessage());
+    try {
+      if (node == null || container.completed()) {
+        throw new YarnException("INVALID_CONTAINER_ID");
       }
+      check(container, request);
+      start(node, container, request);
+    } catch (YarnException refusal) {
+      attempt.refuse(request, refusal.getMessage());
+    }
+  }
+
+  /** The ResourceManager does not check that an update is what its type says. */
+  private void check(RMContainer container, UpdateContainerRequest request) throws YarnException {
+    boolean isGuaranteed = container.getExecutionType() == ExecutionType.GUARANTEED;
+    Resource size = container.getAllocatedResource();
+    ContainerUpdateType type = request.getContainerUpdateType();
+    boolean isTrue = switch (type) {
+      case INCREASE_RESOURCE -> isGuaranteed && Resources.fitsIn(size, request.getCapability());
+      case DECREASE_RESOURCE -> isGuaranteed && Resources.fitsIn(request.getCapability(), size);
+      case PROMOTE_EXECUTION_TYPE -> !isGuaranteed;
+      case DEMOTE_EXECUTION_TYPE -> isGuaranteed;
+    };
+    if (!isTrue) {
+      throw new YarnException("That is no " + type + " of a container that is " + container.getExecutionType() + " and has "
+          + size);
+    }
+    // A new size replaces one that waits.
+    boolean isResize = type == ContainerUpdateType.INCREASE_RESOURCE || type == ContainerUpdateType.DECREASE_RESOURCE;
+    if (attempt.hasUnheard(container) || waiting.containsKey(container.getContainerId()) && !isResize) {
+      throw new YarnException(RMServerUtils.UPDATE_OUTSTANDING_ERROR);
     }
   }
 
   private void start(HostedNode node, RMContainer container, UpdateContainerRequest request) throws YarnException {
-    long number = request.getContainerId().getContainerId();
     switch (request.getContainerUpdateType()) {
       case DEMOTE_EXECUTION_TYPE -> {
         demote(node, container);
         return;
       }
-      case PROMOTE_EXECUTION_TYPE -> scheduler.engine.promote(attempt.app.key, number, node, container);
+      case PROMOTE_EXECUTION_TYPE -> {
+        scheduler.engine.promote(attempt.app.key, nextTicket, node, container);
+        promotions.put(nextTicket++, container.getContainerId());
+      }
       default -> scheduler.engine.resize(node.engineIdOf(container), request.getCapability());
     }
-    waiting.put(number, request);
+    waiting.put(container.getContainerId(), request);
   }
 
   private void demote(HostedNode node, RMContainer container) throws YarnException {
@@ -125,9 +183,5 @@ final class Updates {
     changed.setExposedPorts(old.getExposedPorts());
     node.recount(old, changed);
     attempt.replace(container, changed, type);
-  }
-
-  private void refuse(UpdateContainerRequest request, String why) {
-    attempt.refuse(request, why);
   }
 }

@@ -133,6 +133,8 @@ class ConstraintsDifferentialTest {
       assertEquals(List.of(1L, 1L), nodes.stream().map(app::on).toList());
       assertRefused("no node partitions", cluster.run("a").place(1, gb(1), targetIn(NODE, nodePartition("x")))::beat);
       assertRefused("scope is node or rack", cluster.run("a").place(1, gb(1), targetIn("zone", allocationTag("db")))::beat);
+      assertRefused("one of several choices", cluster.run("a")
+          .place(1, gb(1), or(targetIn(NODE, nodePartition("x")), java(NodeAttributeOpCode.EQ, "17")))::beat);
       assertEquals(0, cluster.statistics("root.a").getPendingContainers());
     }
   }

@@ -87,6 +87,21 @@ class GangsTest {
   }
 
   @Test
+  void aGangThatLosesANodeBeforeItsAppHearsOfItComesWholeLater() throws Exception {
+    try (var cluster = Cluster.fair(folder, "").start()) {
+      cluster.addNode(gb(1));
+      Master app = cluster.master(cluster.submit("ann", "a", AS_GANG), 1).ask(2, gb(1)).beat();
+      FakeNode lost = cluster.addNode(gb(1));
+      await(2L, () -> cluster.statistics("a").getAllocatedContainers());
+      lost.leave();
+      await(2L, () -> cluster.statistics("a").getPendingContainers());
+      assertEquals(0, app.beat().held.size());
+      cluster.addNode(gb(1));
+      await(2, () -> app.beat().last.getAllocatedContainers().size());
+    }
+  }
+
+  @Test
   void aGangThatInsistsOnHostsIsRefused() throws Exception {
     try (var cluster = Cluster.fair(folder, "").start()) {
       cluster.addNode(gb(4));

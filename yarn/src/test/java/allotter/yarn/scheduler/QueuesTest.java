@@ -137,7 +137,8 @@ class QueuesTest {
       assertEquals(List.of(2048L, 8192L, 6144L, 16_384L), List.of(metric("root.p.a", "GuaranteedMB"),
           metric("root.p.a", "MaxCapacityMB"), metric("root.p.b", "GuaranteedMB"), metric("root.p.b", "MaxCapacityMB")));
       assertEquals(List.of(2L, 8L), List.of(metric("root.p.a", "GuaranteedVCores"), metric("root.p.a", "MaxCapacityVCores")));
-      assertNull(QueueMetrics.getQueueMetrics().get("default.root.p.a"));
+      await(cluster.statistics("a").getAllocatedMemoryMB(), () -> QueueMetrics.getQueueMetrics().get("default.root.p.a")
+          .getAllocatedMB());
     }
   }
 

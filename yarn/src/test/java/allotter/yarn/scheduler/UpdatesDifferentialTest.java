@@ -14,8 +14,10 @@ import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerUpdateType;
 import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.UpdateContainerRequest;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNodeReport;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
@@ -105,6 +107,49 @@ class UpdatesDifferentialTest {
       app.awaitHeld(0);
       node.finish(other.held.get(0).getId(), 0);
       awaitUse(cluster, node, 1, 1);
+    }
+  }
+
+  @Test
+  void anUpdateThatIsNotWhatItsTypeSaysIsRefused() throws Exception {
+    try (var cluster = Cluster.fair(folder, "").set(OPPORTUNISTIC).start()) {
+      FakeNode node = cluster.addNode(gb(8));
+      Master app = running(cluster, node, gb(2));
+      ContainerId id = app.held.get(0).getId();
+      var updates = new ContainerUpdates();
+      updates.getIncreaseRequests().add(UpdateContainerRequest.newInstance(0, id, ContainerUpdateType.INCREASE_RESOURCE, gb(1),
+          null));
+      updates.getDecreaseRequests().add(UpdateContainerRequest.newInstance(0, id, ContainerUpdateType.DECREASE_RESOURCE, gb(3),
+          null));
+      updates.getDemotionRequests().add(UpdateContainerRequest.newInstance(0, id, ContainerUpdateType.PROMOTE_EXECUTION_TYPE,
+          null, ExecutionType.OPPORTUNISTIC));
+      cluster.context().getScheduler().allocate(id.getApplicationAttemptId(), List.of(), null, List.of(), null, null, updates);
+      assertEquals(3, app.beat().updateErrors.stream().filter(it -> it.startsWith("That is no")).count());
+      awaitUse(cluster, node, 2, 1);
+    }
+  }
+
+  @Test
+  void aGrowthEndsWithItsAttemptAndAPromotionWithItsNodesLabel() throws Exception {
+    try (var cluster = dominant(Scheduler.ALLOTTER_CAPACITY).set(OPPORTUNISTIC, "yarn.node-labels.enabled=true").start()) {
+      FakeNode node = cluster.addNode(gb(3));
+      Master first = cluster.master(cluster.submit("ann", "a", Cluster.managed(gb(1))
+          .andThen(it -> it.setKeepContainersAcrossApplicationAttempts(true))), 1);
+      Container kept = first.ask(1, gb(2)).awaitHeld(1).held.get(0);
+      node.run(kept.getId());
+      node.awaitHeartbeats();
+      first.update(kept, ContainerUpdateType.INCREASE_RESOURCE, gb(3), null).beat();
+      node.finish(first.own.getId(), 1);
+      Master second = cluster.master(first.app, 2);
+      awaitUse(cluster, node, 3, 2);
+
+      Container demoted = second.update(kept, ContainerUpdateType.DEMOTE_EXECUTION_TYPE, null, ExecutionType.OPPORTUNISTIC)
+          .awaitUpdate();
+      second.ask(1, gb(1)).awaitHeld(1)
+          .update(demoted, ContainerUpdateType.PROMOTE_EXECUTION_TYPE, null, ExecutionType.GUARANTEED).beat();
+      cluster.addLabels("x");
+      cluster.label(node, "x");
+      await(List.of("Its node has changed its label"), () -> second.beat().updateErrors);
     }
   }
 

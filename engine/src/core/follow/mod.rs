@@ -138,8 +138,12 @@ impl Core {
             true => &self.user_limit_of(home),
             false => cx.fair_share_of(home),
         };
-        let lineage =
-            cx.lineage(home).map(|it| (cx.queue(it), self.order.usage_of_queue(it).clone()));
+        // The order's usage is at hand, but lags behind what other shards grant.
+        let usage = |queue| match cx.others() {
+            0 => self.order.usage_of_queue(queue).clone(),
+            _ => cx.queue(queue).state.usage(partition),
+        };
+        let lineage = cx.lineage(home).map(|it| (cx.queue(it), usage(it)));
         Ok(headroom::of_app(cx.shared(), registry, app, partition, bound, lineage))
     }
 }

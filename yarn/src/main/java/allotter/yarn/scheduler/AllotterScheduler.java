@@ -246,14 +246,18 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
     nodeUpdate(prefetch.around(node));
     nodes.heard(node);
     tallies.postIfDue();
+    grantOnceReady();
+    engine.pass();
+    return null;
+  }
+
+  private void grantOnceReady() {
     // After a restart, limits mean nothing until the nodes have said what runs on them.
     if (!isGranting
         && (!rmContext.isWorkPreservingRecoveryEnabled() || rmContext.isSchedulerReadyForAllocatingContainers())) {
       isGranting = true;
       engine.setPaused(false);
     }
-    engine.pass();
-    return null;
   }
 
   private Void apply(SchedulerEvent event, List<String> groups) {
@@ -367,6 +371,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
       return locked(() -> {
         Request request = read(attempt, wanted);
         labels.declare(request.label());
+        grantOnceReady();
         return !attempt.isStopped() && request.terms().gang() == null && attempt.asks.tryOn(node.getNodeName(), request);
       });
     } catch (YarnException refusal) {

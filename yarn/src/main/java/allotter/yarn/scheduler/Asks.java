@@ -6,10 +6,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.api.records.SchedulingRequest;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 
 /** An attempt's asks, and their part in its queue's metrics. The caller holds the scheduler's lock. */
 final class Asks {
@@ -54,7 +56,11 @@ final class Asks {
       Ask ask = byKey.get(key);
       Request request = ofAny.get(key);
       String label = request != null ? Objects.requireNonNullElse(request.label(), "") : ask == null ? "" : ask.label;
-      if (ask != null && (wanted == null || !wanted.size().equals(ask.size) || !label.equals(ask.label))) {
+      boolean hasVolumes = wanted != null && (request != null || ask != null)
+          && copyVolumes(request != null ? request.size() : ask.size, wanted.size());
+      // Sizes are equal even if they name different volumes.
+      if (ask != null && (wanted == null || (hasVolumes && request != null) || !wanted.size().equals(ask.size)
+          || !label.equals(ask.label))) {
         change(byKey.remove(key), -ask.count);
         ask = null;
       }
@@ -69,6 +75,16 @@ final class Asks {
         change(ask, wanted.count() - ask.count);
       }
     });
+  }
+
+  /** The engine's sizes leave out CSI volumes, which the NodeManager must mount. Tells whether there are any. */
+  private static boolean copyVolumes(Resource from, Resource to) {
+    boolean hasAny = false;
+    for (int type = ResourceUtils.getNumberOfCountableResourceTypes(); type < to.getResources().length; type++) {
+      to.setResourceInformation(type, from.getResourceInformation(type));
+      hasAny |= from.getResourceInformation(type).getValue() > 0;
+    }
+    return hasAny;
   }
 
   /** Asks for one container on the host, and tells whether it was granted at once. If not, it is withdrawn. */

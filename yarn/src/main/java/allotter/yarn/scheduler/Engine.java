@@ -79,8 +79,9 @@ final class Engine implements AutoCloseable {
   /** The sums of the nodes' fresh reports. */
   record Utilization(long physicalMb, float vcores, float gpus) {}
 
-  private final List<String> types =
-      Arrays.stream(ResourceUtils.getResourceTypesArray()).map(ResourceInformation::getName).toList();
+  /** Without those of CSI volumes, which Hadoop lists last. No node has any, so an ask would wait for ever. */
+  private final List<String> types = Arrays.stream(ResourceUtils.getResourceTypesArray())
+      .limit(ResourceUtils.getNumberOfCountableResourceTypes()).map(ResourceInformation::getName).toList();
   private final Batch batch = new Batch(types.size());
   private final News news;
   private final long key;

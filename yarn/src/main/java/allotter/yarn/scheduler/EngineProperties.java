@@ -79,6 +79,7 @@ final class EngineProperties {
   private static boolean isForEngine(String key, boolean isCapacity) {
     return key.startsWith("yarn.") && !key.startsWith(YarnConfiguration.NM_PREFIX)
         && HONOURED_HERE.stream().noneMatch(key::startsWith)
+        && !(key.startsWith(YarnConfiguration.RESOURCE_TYPES) && key.endsWith(".tags"))
         && !(isCapacity && (key.equals(USER_METRICS) || CapacityRules.honours(key)));
   }
 }

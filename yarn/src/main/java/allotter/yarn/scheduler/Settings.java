@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.yarn.FileSystemBasedConfigurationProvider;
 import org.apache.hadoop.yarn.LocalConfigurationProvider;
@@ -102,7 +103,9 @@ record Settings(List<EngineProperties.Property> properties, CapacityRules capaci
     String name = YarnConfiguration.CS_CONFIGURATION_FILE;
     if (provider == FileSystemBasedConfigurationProvider.class) {
       var path = new Path(folder, name);
-      name = path.getFileSystem(running).makeQualified(path).toString();
+      FileSystem system = path.getFileSystem(running);
+      // As the CapacityScheduler does, it goes by the class path while the store has no such file.
+      name = system.exists(path) ? system.makeQualified(path).toString() : name;
     } else if (provider != LocalConfigurationProvider.class) {
       throw new IOException("Allotter does not support " + YarnConfiguration.RM_CONFIGURATION_PROVIDER_CLASS + " = "
           + provider.getName());

@@ -101,6 +101,18 @@ class RoomDifferentialTest {
     }
   }
 
+  @Scheduler.OnAll
+  void aVolumeNeedsNoRoomOnANode(Scheduler scheduler) throws Exception {
+    var files = new Cluster(folder, scheduler).writeQueues("<queue name='a'/>",
+        Cluster.twoLeaves("resource-calculator=" + DominantResourceCalculator.class.getName()));
+    files.set("yarn.resource-types=volume," + GPU).set("yarn.resource-types.volume.tags=system:csi-volume");
+    try (var cluster = files.start()) {
+      cluster.addNode(Resource.newInstance(8192, 8, Map.of(GPU, 2L)));
+      Master app = cluster.run("a").ask(1, Resource.newInstance(1024, 1, Map.of("volume", 5L, GPU, 1L))).awaitHeld(1);
+      assertEquals(5, app.held.get(0).getResource().getResourceValue("volume"));
+    }
+  }
+
   @Scheduler.OnCapacity
   void theDefaultCalculatorDoesNotStartWithGpus(Scheduler scheduler) throws Exception {
     try (var cluster = new Cluster(folder, scheduler).writeTwoLeaves().set("yarn.resource-types=" + GPU)) {

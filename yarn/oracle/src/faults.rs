@@ -11,9 +11,21 @@ pub struct Fault {
 }
 
 pub const FAULTS: [Fault; 11] = [
-Fault { name: "a leaf ignores the preemption within it", misreading: ["preemption.enabled</name><value>true<", "preemption.enabled</name><value>false<"] },
-Fault { name: "a label's maximum is not read", misreading: [".x.maximum-capacity<", ".x.unread<"] },
-Fault { name: "a created leaf's maximum is not read", misreading: ["maxChildResources>", "unread>"] },
+    Fault {
+        name: "a leaf ignores the preemption within it",
+        misreading: [
+            "preemption.enabled</name><value>true<",
+            "preemption.enabled</name><value>false<",
+        ],
+    },
+    Fault {
+        name: "a label's maximum is not read",
+        misreading: [".x.maximum-capacity<", ".x.unread<"],
+    },
+    Fault {
+        name: "a created leaf's maximum is not read",
+        misreading: ["maxChildResources>", "unread>"],
+    },
     Fault { name: "a weight of 2 counts as 3", misreading: ["<weight>2<", "<weight>3<"] },
     Fault { name: "a fifo leaf shares fairly", misreading: ["Policy>fifo<", "Policy>fair<"] },
     Fault {

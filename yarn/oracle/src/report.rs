@@ -127,7 +127,7 @@ impl Report {
             failures.push("it takes half for each scheduler, and a fifth with preemption".into());
         }
         let agree = self.agree + self.agree_on_same_nodes;
-if agree * 100 < all * least_agreement_percent {
+        if agree * 100 < all * least_agreement_percent {
             failures
                 .push(format!("{agree} of {all} agree, which is under {least_agreement_percent}%"));
         }

@@ -12,7 +12,6 @@ use allotter_oracle::trace::{Concession, needed};
 use allotter_oracle::trial::Verdict;
 use allotter_oracle::{engine, generate};
 
-
 fn play(scenario: &Scenario) -> Vec<Observation> {
     let folder = tempfile::tempdir().unwrap();
     scenario.write_files(folder.path()).unwrap();
@@ -22,8 +21,8 @@ fn play(scenario: &Scenario) -> Vec<Observation> {
 #[test]
 fn one_container_is_allowed_and_two_or_any_other_change_is_not() {
     let is_plain = |it: &Scenario| it.features.is_empty() && it.scheduler == Scheduler::Fair;
-let scenario = (0..).map(generate::scenario).find(is_plain).unwrap();
-let sound = play(&scenario);
+    let scenario = (0..).map(generate::scenario).find(is_plain).unwrap();
+    let sound = play(&scenario);
     let found = |change: &dyn Fn(&mut Observation)| -> Vec<_> {
         let mut changed = sound.clone();
         change(&mut changed[1]);
@@ -33,7 +32,7 @@ let sound = play(&scenario);
     assert_eq!(found(&|it| it.apps[0].containers += 2), ["containers"]);
     assert_eq!(found(&|it| it.apps[0].is_active ^= true), ["active"]);
     assert_eq!(found(&|it| it.apps[0].astray += 1), ["containers astray"]);
-assert_eq!(found(&|it| it.is_settled = false), ["settled"]);
+    assert_eq!(found(&|it| it.is_settled = false), ["settled"]);
     let share = |it: &mut Observation| {
         *it.figures.get_mut("root.a").unwrap().get_mut("share memory").unwrap() += 10;
     };
@@ -56,8 +55,7 @@ fn each_planted_fault_shows_in_some_scenario() {
 #[test]
 fn every_concession_has_its_row_in_the_table() {
     let table = include_str!("../../../docs/yarn.md");
-    for concession in (0..200).flat_map(|it| Concession::all_for(&generate::scenario(it)))
-    {
+    for concession in (0..200).flat_map(|it| Concession::all_for(&generate::scenario(it))) {
         assert_eq!(table.matches(&format!("| {}", concession.row())).count(), 1, "{concession:?}");
     }
 }
@@ -115,5 +113,5 @@ fn a_run_fails_on_each_condition() {
     assert!(failures(|it| it.scenarios[4].weakness = Some("weak")).contains("seed 4: weak"));
     assert!(failures(|it| it.scenarios[0].preempts = false).contains("a fifth"));
     assert!(failures(|it| it.planted[0].changed = 2).contains("fault was missed"));
-assert!(failures(|it| it.planted[0].caught = 0).contains("planted fault"));
+    assert!(failures(|it| it.planted[0].caught = 0).contains("planted fault"));
 }

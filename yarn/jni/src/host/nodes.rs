@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use allotter::{AppId, AskId, AskSpec, NodeId, NodeReport, NodeSpec, Resources, RunningContainer, Utilization, Handle};
+use allotter::{
+    AppId, AskId, AskSpec, Handle, NodeId, NodeReport, NodeSpec, Resources, RunningContainer,
+    Utilization,
+};
 
 use super::terms::Terms;
 use super::{Host, put};
@@ -13,22 +16,28 @@ pub struct Node {
     pub id: NodeId,
     pub name: String,
     pub rack: String,
-is_draining: bool,
-/// Whether the engine has refused its label, and so has it under its old one.
-has_wrong_label: bool,
+    is_draining: bool,
+    /// Whether the engine has refused its label, and so has it under its old one.
+    has_wrong_label: bool,
 }
 
 impl Node {
-pub fn new(id: NodeId, name: &str, rack: &str) -> Self {
-Self { id, name: name.into(), rack: rack.into(), is_draining: false, has_wrong_label: false }
-}
+    pub fn new(id: NodeId, name: &str, rack: &str) -> Self {
+        Self {
+            id,
+            name: name.into(),
+            rack: rack.into(),
+            is_draining: false,
+            has_wrong_label: false,
+        }
+    }
 
-fn follow_state(&self, handle: &Handle) {
-match self.is_draining || self.has_wrong_label {
-true => handle.drain_node(self.id).expect(INBOX),
-false => handle.resume_node(self.id).expect(INBOX),
-}
-}
+    fn follow_state(&self, handle: &Handle) {
+        match self.is_draining || self.has_wrong_label {
+            true => handle.drain_node(self.id).expect(INBOX),
+            false => handle.resume_node(self.id).expect(INBOX),
+        }
+    }
 }
 
 /// A node that the engine has refused is not here, and calls on it do nothing.
@@ -116,11 +125,14 @@ impl Host {
     }
 
     pub(super) fn set_label(&mut self, input: &mut Reader, _: &mut Writer) {
-        let (Some(node), label) = (self.nodes.by_key.get_mut(&input.long()), input.text()) else { return };
-let refusal = self.handle.set_label(node.id, label).err();
-node.has_wrong_label = refusal.is_some();
-self.complaints.extend(refusal.map(|error| format!("node {} gets no containers: {error}", node.name)));
-node.follow_state(&self.handle);
+        let (Some(node), label) = (self.nodes.by_key.get_mut(&input.long()), input.text()) else {
+            return;
+        };
+        let refusal = self.handle.set_label(node.id, label).err();
+        node.has_wrong_label = refusal.is_some();
+        self.complaints
+            .extend(refusal.map(|error| format!("node {} gets no containers: {error}", node.name)));
+        node.follow_state(&self.handle);
     }
 
     pub(super) fn set_attributes(&mut self, input: &mut Reader, _: &mut Writer) {
@@ -146,10 +158,11 @@ node.follow_state(&self.handle);
     }
 
     pub(super) fn drain_node(&mut self, input: &mut Reader, _: &mut Writer) {
-        if let (Some(node), is_draining) = (self.nodes.by_key.get_mut(&input.long()), input.flag()) {
-node.is_draining = is_draining;
-node.follow_state(&self.handle);
-}
+        if let (Some(node), is_draining) = (self.nodes.by_key.get_mut(&input.long()), input.flag())
+        {
+            node.is_draining = is_draining;
+            node.follow_state(&self.handle);
+        }
     }
 
     pub(super) fn report(&mut self, input: &mut Reader, _: &mut Writer) {

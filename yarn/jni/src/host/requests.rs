@@ -158,11 +158,15 @@ impl Host {
 
     /// Brings the app's gangs in line with what its requests want after these lines.
     fn regroup(&mut self, app: i64, lines: &BTreeMap<Key, Vec<Line>>) -> Result<(), Error> {
-        let app = self.apps.get(app);
-        if app.gangs.is_empty() && lines.values().flatten().all(|it| it.shape.terms.gang.is_none())
-        {
+        let names_gang = lines.values().flatten().any(|it| it.shape.terms.gang.is_some());
+        if self.apps.get(app).gangs.is_empty() && !names_gang {
             return Ok(());
         }
+        self.reopen_gangs(app, lines)
+    }
+
+    fn reopen_gangs(&mut self, app: i64, lines: &BTreeMap<Key, Vec<Line>>) -> Result<(), Error> {
+        let app = self.apps.get(app);
         let of_any = |key: &Key| lines.get(key)?.iter().rfind(|it| it.name == ANY);
         let kept = app
             .requests
@@ -251,9 +255,12 @@ impl Host {
         request.count = (request.count + 1).min(MOST as u32);
         self.nodes.get(input.long()).inspect(|node| request.places.give_back(node));
         self.asker.align(app.id, key, request, &self.nodes);
-        if let Err(error) = self.regroup(app_key, &BTreeMap::new()) {
-// Left raised, it would fail each later call too.
-self.apps.get(app_key).requests.get_mut(&key).expect(OPEN).count -= 1;
+        // The gang was closed as it started.
+        if request.shape.terms.gang.is_some()
+            && let Err(error) = self.reopen_gangs(app_key, &BTreeMap::new())
+        {
+            // Left raised, it would fail each later call too.
+            self.apps.get(app_key).requests.get_mut(&key).expect(OPEN).count -= 1;
             self.complaints.push(format!("a gang's lost member is not asked for again: {error}"));
         }
     }

@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -45,10 +44,10 @@ final class HadoopSuite {
         .forEach(fields -> suite.knownCauses.put(fields[0], fields[1]));
     var pool = Executors.newFixedThreadPool(JVMS);
     Map<String, String> outcomes = new TreeMap<>();
-    for (Future<Map<String, String>> ofClass : pool.invokeAll(classes(arguments[2]).stream().<Callable<Map<String,
-        String>>>map(it -> () -> suite.judge(it)).toList())) {
-          outcomes.putAll(ofClass.get());
-        }
+    var runs = classes(arguments[2]).stream().map(it -> pool.submit(() -> suite.judge(it))).toList();
+    for (Future<Map<String, String>> ofClass : runs) {
+      outcomes.putAll(ofClass.get());
+    }
     pool.shutdown();
     Files.write(Path.of(arguments[1]),
         Stream.concat(Stream.of("# allotter-hadoop-tests 1", "# Hadoop " + VersionInfo.getVersion()),
@@ -126,7 +125,9 @@ final class HadoopSuite {
     command.addAll(Job.java());
     command.addAll(List.of("-Xmx2g", "-Djdk.attach.allowAttachSelf", "-Dtest.build.data=" + folder.resolve("target/test-dir"),
         "-Djava.io.tmpdir=" + folder.resolve("target"),
-        "-cp", System.getProperty("java.class.path"), HadoopTest.class.getName(), mode.name(), "ends.tsv"));
+        // Tests write configuration files into the class path's first folder.
+        "-cp", folder + File.pathSeparator + System.getProperty("java.class.path"),
+        HadoopTest.class.getName(), mode.name(), "ends.tsv"));
     command.addAll(selectors);
     Process jvm = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true)
         .redirectOutput(folder.resolve("log").toFile()).start();

@@ -24,7 +24,9 @@ record HadoopTest(String id, String name, boolean hasSwapped, String failure) {
         .<DiscoverySelector>map(it -> it.startsWith("[")
         ? DiscoverySelectors.selectUniqueId(it) : DiscoverySelectors.selectClass(it)).toList();
     var request = LauncherDiscoveryRequestBuilder.request().selectors(selectors)
-        .configurationParameter("junit.jupiter.execution.timeout.default", "1m").build();
+        .configurationParameter("junit.jupiter.execution.timeout.default", "1m")
+        // Some tests swallow the interrupt of a timeout.
+        .configurationParameter("junit.jupiter.execution.timeout.thread.mode.default", "SEPARATE_THREAD").build();
     try (var out = new PrintStream(arguments[1], StandardCharsets.UTF_8)) {
       LauncherFactory.create().execute(request, new Recorder(out));
     }

@@ -121,6 +121,10 @@ final class Containers implements Engine.News {
     HostedAttempt attempt = scheduler.getCurrentAttemptForContainer(container.getContainerId());
     HostedNode node = scheduler.getSchedulerNode(container.getNodeId());
     forgetUpdate(attempt, container);
+    if (attempt != null && container.isAMContainer()) {
+      // The attempt ends a little later. Until then, a growth would take the room of the next master.
+      attempt.updates.withdrawAll();
+    }
     boolean isUnheard = attempt != null && attempt.end(container, status, event);
     if (node != null) {
       node.releaseContainer(container.getContainerId(), false);

@@ -17,6 +17,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceInformation;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -82,7 +83,11 @@ class RoomDifferentialTest {
     try (var cluster = files.start()) {
       cluster.addLabels("x");
       FakeNode node = cluster.addNode(gb(2));
-      cluster.client().killApplication(fill(cluster, node, 2).app);
+      ApplicationId killed = fill(cluster, node, 2).app;
+      cluster.client().killApplication(killed);
+      // That returns early for an unmanaged app. Until it is gone, the stock scheduler charges the new label for ever.
+      var records = (AbstractYarnScheduler<?, ?>) cluster.context().getScheduler();
+      await(false, () -> records.getSchedulerApplications().containsKey(killed));
       cluster.label(node, "x");
       assertWaitsForTheNode(cluster.run("b").ask(2, ContainerRequest.newBuilder().capability(gb(1)).nodeLabelsExpression("x")),
           node, 2);

@@ -43,6 +43,8 @@ pub(crate) struct Constraints {
     /// The tag that only this ask's containers carry.
     own: NameKey,
     conditions: Conditions,
+    /// The tag and the level of every rule, those of the choices too.
+    watched: Vec<(NameKey, Level)>,
     #[cfg(feature = "save")]
     pub(crate) spec: ConstraintSpec,
 }
@@ -57,6 +59,7 @@ impl Constraints {
         Some(Arc::new(Self {
             tags,
             own,
+            watched: conditions.watched(),
             conditions,
             #[cfg(feature = "save")]
             spec: ConstraintSpec::clone(spec),
@@ -69,12 +72,12 @@ impl Constraints {
 
     /// Whether placing a container reads or changes any count.
     pub(crate) fn counts(&self) -> bool {
-        !self.tags.is_empty() || self.conditions.all_rules().next().is_some()
+        !self.tags.is_empty() || !self.watched.is_empty()
     }
 
     /// Whether where it may run depends on the containers of other asks.
     pub(crate) fn follows_others(&self) -> bool {
-        self.conditions.all_rules().any(|rule| rule.tag != self.own)
+        self.watched_tags().any(|tag| tag != self.own)
     }
 
     /// Whether one of its containers can change what is allowed on another node.
@@ -87,11 +90,11 @@ impl Constraints {
     }
 
     pub(crate) fn watched_tags(&self) -> impl Iterator<Item = NameKey> {
-        self.conditions.all_rules().map(|rule| rule.tag)
+        self.watched.iter().map(|it| it.0)
     }
 
     fn own_levels(&self) -> impl Iterator<Item = Level> {
-        self.conditions.all_rules().filter(|rule| rule.tag == self.own).map(|rule| rule.level)
+        self.watched.iter().filter(|it| it.0 == self.own).map(|it| it.1)
     }
 
     /// Those that a container on the node counts under.
@@ -149,10 +152,9 @@ impl Conditions {
         self
     }
 
-    /// With those of its choices.
-    fn all_rules(&self) -> impl Iterator<Item = &Rule> {
-        let nested = self.choices.iter().flatten();
-        self.rules.iter().chain(nested.flat_map(|it| it.all_rules().collect::<Vec<_>>()))
+    fn watched(&self) -> Vec<(NameKey, Level)> {
+        let nested = self.choices.iter().flatten().flat_map(Self::watched);
+        self.rules.iter().map(|rule| (rule.tag, rule.level)).chain(nested).collect()
     }
 
     fn selects(&self, site: &Site) -> bool {

@@ -40,6 +40,21 @@ pub struct App {
 }
 
 impl App {
+    fn new(id: AppId) -> Self {
+        Self {
+            id,
+            requests: BTreeMap::new(),
+            gangs: Gangs::default(),
+            promotions: HashMap::new(),
+            tag_bearers: HashMap::new(),
+            wanted_master: None,
+            labels: BTreeSet::new(),
+            wants_unlabelled: false,
+            blacklist: Vec::new(),
+            in_force: Blacklist::default(),
+        }
+    }
+
     pub fn note_label(&mut self, label: &str) {
         match label {
             "" => self.wants_unlabelled = true,
@@ -62,6 +77,12 @@ pub struct Apps {
 }
 
 impl Apps {
+    fn insert(&mut self, key: i64, app: App) {
+        put(&mut self.keys, app.id.index(), key);
+        self.by_key.resize_with(self.by_key.len().max(key as usize + 1), || None);
+        self.by_key[key as usize] = Some(app);
+    }
+
     pub fn get(&mut self, key: i64) -> &mut App {
         self.by_key.get_mut(key as usize).and_then(Option::as_mut).expect(LISTED)
     }
@@ -105,31 +126,7 @@ impl Host {
     pub(super) fn submit(&mut self, input: &mut Reader, output: &mut Writer) {
         let (key, spec) = (input.long(), self.read_spec(input).defer_master());
         let status = self.handle.submit(&spec, self.clock.now()).and_then(|id| {
-            let (
-                requests,
-                gangs,
-                promotions,
-                tag_bearers,
-                wanted_master,
-                labels,
-                blacklist,
-                in_force,
-            ) = Default::default();
-            put(&mut self.apps.keys, id.index(), key);
-            let all = &mut self.apps.by_key;
-            all.resize_with(all.len().max(key as usize + 1), || None);
-            all[key as usize] = Some(App {
-                id,
-                requests,
-                gangs,
-                promotions,
-                tag_bearers,
-                wanted_master,
-                labels,
-                wants_unlabelled: false,
-                blacklist,
-                in_force,
-            });
+            self.apps.insert(key, App::new(id));
             self.handle.status(id)
         });
         output.result(status, |output, status| self.write_status(output, &status));

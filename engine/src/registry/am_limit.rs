@@ -1,6 +1,5 @@
 //! How much of a capacity leaf its application masters, and each user's, may hold.
 
-use super::capacities::current_limit;
 use crate::model::{Partition, Resources};
 use crate::registry::{Queue, Registry};
 use crate::rules::measure::Measure;
@@ -15,10 +14,21 @@ pub(crate) fn of_queue(
     let measure = Measure::new(&registry.config, &registry.cluster[partition]);
     let guarantee = registry.allotments(leaf)[partition].min.clone();
     // Not the larger by dominant share, which could be under the guarantee in another type.
-    let grown =
-        (partition == Partition::DEFAULT).then(|| current_limit(registry, leaf.slot, partition));
+    let grown = (partition == Partition::DEFAULT).then(|| reach(registry, leaf, &measure));
     let base = grown.filter(|grown| measure.fits(&guarantee, grown)).unwrap_or(guarantee);
-    Some(measure.round_up(&base, fraction))
+    Some(measure.round_up(&measure.in_whole_cores(&base), fraction))
+}
+
+/// What the queue could grow to on the unlabelled nodes. As in YARN, its maximum or the room that its parent
+/// leaves counts whole, whichever is smaller, so GPUs that others hold need not keep its masters out.
+fn reach(registry: &Registry, queue: &Queue, measure: &Measure<'_>) -> Resources {
+    let cluster = &registry.cluster[Partition::DEFAULT];
+    let Some(parent) = registry.queues.get(queue.parent) else { return cluster.clone() };
+    let [own, of_parent] = [queue, parent].map(|it| it.state.usage(Partition::DEFAULT));
+    let room = reach(registry, parent, measure).less(&of_parent.less(&own));
+    let mut max = cluster.clone();
+    max.combine(&registry.allotments(queue)[Partition::DEFAULT].max, u64::min);
+    measure.round_down(&measure.smaller(max, room), 1.0)
 }
 
 /// The limit of a user of this weight, in a leaf whose own is `of_queue`.
@@ -35,6 +45,7 @@ pub(crate) fn of_user(
     let even_split = 1.0 / registry.load(leaf.slot).children.max(1) as f64;
     let part = (weight * settings.min_user_fraction().max(even_split)).min(1.0);
     let scale = settings.user_limit_factor().map_or(1.0, |factor| part * factor);
-    let own = measure.round_up(&registry.allotments(leaf)[partition].min, fraction * scale);
+    let guarantee = measure.in_whole_cores(&registry.allotments(leaf)[partition].min);
+    let own = measure.round_up(&guarantee, fraction * scale);
     measure.smaller(of_queue.clone(), own)
 }

@@ -17,6 +17,10 @@ impl<'a> Measure<'a> {
         Self { types: config.enforced_types(), total, min: &config.min_container }
     }
 
+    pub(crate) fn sees_only_memory(&self) -> bool {
+        self.types == 1
+    }
+
     fn share(&self, amounts: &Resources, kind: ResourceType) -> f64 {
         match self.total.get(kind) {
             0 => 0.0,
@@ -41,6 +45,13 @@ impl<'a> Measure<'a> {
     /// That share of every type, rounded up to the minimum container.
     pub(crate) fn of_partition(&self, share: f64) -> Resources {
         self.round_up(self.total, share)
+    }
+
+    /// Without the fraction of a core, as in YARN, if the minimum container has none.
+    pub(crate) fn in_whole_cores(&self, amounts: &Resources) -> Resources {
+        let (step, cpu) = (self.min.milli_cpu(), amounts.milli_cpu());
+        let fraction = if step > 0 && step % 1000 == 0 { cpu % 1000 } else { 0 };
+        amounts.clone().with(ResourceType::CPU, cpu - fraction)
     }
 
     /// By their shares of the partition, largest first.

@@ -39,16 +39,21 @@ impl ActiveUsers {
     }
 
     /// What the leaf's `usage` counts as: its users' dominant shares added up. By the plain sum, two users of
-    /// different types would each be above half of it, and both would wait beside free room.
+    /// different types would each be above half of it, and both would wait beside free room. It has
+    /// that share of every type, so a user at their limit in GPUs may still take memory.
     fn consumed(&self, usage: &Resources, measure: &Measure<'_>) -> Resources {
+        if measure.sees_only_memory() {
+            return usage.clone();
+        }
         let of_idle_users = usage.less(&self.usage);
         let share = measure.sum_of_shares(&self.dominant) + measure.dominant_share(&of_idle_users);
-        // The margin keeps a rounding error from changing the usage's shape.
-        match share > measure.dominant_share(usage) * (1.0 + 1e-9) {
-            true => measure.of_partition(share),
-            false => usage.clone(),
-        }
+        // What `grow` has added is in no user's dominant type yet.
+        measure.of_partition(share.max(measure.dominant_share(usage)))
     }
+}
+
+fn guarantee(allotment: &Allotment, measure: &Measure<'_>) -> Resources {
+    measure.larger(measure.in_whole_cores(&allotment.min), measure.min.clone())
 }
 
 /// The most that the limit can be.
@@ -56,7 +61,7 @@ fn cap(leaf: &QueueConfig, allotment: &Allotment, measure: &Measure<'_>) -> Reso
     let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
     match leaf.capacity.user_limit_factor().filter(|_| has_guarantee) {
         Some(factor) => {
-            measure.times(&measure.larger(allotment.min.clone(), measure.min.clone()), factor)
+            measure.in_whole_cores(&measure.times(&guarantee(allotment, measure), factor))
         }
         None => allotment.max.clone(),
     }
@@ -74,14 +79,18 @@ impl UserLimit {
         measure: &Measure<'_>,
     ) -> Self {
         let settings = &leaf.capacity;
-        let guarantee = measure.larger(allotment.min.clone(), measure.min.clone());
+        let guarantee = guarantee(allotment, measure);
         let usage = &active.consumed(usage, measure);
         let is_under = measure.compare(usage, &guarantee).is_lt();
         let capacity = if is_under { guarantee.clone() } else { usage.plus(measure.min) };
 
         let weight = Some(active.weights.sum()).filter(|&it| it > 0.0).unwrap_or(1.0);
         let even_split = measure.times_up(&active.usage.plus(measure.min), 1.0 / weight);
-        let least = measure.times_up(&capacity, settings.min_user_fraction());
+        let mut least = measure.times_up(&capacity, settings.min_user_fraction());
+        // A GPU that was rounded up can make it the larger of the two, and then be lost to a user's weight.
+        if !least.is_built_in() && measure.compare(&least, &even_split).is_gt() {
+            least.combine(&even_split, u64::max);
+        }
         let most = cap(leaf, allotment, measure);
         Self(measure.round_up(&measure.smaller(measure.larger(even_split, least), most), 1.0))
     }

@@ -214,3 +214,36 @@ fn two_users_of_different_dominant_types_both_grow_past_the_guarantee() {
         assert_eq!(cluster.held(apps), [50, 50]);
     });
 }
+
+#[test]
+fn a_guarantees_fraction_of_a_core_counts_for_nothing_among_whole_containers() {
+    // Half of 15 cores is 7, as in YARN, and the user's last container passes that.
+    let config = by_dominant_share([percent("a", 50.0), elastic("b", 50.0)]);
+    let mut cluster = Cluster::new(config.min_container(gb(1)));
+    cluster.node(gb(15));
+    let app = cluster.app_wanting(app_of("ann", "a"), 99, gb(1));
+    assert_eq!(cluster.held([app]), [8]);
+}
+
+#[test]
+fn a_user_at_their_limit_in_gpus_still_gets_memory() {
+    let mut config =
+        by_dominant_share([elastic("a", 10.0).min_user_limit_percent(50.0), elastic("b", 90.0)]);
+    let gpu = config.resource_type("yarn.io/gpu");
+    let mut cluster = Cluster::with_nodes(config.min_container(gb(1)), 1, gb(100).with(gpu, 4));
+    // Each has half of the GPUs, and so may have half of every type.
+    let apps = ["ann", "bob"].map(|user| cluster.launch(app_of(user, "a"), 2, gb(1).with(gpu, 1)));
+    cluster.want(apps[1], 1, gb(1).with(gpu, 1));
+    let plain = cluster.launch(app_of("ann", "a"), 30, gb(1));
+    assert_eq!(cluster.held([apps[0], apps[1], plain]), [2, 2, 30]);
+}
+
+#[test]
+fn a_sole_user_of_little_weight_is_not_stopped_by_a_rounded_gpu() {
+    let mut config =
+        by_dominant_share([elastic("a", 1.0).user_weight("ann", 0.5), elastic("b", 99.0)]);
+    let gpu = config.resource_type("yarn.io/gpu");
+    let mut cluster = Cluster::with_nodes(config.min_container(gb(1)), 1, gb(800).with(gpu, 40));
+    let app = cluster.launch(app_of("ann", "a"), 20, gb(3));
+    assert_eq!(cluster.held([app]), [20]);
+}

@@ -128,3 +128,14 @@ fn yarns_keys_turn_it_on() {
     cluster.run_until(at(120));
     assert_eq!((cluster.held([batch, urgent]), cluster.kills()), ([27, 5], 5));
 }
+
+#[test]
+fn it_does_not_void_another_leafs_preemption_whose_room_it_needs() {
+    let config = by_memory([elastic("a", 75.0), elastic("b", 25.0)]).preemption(within());
+    let mut cluster = Cluster::with_nodes(config, 1, gb(8));
+    let batch = cluster.launch(app_of("ann", "a"), 4, gb(2));
+    let starved = cluster.app_wanting("b", 1, gb(1));
+    let urgent = cluster.app_wanting(app_of("ann", "a").priority(9), 1, gb(3));
+    cluster.run_asking_again();
+    assert_eq!((cluster.held([batch, starved, urgent]), cluster.kills()), ([2, 1, 1], 2));
+}

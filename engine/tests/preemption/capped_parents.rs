@@ -45,3 +45,28 @@ fn a_leaf_at_its_own_maximum_takes_nothing() {
         assert_eq!(outcome(config.preemption(Preemption::new()), 8), ([8, 7, 1], 1));
     });
 }
+
+#[test]
+fn a_parent_whose_maximum_was_lowered_gives_up_its_excess_for_a_starved_leaf() {
+    on_one_and_four_shards(|shards| {
+        let in_fair = |most| {
+            fair([eager_root(), queue("p").max(gb(most)), queue("p.a"), queue("p.b")])
+                .preemption(Preemption::new().utilization_threshold(0.0))
+        };
+        let in_capacity = |most| {
+            let parent = percent("p", 25.0).max(Limit::percent(most as f64 * 100.0 / 32.0));
+            by_memory([parent, elastic("p.a", 50.0), elastic("p.b", 50.0), elastic("other", 75.0)])
+                .preemption(Preemption::new())
+        };
+        for [before, after] in [[32, 8].map(in_fair), [32, 8].map(in_capacity)] {
+            let mut cluster = Cluster::with_nodes(before.shards(shards), 8, gb(4));
+            let first = cluster.launch("p.a", 32, gb(1));
+            cluster.reconfigure(after.shards(shards));
+            cluster.run_asking_again();
+            assert_eq!(cluster.kills(), 0);
+            let starved = cluster.launch("p.b", 8, gb(1));
+            cluster.run_asking_again();
+            assert_eq!((cluster.held([first, starved]), cluster.kills()), ([4, 4], 28));
+        }
+    });
+}

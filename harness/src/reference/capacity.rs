@@ -195,8 +195,7 @@ impl Partition<'_> {
         apps.map(|&app| self.held(app, kind)).sum()
     }
 
-    /// The leaf's usage or, if that is more, the cluster times the sum of the dominant shares of each active
-    /// user and of the others together.
+    /// The cluster times the sum of the dominant shares of each active user and of the others together.
     fn consumed(&self, leaf: QueueKey, active: &[usize]) -> Vec<u64> {
         let (usage, total) = (self.usage(leaf), self.total());
         let mut parts: Vec<_> = active
@@ -216,7 +215,12 @@ impl Partition<'_> {
             ((u128::from(total[kind]) * sum).div_ceil(whole) as u64)
                 .next_multiple_of(self.step(kind))
         };
-        if sum > in_units(&usage) { self.amounts(scaled) } else { usage }
+        if usage.len() > 1 { self.amounts(scaled) } else { usage }
+    }
+
+    fn in_whole_cores(&self, amounts: Vec<u64>) -> Vec<u64> {
+        let is_cut = |kind| kind == 1 && self.least(kind) > 0 && self.least(kind) % THOUSAND == 0;
+        self.amounts(|kind| amounts[kind] - if is_cut(kind) { amounts[kind] % THOUSAND } else { 0 })
     }
 
     fn user_limit(&self, leaf: QueueKey, user: usize) -> Vec<u64> {
@@ -233,7 +237,8 @@ impl Partition<'_> {
         active.sort_unstable();
         active.dedup();
         let (guarantee, usage) = (self.guarantee(leaf), self.consumed(leaf, &active));
-        let base = larger(guarantee.clone(), self.amounts(|kind| self.least(kind)));
+        let base =
+            larger(self.in_whole_cores(guarantee.clone()), self.amounts(|kind| self.least(kind)));
         let capacity = match self.magnitude(&usage) < self.magnitude(&base) {
             true => base.clone(),
             false => self.amounts(|kind| usage[kind] + self.least(kind)),
@@ -243,8 +248,16 @@ impl Partition<'_> {
             ((self.used_by(leaf, &active, kind) + self.least(kind)) * THOUSAND).div_ceil(weights)
         });
         let assured = self.amounts(|kind| (capacity[kind] * rules.min_user_percent).div_ceil(100));
+        let assured = match assured.iter().skip(2).any(|&it| it > 0)
+            && self.magnitude(&assured) > self.magnitude(&split)
+        {
+            true => self.amounts(|kind| assured[kind].max(split[kind])),
+            false => assured,
+        };
         let cap = match rules.user_limit_factor.filter(|_| self.dominant_share(&guarantee).0 > 0) {
-            Some(factor) => self.amounts(|kind| base[kind] * factor / THOUSAND),
+            Some(factor) => {
+                self.in_whole_cores(self.amounts(|kind| base[kind] * factor / THOUSAND))
+            }
             None => self.effective_maximum(leaf),
         };
 

@@ -101,12 +101,19 @@ impl Core {
 
     /// From the leaf up, each queue with a maximum over the ask: what it will hold once the planned
     /// grants are made, and may hold until the planned kills are.
+    ///
+    /// A queue that is above its maximum counts as just full, since no one node may have all of the excess.
+    /// Its victims then die without a grant, until it is back under.
     pub(crate) fn maxima_of(
         &self,
         ask: AskIndex,
     ) -> impl Iterator<Item = (QueueIndex, Resources, Resources)> {
-        self.limits.maxima(&self.cx, &self.requests[ask]).map(|(queue, used, max)| {
-            let in_flight = |flow| self.cx.in_flight(queue, flow);
+        let local = &self.requests[ask];
+        self.limits.maxima(&self.cx, local).map(|(queue, used, max)| {
+            let (in_flight, mut max) = (|flow| self.cx.in_flight(queue, flow), max.clone());
+            for (kind, _) in local.size.amounts() {
+                max.set(kind, max.get(kind).max(used.get(kind)));
+            }
             (queue, used.plus(&in_flight(Flow::Incoming)), max.plus(&in_flight(Flow::Warned)))
         })
     }

@@ -307,6 +307,16 @@ impl Round {
         Some(Action::Hold { ask, node, purpose, victims })
     }
 
+    /// Whether the older holds on a new one's node are still justified. Victims within a leaf count
+    /// against what that leaf can spare for others, and the new hold may rest on the room of one that it voids.
+    fn voids_none(&mut self, core: &Core, new: HoldIndex, bases: &Table<HoldIndex, Basis>) -> bool {
+        let holds = core.holds();
+        let mut older = holds.on(holds[new].node).iter().copied().filter(|&it| it != new);
+        older.all(|it| {
+            bases[it].is_within_leaf() || self.entitlements.justify(core, &holds[it], bases[it])
+        })
+    }
+
     /// The hold is in the shared counts, so of two racing shards the later sees all that the other did.
     fn confirm(
         &mut self,
@@ -317,8 +327,8 @@ impl Round {
     ) -> Option<Action> {
         let hold = *core.holds().on(node).last()?;
         match self.judge(core, &core.holds()[hold], claim.basis, Step::Confirm(claim, node)) {
-            Ok(true) => {}
-            Ok(false) => return Some(Action::Abandon(hold)),
+            Ok(true) if !claim.basis.is_within_leaf() || self.voids_none(core, hold, bases) => {}
+            Ok(_) => return Some(Action::Abandon(hold)),
             Err(action) => return Some(action),
         }
         bases.insert(hold, claim.basis);

@@ -79,7 +79,11 @@ final class Nodes {
     if (node == null) {
       return;
     }
-    node.getCopiedListOfRunningContainers().forEach(it -> scheduler.containers.kill(it, SchedulerUtils.LOST_CONTAINER));
+    for (RMContainer container : node.getCopiedListOfRunningContainers()) {
+      scheduler.containers.kill(container, SchedulerUtils.LOST_CONTAINER);
+      // The node will never say that it is gone, and its allocation tags would count for ever.
+      node.releaseContainer(container.getContainerId(), true);
+    }
     scheduler.getNodeTracker().removeNode(node.getNodeID());
     if (scheduler.isCapacity) {
       labels.deactivateNode(node.getNodeID());

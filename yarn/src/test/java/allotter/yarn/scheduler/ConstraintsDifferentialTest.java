@@ -21,6 +21,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.NodeAttribute;
 import org.apache.hadoop.yarn.api.records.NodeAttributeOpCode;
 import org.apache.hadoop.yarn.api.records.NodeAttributeType;
@@ -51,6 +52,19 @@ class ConstraintsDifferentialTest {
       // The third db goes where the first has ended.
       app.client.releaseAssignedContainer(app.held.get(0).getId());
       await(List.of(1, 6), () -> List.of(app.beat().exits.size(), app.held.size()));
+    }
+  }
+
+  @Scheduler.OnCapacity
+  void aLostNodesTagsAreForgotten(Scheduler scheduler) throws Exception {
+    try (var cluster = new Cluster(folder, scheduler).writeTwoLeaves().set(HANDLER).start()) {
+      FakeNode node = cluster.addNode(gb(8));
+      ContainerId id = cluster.run("a").place(1, gb(1), null, "db").awaitHeld(1).held.get(0).getId();
+      node.run(id);
+      var tags = cluster.context().getAllocationTagsManager();
+      await(Map.of("db", 1L), () -> tags.getAllocationTagsWithCount(node.id));
+      node.leave();
+      await(null, () -> tags.getAllocationTagsWithCount(node.id));
     }
   }
 

@@ -103,6 +103,13 @@ final class HadoopSuite {
         failed.removeIf(test -> test.id().equals(again.id()));
       }
     }
+    // The stock scheduler's run has only the failed tests too.
+    for (HadoopTest again : run(type, Swap.Mode.OURS, failed.stream().map(HadoopTest::id).toList())) {
+      if (again.failure().isEmpty()) {
+        outcomes.put(again.name(), "It passes without the other tests of its class");
+        failed.removeIf(test -> test.id().equals(again.id()));
+      }
+    }
     for (HadoopTest again : run(type, Swap.Mode.STOCK, failed.stream().map(HadoopTest::id).toList())) {
       if (!again.failure().isEmpty()) {
         outcomes.put(again.name(), "It fails on the stock scheduler too");
@@ -117,8 +124,8 @@ final class HadoopSuite {
     if (selectors.isEmpty()) {
       return List.of();
     }
-    Path folder = Files.createDirectories(Path.of("runs", type.substring(type.lastIndexOf('.') + 1) + "." + mode))
-        .toAbsolutePath();
+    Path folder = Files.createTempDirectory(Files.createDirectories(Path.of("runs")),
+        type.substring(type.lastIndexOf('.') + 1) + "." + mode + ".").toAbsolutePath();
     Files.createDirectories(folder.resolve("target/test-dir"));
     List<String> command = new ArrayList<>(List.of("unshare", "--map-root-user", "--net", "sh", "-c",
         "ip link set lo up && exec \"$@\"", "sh"));

@@ -5,6 +5,11 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.junit.platform.engine.DiscoverySelector;
@@ -47,6 +52,8 @@ record HadoopTest(String id, String name, boolean hasSwapped, String failure) {
     private final PrintStream out;
     /** Whether the class has made its ResourceManager before its first test. */
     private Boolean isShared;
+    private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor();
+    private Future<?> watchdog = CompletableFuture.completedFuture(null);
 
     Recorder(PrintStream out) {
       this.out = out;
@@ -56,11 +63,15 @@ record HadoopTest(String id, String name, boolean hasSwapped, String failure) {
     public void executionStarted(TestIdentifier test) {
       if (test.isTest()) {
         isShared = Objects.requireNonNullElse(isShared, Swap.hasSwapped);
+        // Some tests give themselves ten minutes to wait for what will not come.
+        watchdog = clock.schedule(() -> Thread.getAllStackTraces().keySet().stream()
+            .filter(it -> it.getName().startsWith("junit-timeout-thread")).forEach(Thread::interrupt), 1, TimeUnit.MINUTES);
       }
     }
 
     @Override
     public void executionFinished(TestIdentifier test, TestExecutionResult result) {
+      watchdog.cancel(false);
       // A class that fails before its tests counts as one.
       if (test.isTest() && result.getStatus() != TestExecutionResult.Status.ABORTED
           || result.getStatus() == TestExecutionResult.Status.FAILED) {

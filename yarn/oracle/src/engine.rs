@@ -24,6 +24,8 @@ pub struct Step {
     pub is_master: bool,
     pub app: usize,
     pub node: usize,
+    /// The host hears of a pass's steps together, so an app outlives its master until the next.
+    pub pass: usize,
 }
 
 /// Each by wave.
@@ -80,7 +82,8 @@ fn run(scenario: &Scenario, configs: &[Config]) -> anyhow::Result<Run> {
     let (handle, mut shards) = allotter::start(configs[0].clone())?;
     let (shard, now) = (shards.remove(0), Time::ZERO);
     let (nodes, apps, steps) = Default::default();
-    let mut host = Host { scenario, configs, handle, shard, now, nodes, apps, steps, kills: 0 };
+    let mut host =
+        Host { scenario, configs, handle, shard, now, nodes, apps, steps, kills: 0, passes: 0 };
     let mut run = Run::default();
     for wave in &scenario.waves {
         host.begin(wave)?;
@@ -109,6 +112,7 @@ struct Host<'a> {
     apps: Vec<Submitted>,
     steps: Vec<Step>,
     kills: u32,
+    passes: usize,
 }
 
 impl Host<'_> {
@@ -167,6 +171,7 @@ impl Host<'_> {
         let end = self.now + LONGEST_WAVE;
         while self.now < end {
             let pass = self.shard.pass(self.now);
+            self.passes += 1;
             let events: Vec<_> = self.shard.events().collect();
             events.iter().try_for_each(|event| self.note(event))?;
             if events.is_empty() && !pass.has_work() {
@@ -207,7 +212,7 @@ impl Host<'_> {
         let app = self.apps.iter().position(|app| app.id == container.app());
         let node = self.nodes.iter().position(|&node| node == container.node());
         let (app, node) = app.zip(node).expect("the host made its app and its node");
-        Step { is_kill, is_master: container.is_master(), app, node }
+        Step { is_kill, is_master: container.is_master(), app, node, pass: self.passes }
     }
 
     fn observe(&self, is_settled: bool) -> Observation {

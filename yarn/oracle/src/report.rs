@@ -40,8 +40,9 @@ pub struct Entry {
     pub verdict: Verdict,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
+    /// Whether the engine's kills ended. No concession excuses it if they did not.
     #[serde(skip)]
-    pub weakness: Option<&'static str>,
+    pub is_settled: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -105,15 +106,15 @@ impl Report {
             kills: ends.map(|end| end.kills),
             verdict: verdict.clone(),
             differences: comparison.differences.clone(),
-            weakness: weakness(scenario, &trial.yarn).or(weakness(scenario, &engine.observations)),
+            is_settled: engine.observations.iter().all(|wave| wave.is_settled),
         });
     }
 
     /// The conditions that the run does not meet.
     pub fn failures(&self, least_agreement_percent: usize) -> Vec<String> {
         let mut failures = Vec::new();
-        for Entry { seed, verdict, differences, weakness, .. } in &self.scenarios {
-            failures.extend(weakness.map(|weakness| format!("seed {seed}: {weakness}")));
+        for Entry { seed, verdict, differences, is_settled, .. } in &self.scenarios {
+            failures.extend((!is_settled).then(|| format!("seed {seed}: the kills never end")));
             if *verdict == Verdict::Untraced {
                 let first = differences.first().map(ToString::to_string).unwrap_or_default();
                 failures.push(format!("seed {seed} differs for no listed reason: {first}"));

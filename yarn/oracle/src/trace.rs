@@ -28,6 +28,11 @@ pub enum Concession {
     WaitingUsers,
     Overtaking,
     UsersByPartition,
+    LimitsByPartition,
+    SoleUsers,
+    ForgottenUsers,
+    EarlyAsks,
+    MasterFloors,
     AppsByPartition,
     Borrowing,
     StaleSettings,
@@ -56,6 +61,11 @@ impl Concession {
             Self::Overtaking => "An app whose next container would pass a maximum",
             Self::LocalityDelays => "Locality delays count heartbeats",
             Self::UsersByPartition => "A user who wants only another label",
+            Self::LimitsByPartition => "Under the dominant calculator, a partition's limits",
+            Self::SoleUsers => "Rounding can stop a leaf's only user",
+            Self::ForgottenUsers => "An app that ends while held by",
+            Self::EarlyAsks => "An app's first container is its master",
+            Self::MasterFloors => "In an undivided type, the limit on masters",
             Self::AppsByPartition => "A leaf's fair order counts",
             Self::Borrowing => "An ask borrows non-exclusive nodes after",
             Self::StaleSettings => "A reload can leave old values",
@@ -69,7 +79,7 @@ impl Concession {
         use Concession::*;
         let (always, with_preemption): (&[_], &[_]) = match scenario.scheduler {
             Scheduler::Fair => (
-                &[ZeroWeights],
+                &[ZeroWeights, EarlyAsks, MasterFloors],
                 &[
                     SharesByType,
                     FairVictims,
@@ -81,7 +91,15 @@ impl Concession {
                 ],
             ),
             Scheduler::Capacity => (
-                &[FreshMasterLimits, UsersOfMasters, UnmanagedMasters, WaitingUsers, Overtaking],
+                &[
+                    FreshMasterLimits,
+                    UsersOfMasters,
+                    UnmanagedMasters,
+                    WaitingUsers,
+                    Overtaking,
+                    SoleUsers,
+                    ForgottenUsers,
+                ],
                 &[CapacityVictims, NeedlessKills, OwedRoom],
             ),
         };
@@ -90,6 +108,7 @@ impl Concession {
             (Feature::Locality, LocalityDelays),
             (Feature::Labels, UsersByPartition),
             (Feature::Labels, AppsByPartition),
+            (Feature::Labels, LimitsByPartition),
             (Feature::Lending, Borrowing),
             (Feature::Reload, StaleSettings),
         ];

@@ -15,7 +15,7 @@ use crate::scenario::{Feature, Scenario};
 use crate::trace::Concession;
 
 /// Of the questions, as the Java side knows it.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 pub struct Yarn {
     script: PathBuf,

@@ -98,7 +98,7 @@ fn a_run_fails_on_each_condition() {
                 kills: [1; 2],
                 verdict: Verdict::Agrees,
                 differences: Vec::new(),
-                weakness: None,
+                is_settled: true,
             }
         };
         let planted = vec![Planted { fault: "any", changed: 1, caught: 1 }];
@@ -110,7 +110,7 @@ fn a_run_fails_on_each_condition() {
     assert_eq!(failures(|_| ()), "");
     assert!(failures(|it| it.agree = 8).contains("under 90%"));
     assert!(failures(|it| it.scenarios[3].verdict = Verdict::Untraced).contains("seed 3 differs"));
-    assert!(failures(|it| it.scenarios[4].weakness = Some("weak")).contains("seed 4: weak"));
+    assert!(failures(|it| it.scenarios[4].is_settled = false).contains("seed 4: the kills"));
     assert!(failures(|it| it.scenarios[0].preempts = false).contains("a fifth"));
     assert!(failures(|it| it.planted[0].changed = 2).contains("fault was missed"));
     assert!(failures(|it| it.planted[0].caught = 0).contains("planted fault"));

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{Dice, GPU, Properties, Queue, USERS};
+use super::{Dice, GPU, Habits, Properties, Queue, USERS};
 use crate::scenario::{Feature, LABEL, Scenario, Size};
 
 const CLASS: &str =
@@ -37,9 +37,11 @@ pub fn configure(
     let has_label = scenario.has(Feature::Labels);
     let is_absolute = !has_label && !scenario.has(Feature::CreatedQueues) && dice.chance(25);
     let preempts = scenario.preempts;
+    let mut by_weight = Habits::new(scenario.seed);
     [(); 2].map(|()| {
         let mut file = Capacities {
             dice,
+            by_weight: &mut by_weight,
             is_absolute,
             has_label,
             preempts,
@@ -61,6 +63,7 @@ pub fn configure(
 
 struct Capacities<'a> {
     dice: &'a mut Dice,
+    by_weight: &'a mut Habits<bool>,
     is_absolute: bool,
     has_label: bool,
     preempts: bool,
@@ -87,7 +90,7 @@ impl Capacities<'_> {
         self.maybe(&format!("{}.ordering-policy", parent.path), 15, &["priority-utilization"]);
 
         let (weights, percents) = self.split(names.len());
-        let by_weight = self.dice.chance(30);
+        let by_weight = self.by_weight.choose(&parent.path, self.dice.chance(30));
         if self.has_label {
             let (weights, percents) = self.split(names.len());
             for ((child, weight), percent) in parent.children.iter().zip(weights).zip(percents) {

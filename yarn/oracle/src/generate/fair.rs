@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::{Dice, GPU, Properties, Queue, USERS};
+use super::{Dice, GPU, Habits, Properties, Queue, USERS};
 use crate::scenario::{Feature, Scenario, Size};
 
 const CLASS: &str = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
@@ -31,8 +31,10 @@ pub fn configure(
     }
     let (cluster, preempts) = (scenario.cluster(), scenario.preempts);
     let policy = if scenario.has(Feature::Gpus) { "drf" } else { dice.pick(&["fair", "drf"]) };
+    let mut policies = Habits::new(scenario.seed);
     [(); 2].map(|()| {
-        let mut file = Allocations { dice, cluster, preempts, xml: String::new() };
+        let mut file =
+            Allocations { dice, policies: &mut policies, cluster, preempts, xml: String::new() };
         file.defaults();
         file.queue(root, policy);
         format!("<allocations>\n{}</allocations>\n", file.xml)
@@ -41,6 +43,7 @@ pub fn configure(
 
 struct Allocations<'a> {
     dice: &'a mut Dice,
+    policies: &'a mut Habits<&'static str>,
     cluster: Size,
     preempts: bool,
     xml: String,
@@ -75,7 +78,7 @@ impl Allocations<'_> {
         }
     }
 
-    fn queue(&mut self, queue: &Queue, policy: &str) {
+    fn queue(&mut self, queue: &Queue, policy: &'static str) {
         let kind = if queue.creates { " type=\"parent\"" } else { "" };
         self.xml += &format!("<queue name=\"{}\"{kind}>\n", queue.name());
         self.element("schedulingPolicy", policy);
@@ -90,6 +93,7 @@ impl Allocations<'_> {
             // YARN allows no drf under fair, and fifo only on a leaf.
             let inherited = self.dice.maybe(25, &["fair"]).unwrap_or(policy);
             let policy = if child.is_leaf() && self.dice.chance(20) { "fifo" } else { inherited };
+            let policy = self.policies.choose(&child.path, policy);
             self.queue(child, policy);
         }
         self.xml += "</queue>\n";

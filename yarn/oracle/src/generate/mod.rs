@@ -10,7 +10,7 @@ mod workload;
 use std::collections::BTreeSet;
 
 use crate::scenario::{Feature, RELOADED, Scenario, Scheduler};
-use dice::Dice;
+use dice::{Dice, Habits};
 use properties::Properties;
 use tree::Queue;
 use workload::Workload;

@@ -53,8 +53,8 @@ final class CapacityHeartbeat {
     int before = node.state().getNumContainers();
     beat(label, isHidden.or(app -> labelOf(app).isEmpty()));
     if (node.state().getNumContainers() == before) {
-      leaves.forEach(this::liftUserLimit);
       for (AbstractLeafQueue leaf : leaves) {
+        setUserLimit(leaf, 100);
         for (UsersManager.User user : leaf.getUsersManager().getUsers().values()) {
           float weight = user.getWeight();
           user.setWeight(1);
@@ -73,6 +73,11 @@ final class CapacityHeartbeat {
       if (concessions.contains(Concession.USERS_BY_PARTITION)) {
         countOnlyUsersOf(wanted, leaf, apps);
       }
+      if (concessions.contains(Concession.SOLE_USERS) && wanted.equals(label)
+          && leaf.getUsersManager().getNumActiveUsers() == 1) {
+        // What is left is the even split, which is more than the user holds.
+        setUserLimit(leaf, 0);
+      }
       OrderingPolicy<FiCaSchedulerApp> order = leaf.getOrderingPolicy();
       List<FiCaSchedulerApp> hidden = apps.stream().filter(isHidden).toList();
       hidden.forEach(order::removeSchedulableEntity);
@@ -80,6 +85,10 @@ final class CapacityHeartbeat {
       if (concessions.contains(Concession.APPS_BY_PARTITION) && order instanceof FairOrderingPolicy<FiCaSchedulerApp> fair) {
         orderByPartition(leaf, fair);
       }
+    }
+    if (scheduler.getResourceCalculator() instanceof PartitionCalculator calculator) {
+      calculator.whole = scheduler.getRMContext().getNodeLabelManager().getResourceByLabel(label, null);
+      undo.push(() -> calculator.whole = null);
     }
     node.heartbeat();
     while (!undo.isEmpty()) {
@@ -106,19 +115,15 @@ final class CapacityHeartbeat {
         undo.push(() -> users.activateApplication(app.getUser(), app.getApplicationId()));
       }
     }
-    // A sole user has nobody to share with. YARN can stop one all the same, as it compares by the whole cluster's size.
-    if (users.getNumActiveUsers() == 1) {
-      liftUserLimit(leaf);
-    }
   }
 
-  private void liftUserLimit(AbstractLeafQueue leaf) {
+  private void setUserLimit(AbstractLeafQueue leaf, float percent) {
     UsersManager users = leaf.getUsersManager();
-    float percent = users.getUserLimit();
-    users.setUserLimit(100);
+    float before = users.getUserLimit();
+    users.setUserLimit(percent);
     users.userLimitNeedsRecompute();
     undo.push(() -> {
-      users.setUserLimit(percent);
+      users.setUserLimit(before);
       users.userLimitNeedsRecompute();
     });
   }

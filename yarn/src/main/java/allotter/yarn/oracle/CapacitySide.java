@@ -1,5 +1,6 @@
 package allotter.yarn.oracle;
 
+import allotter.yarn.rig.App;
 import allotter.yarn.rig.Fakes;
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
@@ -14,6 +15,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -21,6 +23,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.Proportion
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceLimits;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractCSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
@@ -56,6 +59,10 @@ final class CapacitySide implements Side {
     conf.setBoolean(CapacitySchedulerConfiguration.SCHEDULE_ASYNCHRONOUSLY_ENABLE, false);
     // As the FairScheduler does by default. Otherwise the first heartbeat decides a whole node.
     conf.setBoolean(CapacitySchedulerConfiguration.ASSIGN_MULTIPLE_ENABLED, false);
+    String calculator = CapacitySchedulerConfiguration.RESOURCE_CALCULATOR_CLASS;
+    if (concessions.contains(Concession.LIMITS_BY_PARTITION) && conf.get(calculator) != null) {
+      conf.set(calculator, PartitionCalculator.class.getName());
+    }
     return conf;
   }
 
@@ -77,7 +84,17 @@ final class CapacitySide implements Side {
   }
 
   @Override
-  public void removeEmptyQueues() {
+  public void finish(App app) {
+    var leaf = (AbstractLeafQueue) app.state().getQueue();
+    if (concessions.contains(Concession.FORGOTTEN_USERS) && !((FiCaSchedulerApp) app.state()).isRunnable()) {
+      // YARN is about to take it off a count that it was never on.
+      leaf.getUsersManager().getUserAndAddIfAbsent(app.state().getUser()).submitApplication();
+    }
+    app.finish();
+    removeEmptyQueues();
+  }
+
+  private void removeEmptyQueues() {
     leaves().stream().filter(leaf -> leaf.isDynamicQueue() && leaf.getNumApplications() == 0)
         .forEach(leaf -> Fakes.call(scheduler, "removeQueue", leaf));
   }
@@ -184,8 +201,26 @@ final class CapacitySide implements Side {
     boolean hasVictim = !concessions.contains(Concession.CAPACITY_VICTIMS) || activeApps().anyMatch(this::canSpareOne);
     if (hasTaker && hasVictim || activeApps().anyMatch(this::hasClaimOutsideGuarantees)) {
       policy.editSchedule();
-      rig.deliverPreemptions(victim -> !concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim, hasTaker));
+      rig.deliverPreemptions(victim -> (!concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim, hasTaker))
+          && (!concessions.contains(Concession.NEEDLESS_KILLS) || activeApps().anyMatch(app -> gains(app, victim))));
     }
+  }
+
+  /** Whether the app may take the container, and lacks room where that would make some. */
+  private boolean gains(FiCaSchedulerApp taker, RMContainer victim) {
+    FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
+    String label = labelOf(taker);
+    if (holder == null || !partitionOf(victim).equals(label) || !mayTake(taker, victim)) {
+      return false;
+    }
+    Resource size = nextSizeOf(taker);
+    List<CSQueue> full = lineage(taker.getCSLeafQueue())
+        .filter(queue -> !fits(Resources.add(used(queue, label), size), queue.getEffectiveMaxCapacity(label))).toList();
+    SchedulerNode node = scheduler.getNode(victim.getNodeId());
+    boolean lacksGpus = Observation.gpusIn(size) > Observation.gpusIn(node.getUnallocatedResource());
+    return (!lacksGpus || Observation.gpusIn(victim.getAllocatedResource()) > 0)
+        && lineage(holder.getCSLeafQueue()).toList().containsAll(full) && fits(size, node.getTotalResource())
+        && (!full.isEmpty() || !fits(size, node.getUnallocatedResource()));
   }
 
   /** On a borrower, or on an app of its own leaf. */
@@ -220,8 +255,15 @@ final class CapacitySide implements Side {
 
   private boolean canSpare(RMContainer victim, boolean isAnyLeafOwed) {
     FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
-    return holder == null || isAnyLeafOwed && keepsGuarantee(holder.getCSLeafQueue(), victim)
+    return holder == null || isAnyLeafOwed && keepsGuarantee(holder.getCSLeafQueue(), victim) && keepsIdealShare(holder, victim)
         || activeApps().anyMatch(taker -> mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim));
+  }
+
+  private boolean keepsIdealShare(FiCaSchedulerApp holder, RMContainer victim) {
+    String label = partitionOf(victim);
+    Resource kept = Resources.subtract(used(holder.getCSLeafQueue(), label), victim.getAllocatedResource());
+    var plan = policy.getQueueByPartition(holder.getCSLeafQueue().getQueuePath(), label);
+    return compare(label, kept, (Resource) Fakes.read(plan, "idealAssigned")) >= 0;
   }
 
   private boolean keepsGuarantee(AbstractLeafQueue leaf, RMContainer victim) {
@@ -277,8 +319,32 @@ final class CapacitySide implements Side {
     }
     AbstractLeafQueue leaf = holder.getCSLeafQueue();
     String label = partitionOf(victim);
-    return policy != null && isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
-        && !leaf.getPreemptionDisabled() && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0;
+    return policy != null && !leaf.getPreemptionDisabled() && (isOwedWhatIsShort((FiCaSchedulerApp) taker, leaf, victim)
+        || isOwed((FiCaSchedulerApp) taker, leaf, 1, Resources.none())
+        && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0);
+  }
+
+  /** Whether, in each type that the taker lacks on the victim's node, its leaf is under its guarantee and the giver above. */
+  private boolean isOwedWhatIsShort(FiCaSchedulerApp taker, AbstractLeafQueue giver, RMContainer victim) {
+    String label = partitionOf(victim);
+    Resource lack = Resources.subtract(nextSizeOf(taker), scheduler.getNode(victim.getNodeId()).getUnallocatedResource());
+    int[] types = IntStream.range(0, lack.getResources().length).filter(type -> amount(lack, type) > 0).toArray();
+    AbstractLeafQueue leaf = taker.getCSLeafQueue();
+    return Observation.gpusIn(whole(label)) > 0 && types.length > 0 && IntStream.of(types).allMatch(type ->
+        amount(used(leaf, label), type) < amount(leaf.getEffectiveCapacity(label), type)
+        && amount(used(giver, label), type) > amount(giver.getEffectiveCapacity(label), type));
+  }
+
+  private static long amount(Resource resource, int type) {
+    return resource.getResourceInformation(type).getValue();
+  }
+
+  @Override
+  public boolean isAboveMaximum(RMContainer container) {
+    AbstractLeafQueue leaf = scheduler.getApplicationAttempt(container.getApplicationAttemptId()).getCSLeafQueue();
+    String label = partitionOf(container);
+    return policy != null && !leaf.getPreemptionDisabled()
+        && lineage(leaf).anyMatch(queue -> !fits(used(queue, label), queue.getEffectiveMaxCapacity(label)));
   }
 
   @Override

@@ -12,6 +12,16 @@ enum Concession {
   OVERTAKING,
   /** Only the users who want a label's nodes divide them. */
   USERS_BY_PARTITION,
+  /** Limits and maxima are compared by shares of the node's partition. */
+  LIMITS_BY_PARTITION,
+  /** A leaf's only active user is held by nothing but the factor. */
+  SOLE_USERS,
+  /** A user's record outlasts an app that ends while a limit on running apps holds it. */
+  FORGOTTEN_USERS,
+  /** An app's workers count as demand before its master runs. */
+  EARLY_ASKS,
+  /** In a type where a fair leaf has no share, its limit on masters has a floor. */
+  MASTER_FLOORS,
   /** A leaf's fair order goes by what the apps hold in the node's partition. */
   APPS_BY_PARTITION,
   /** An ask borrows what no owner can use, without missing any chance first and under no user limit. */

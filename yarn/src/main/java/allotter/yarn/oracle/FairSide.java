@@ -1,5 +1,6 @@
 package allotter.yarn.oracle;
 
+import allotter.yarn.rig.App;
 import allotter.yarn.rig.Fakes;
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
@@ -13,11 +14,13 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.Timer;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
@@ -46,6 +49,7 @@ final class FairSide implements Side {
   private final Set<Concession> concessions;
   private final Rig rig;
   private final Object preemptionThread;
+  private final MasterFloors floors = new MasterFloors(scheduler);
   private final Queue<Sentence> sentences = new ArrayDeque<>();
   private final Set<List<?>> fruitlessSearches = new HashSet<>();
 
@@ -116,13 +120,15 @@ final class FairSide implements Side {
   }
 
   @Override
-  public void removeEmptyQueues() {
+  public void finish(App app) {
+    app.finish();
     scheduler.getQueueManager().removeEmptyDynamicQueues();
     Fakes.call(scheduler.getQueueManager().getRootQueue(), "recomputeSteadyShares");
   }
 
   @Override
   public void heartbeat(Node node) {
+    liftToFloors();
     if (concessions.contains(Concession.FREED_ROOM)) {
       // With no vcores kept for it, an app stops once it has the memory that was freed for it.
       var kept = (Map<?, ?>) Fakes.read(node.state(), "resourcesPreemptedForApp");
@@ -132,6 +138,12 @@ final class FairSide implements Side {
     node.heartbeat();
   }
 
+  private void liftToFloors() {
+    if (concessions.contains(Concession.MASTER_FLOORS)) {
+      floors.lift();
+    }
+  }
+
   @Override
   public long preemptionIntervalMs() {
     return preemptionThread == null ? 0 : PREEMPTION_INTERVAL_MS;
@@ -139,6 +151,7 @@ final class FairSide implements Side {
 
   @Override
   public void preempt() {
+    liftToFloors();
     long now = scheduler.getClock().getTime();
     for (Queue<?> starved = starvedApps(); !starved.isEmpty(); ) {
       var app = (FSAppAttempt) starved.remove();
@@ -165,11 +178,39 @@ final class FairSide implements Side {
     if (fruitlessSearches.contains(circumstances)) {
       return List.of();
     }
+    List<RMContainer> hidden = !concessions.contains(Concession.SHARES_BY_TYPE) ? List.of()
+        : withinGpuShares().stream().filter(it -> markedBeside(it).add(it)).toList();
     var victims = (List<?>) Fakes.call(preemptionThread, "identifyContainersToPreempt", app);
+    hidden.forEach(it -> markedBeside(it).remove(it));
     if (victims.isEmpty()) {
       fruitlessSearches.add(circumstances);
     }
     return victims;
+  }
+
+  /**
+   * The containers with GPUs that make up their apps' shares, and those apps' masters. YARN also shares GPUs with apps
+   * that want none.
+   */
+  private List<RMContainer> withinGpuShares() {
+    List<RMContainer> kept = new ArrayList<>();
+    for (var entry : scheduler.getSchedulerApplications().values()) {
+      FSAppAttempt app = entry.getCurrentAppAttempt();
+      List<RMContainer> held = app.getLiveContainers().stream().filter(it -> Observation.gpusIn(it.getAllocatedResource()) > 0)
+          .sorted(Comparator.comparing(RMContainer::getContainerId)).toList();
+      if (!held.isEmpty() && app.getFairShare().getVirtualCores() > 0 && !keepsOneShare(app, held.get(0))) {
+        double count = Math.ceil(gpuShareOf(app) / Observation.gpusIn(held.get(0).getAllocatedResource()));
+        held.stream().limit((long) count).forEach(kept::add);
+        app.getLiveContainers().stream().filter(RMContainer::isAMContainer).forEach(kept::add);
+      }
+    }
+    return kept;
+  }
+
+  /** YARN's search passes over these. */
+  @SuppressWarnings("unchecked")
+  private Set<RMContainer> markedBeside(RMContainer container) {
+    return (Set<RMContainer>) Fakes.read(scheduler.getSchedulerNode(container.getNodeId()), "containersForPreemption");
   }
 
   private Queue<?> starvedApps() {
@@ -218,7 +259,8 @@ final class FairSide implements Side {
   public boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim) {
     FSLeafQueue leaf = ((FSAppAttempt) taker).getQueue();
     boolean isOwed = (boolean) Fakes.call(taker, "isStarvedForFairShare")
-        || !Resources.fitsIn(leaf.getMinShare(), leaf.getResourceUsage());
+        || !Resources.fitsIn(leaf.getMinShare(), leaf.getResourceUsage())
+        || concessions.contains(Concession.SHARES_BY_TYPE) && lacksEveryType((FSAppAttempt) taker);
     FSAppAttempt holder = scheduler.getSchedulerApp(victim.getApplicationAttemptId());
     if (concessions.contains(Concession.SHARES_BY_TYPE) && holder.isPreemptable() && isOwedRoom(taker)
         && Observation.gpusIn(victim.getAllocatedResource()) > 0
@@ -227,6 +269,21 @@ final class FairSide implements Side {
     }
     return isOwed && ((boolean) Fakes.call(holder, "canContainerBePreempted", victim, Resource.newInstance(0, 0))
         || concessions.contains(Concession.SHARES_BY_TYPE) && holder.isPreemptable() && keepsOneShare(holder, victim));
+  }
+
+  @Override
+  public boolean isAboveMaximum(RMContainer container) {
+    FSAppAttempt holder = scheduler.getSchedulerApp(container.getApplicationAttemptId());
+    return preemptionThread != null && holder.isPreemptable()
+        && Stream.<FSQueue>iterate(holder.getQueue(), Objects::nonNull, FSQueue::getParent)
+        .anyMatch(queue -> !Resources.fitsIn(queue.getResourceUsage(), queue.getMaxShare()));
+  }
+
+  /** Whether it wants GPUs, and is under its share of every type once those go only to the apps that want any. */
+  private boolean lacksEveryType(FSAppAttempt app) {
+    Resource used = app.getResourceUsage();
+    return isOwedRoom(app) && used.getMemorySize() < app.getFairShare().getMemorySize()
+        && used.getVirtualCores() < app.getFairShare().getVirtualCores();
   }
 
   private static boolean keepsOneShare(FSAppAttempt holder, RMContainer victim) {
@@ -282,6 +339,7 @@ final class FairSide implements Side {
 
   @Override
   public void offer(Node node, SchedulerApplicationAttempt app) {
+    liftToFloors();
     ((FSAppAttempt) app).assignContainer((FSSchedulerNode) node.state());
   }
 
@@ -293,6 +351,7 @@ final class FairSide implements Side {
 
   @Override
   public Map<String, Map<String, Long>> figures() {
+    floors.restore();
     Map<String, Map<String, Long>> all = new TreeMap<>();
     for (FSQueue queue : scheduler.getQueueManager().getQueues()) {
       Map<String, Long> figures = new TreeMap<>();

@@ -46,6 +46,8 @@ final class Play {
   private long nowMs = 1;
   private int kills;
   private boolean hasDemandChanged;
+  /** While a pass of the engine is followed, an app outlives its master. */
+  private boolean isWithinPass;
 
   private Play(Question question) throws IOException {
     this.question = question;
@@ -155,10 +157,7 @@ final class Play {
   }
 
   private void finish(App app) {
-    side.change(() -> {
-      app.finish();
-      side.removeEmptyQueues();
-    }, null);
+    side.change(() -> side.finish(app), null);
   }
 
   private void renewAsks() {
@@ -177,12 +176,16 @@ final class Play {
     Question.Job job = question.apps.get(index);
     hasDemandChanged |= !app.hasStarted();
     app.collect();
-    if (app.hasLostMaster()) {
+    if (app.hasLostMaster() && !isWithinPass) {
       finish(app);
     } else if (!app.hasStarted()) {
       app.askForMaster();
+      if (concedes(Concession.EARLY_ASKS) && side.isActive(app.state())) {
+        // With no host that will do, they are demand and no more.
+        app.askOn(List.of(), true, job.worker.toResource(), job.workers);
+      }
     } else {
-      int held = app.state().getLiveContainers().size() - (job.master == null ? 0 : 1);
+      int held = (int) app.state().getLiveContainers().stream().filter(it -> !it.isAMContainer()).count();
       app.askOn(job.hosts.stream().map(nodes::get).toList(), job.isStrict, job.worker.toResource(), job.workers - held);
     }
   }
@@ -201,11 +204,17 @@ final class Play {
 
   /** Goes through the engine's grants and, if asked, its kills. */
   private void follow(List<Question.Step> steps, boolean followsKills) {
+    int pass = -1;
     for (var left = new ArrayDeque<>(steps); !left.isEmpty(); ) {
+      if (pass != left.element().pass) {
+        pass = left.element().pass;
+        endPass();
+      }
       SchedulerApplicationAttempt app = apps.get(left.element().app).state();
       if (left.element().isKill && !followsKills) {
-        return;
+        break;
       } else if (left.element().isKill) {
+        isWithinPass = true;
         followKills(left);
       } else if (concedes(Concession.OWED_ROOM) && app != null && side.isOwedRoom(app)) {
         grants(nodes.get(left.remove().node), node -> side.offer(node, app));
@@ -213,12 +222,26 @@ final class Play {
         grantOnEnginesNode(left);
       }
     }
+    endPass();
   }
 
-  /** Each victim goes if YARN's rules let an app that gets its node's room take it. That room is then the app's. */
+  private void endPass() {
+    if (isWithinPass) {
+      isWithinPass = false;
+      // Kills move the limits on masters.
+      side.change(() -> {}, null);
+      renewAsks();
+    }
+  }
+
+  /**
+   * Each victim goes if YARN's rules let an app that gets its node's room take it. That room is then the app's.
+   * One in a queue above its maximum needs no taker.
+   */
   private void followKills(Deque<Question.Step> left) {
     List<Question.Step> victims = new ArrayList<>();
-    while (!left.isEmpty() && left.element().isKill) {
+    int pass = left.element().pass;
+    while (!left.isEmpty() && left.element().isKill && left.element().pass == pass) {
       victims.add(left.remove());
     }
     Set<Integer> hit = victims.stream().map(step -> step.node).collect(Collectors.toSet());
@@ -233,7 +256,7 @@ final class Play {
             List<Integer> entitled = grants.stream().filter(step -> step.node == victim.node).map(step -> step.app)
                 .distinct().filter(app -> side.mayTake(apps.get(app).state(), held)).toList();
             takers.addAll(entitled);
-            if (!entitled.isEmpty()) {
+            if (!entitled.isEmpty() || side.isAboveMaximum(held)) {
               kill(rig, held);
             }
           });

@@ -7,7 +7,7 @@ import org.apache.hadoop.yarn.api.records.ResourceInformation;
 
 /** A scenario to play. The Rust side's {@code scenario.rs} says what the fields mean. */
 final class Question {
-  static final int VERSION = 2;
+  static final int VERSION = 3;
   static final String LABEL = "x";
 
   int version;
@@ -65,5 +65,6 @@ final class Question {
     boolean isMaster;
     int app;
     int node;
+    int pass;
   }
 }

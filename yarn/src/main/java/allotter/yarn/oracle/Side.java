@@ -1,5 +1,6 @@
 package allotter.yarn.oracle;
 
+import allotter.yarn.rig.App;
 import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
 import java.io.IOException;
@@ -21,8 +22,8 @@ interface Side extends AutoCloseable {
   /** Puts the queue file of this folder in force. */
   void reload(Path folder) throws IOException;
 
-  /** The periodic check that removes created queues once they are empty. */
-  void removeEmptyQueues();
+  /** Also runs the periodic check that removes created queues once they are empty. */
+  void finish(App app);
 
   void heartbeat(Node node);
 
@@ -34,6 +35,9 @@ interface Side extends AutoCloseable {
 
   /** Whether the scheduler's own rules let the one app take this container from the other. */
   boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim);
+
+  /** Whether preemption is on, and the container's leaf or a parent of it holds more than its maximum. */
+  boolean isAboveMaximum(RMContainer container);
 
   /** Whether the app is below what it could preempt for, in a type that the engine hands out ahead of the order. */
   boolean isOwedRoom(SchedulerApplicationAttempt app);

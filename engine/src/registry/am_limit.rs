@@ -21,6 +21,7 @@ pub(crate) fn of_queue(
 
 /// What the queue could grow to on the unlabelled nodes. As in YARN, its maximum or the room that its parent
 /// leaves counts whole, whichever is smaller, so GPUs that others hold need not keep its masters out.
+/// It never passes the maximum, or masters could fill that.
 fn reach(registry: &Registry, queue: &Queue, measure: &Measure<'_>) -> Resources {
     let cluster = &registry.cluster[Partition::DEFAULT];
     let Some(parent) = registry.queues.get(queue.parent) else { return cluster.clone() };
@@ -28,7 +29,9 @@ fn reach(registry: &Registry, queue: &Queue, measure: &Measure<'_>) -> Resources
     let room = reach(registry, parent, measure).less(&of_parent.less(&own));
     let mut max = cluster.clone();
     max.combine(&registry.allotments(queue)[Partition::DEFAULT].max, u64::min);
-    measure.round_down(&measure.smaller(max, room), 1.0)
+    let mut most = measure.smaller(max.clone(), room);
+    most.combine(&max, u64::min);
+    measure.round_down(&most, 1.0)
 }
 
 /// The limit of a user of this weight, in a leaf whose own is `of_queue`.

@@ -1,7 +1,8 @@
 //! How many apps a capacity leaf takes, in all and from one user, before it refuses more.
 
-use crate::model::floor;
+use crate::model::{Partition, floor};
 use crate::registry::{Queue, Registry};
+use crate::rules::measure::Measure;
 
 const IN_THE_CLUSTER: u32 = 10_000;
 
@@ -17,8 +18,15 @@ pub(crate) fn of_queue(registry: &Registry, leaf: &Queue) -> u64 {
     if let Some(apps) = leaf.settings.capacity.max_apps.or(settings.max_apps_per_queue) {
         return apps.into();
     }
-    let fraction =
-        |queue: &Queue| registry.allotments(queue).iter().map(|it| it.fraction).fold(0.0, f64::max);
+    // An absolute guarantee may be a larger part of the GPUs than of the memory.
+    let fraction = |queue: &Queue| {
+        let parts = Partition::first(registry.cluster.len()).map(|partition| {
+            let allotment = &registry.allotments(queue)[partition];
+            let measure = Measure::new(&registry.config, &registry.cluster[partition]);
+            allotment.fraction.max(measure.dominant_share(&allotment.min))
+        });
+        parts.fold(0.0, f64::max)
+    };
     // A queue that was created on demand may have got no capacity, and still takes apps.
     let owner = registry.lineage(leaf.slot).find(|it| !it.is_dynamic || fraction(it) > 0.0);
     floor(f64::from(settings.max_apps.unwrap_or(IN_THE_CLUSTER)) * owner.map_or(0.0, fraction))

@@ -19,6 +19,7 @@ pub(crate) fn limit(
         };
         // YARN counts whole cores.
         let step = if kind == ResourceType::CPU { 1000 } else { 1 };
-        ceil(base as f64 * fraction / step as f64).saturating_mul(step)
+        let whole = (base.saturating_add(step / 2) / step).max(base.min(1));
+        ceil(whole as f64 * fraction).saturating_mul(step)
     })
 }

@@ -198,3 +198,18 @@ fn free_vcores_do_not_pull_the_limit_on_masters_under_the_guarantees_part_in_mem
     let limit = cluster.figures("b").am_limit().cloned();
     assert_eq!(limit, Some(Resources::new(10 * 1024, 10)));
 }
+
+#[test]
+fn gpus_that_others_hold_keep_no_master_out_of_a_leaf_with_a_smaller_maximum() {
+    let few_cores = Limit::unlimited().with(ResourceType::CPU, 100_000);
+    // Under the first maximum the masters have a tenth of it. Under the second, of the guarantee.
+    for (max, active) in [(Limit::percent(50.0), 50), (few_cores, 5)] {
+        let capped = percent("a", 5.0).max(max);
+        let mut config = by_dominant_share([capped.user_limit_factor(100.0), elastic("b", 95.0)]);
+        let gpu = config.resource_type("yarn.io/gpu");
+        let mut cluster = Cluster::with_nodes(config, 1, gb(1000).with(gpu, 100));
+        cluster.launch("b", 1, gb(1).with(gpu, 100));
+        (0..60).for_each(|_| _ = cluster.app(in_queue("a").master(gb(1))));
+        assert_eq!(cluster.figures("a").apps().active(), active);
+    }
+}

@@ -94,3 +94,11 @@ fn a_stopped_queue_refuses_new_apps_and_drains() {
         assert!(cluster.try_app(app_of("ann", "a")).is_ok());
     });
 }
+
+#[test]
+fn an_absolute_queues_part_of_the_cluster_is_its_dominant_share() {
+    let half_the_cores =
+        || [queue("a").capacity(Capacity::absolute(Resources::new(12 * 1024, 24)))];
+    assert_eq!(limits(by_dominant_share(half_the_cores())).0, 5000);
+    assert_eq!(limits(by_memory(half_the_cores())).0, 2500);
+}

@@ -81,3 +81,16 @@ fn a_reload_starts_and_stops_the_lending() {
         finish_all(&mut cluster, [app]);
     });
 }
+
+#[test]
+fn borrowers_above_a_maximum_are_not_killed_without_end() {
+    in_both_kinds(|kind, shards| {
+        let capped = kind.leaf("b", 1.0, true).label_max("gpu", Limit::percent(25.0));
+        let config = kind.config([kind.leaf("a", 1.0, true), capped]);
+        let mut cluster = lent(config.preemption(Preemption::new()), shards);
+        cluster.launch("b", 20, gb(1));
+        cluster.launch(app_of("bob", "b").label("gpu"), 1, gb(1));
+        cluster.run_asking_again();
+        assert_eq!(cluster.kills(), 0);
+    });
+}

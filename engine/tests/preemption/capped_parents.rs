@@ -70,3 +70,26 @@ fn a_parent_whose_maximum_was_lowered_gives_up_its_excess_for_a_starved_leaf() {
         }
     });
 }
+
+#[test]
+fn no_excess_is_taken_for_an_ask_that_could_not_run_even_then() {
+    let with_max = |most| {
+        let leaves = [queue("p.a").preemptable(false), queue("p.b"), queue("p.c")];
+        fair([eager_root(), queue("p").max(gb(most))].into_iter().chain(leaves))
+            .preemption(Preemption::new().utilization_threshold(0.0))
+    };
+    let mut cluster = Cluster::with_nodes(with_max(32), 8, gb(4));
+    let held = [("p.a", 24), ("p.c", 8)].map(|(leaf, count)| cluster.launch(leaf, count, gb(1)));
+    cluster.reconfigure(with_max(8));
+    cluster.launch("p.b", 1, gb(1));
+    assert_eq!(cluster.held_in_the_end(held), [24, 8]);
+
+    let with_max =
+        |most| fair([queue("a").max(gb(most))]).preemption(Preemption::new().within_queues(true));
+    let mut cluster = Cluster::with_nodes(with_max(32), 2, gb(16));
+    let batch = cluster.launch("a", 32, gb(1));
+    let urgent = cluster.app(in_queue("a").priority(9));
+    cluster.want(urgent, 1, gb(12));
+    cluster.reconfigure(with_max(8));
+    assert_eq!(cluster.held_in_the_end([batch, urgent]), [32, 0]);
+}

@@ -123,9 +123,14 @@ fn plant(
         let Some(faulty) = trial.play_on_faulty_engine(fault)? else { continue };
         let [before, after] = [&sound.engine, &faulty].map(|it| &it.as_configured.observations);
         let effect = compare(&trial.scenario, before, after);
-        if !effect.differences.is_empty() {
+        // One that stays within the tolerance of YARN's own figures is no fault that could be told.
+        let from_yarn = compare(&trial.scenario, &trial.yarn, after);
+        if !effect.differences.is_empty() && !from_yarn.differences.is_empty() {
             planted.changed += 1;
-            planted.caught += usize::from(trial.judge(faulty, yarn)?.verdict == Verdict::Untraced);
+            match trial.judge(faulty, yarn)?.verdict {
+                Verdict::Untraced => planted.caught += 1,
+                excuse => planted.missed.push((trial.scenario.seed, excuse)),
+            }
         }
     }
     Ok(planted)

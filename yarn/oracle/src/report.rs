@@ -52,6 +52,9 @@ pub struct Planted {
     pub changed: usize,
     /// Those of them that then neither agreed nor were traced.
     pub caught: usize,
+    /// Each seed in which it was not, with the verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missed: Vec<(u64, Verdict)>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -133,7 +136,10 @@ impl Report {
                 .push(format!("{agree} of {all} agree, which is under {least_agreement_percent}%"));
         }
         let missed = self.planted.iter().filter(|it| it.caught < it.changed);
-        failures.extend(missed.map(|it| format!("a planted fault was missed: {}", it.fault)));
+        failures.extend(
+            missed
+                .map(|it| format!("a planted fault was missed: {}, in {:?}", it.fault, it.missed)),
+        );
         if self.planted.iter().all(|it| it.caught == 0) {
             failures.push("no planted fault was caught".into());
         }

@@ -15,6 +15,7 @@ use crate::scenario::{Feature, Scenario, Scheduler};
 pub enum Concession {
     ZeroWeights,
     SharesByType,
+    RoundedShares,
     FairVictims,
     CapacityVictims,
     CountByType,
@@ -66,6 +67,7 @@ impl Concession {
             Self::ForgottenUsers => "An app that ends while held by",
             Self::EarlyAsks => "An app's first container is its master",
             Self::MasterFloors => "In an undivided type, the limit on masters",
+            Self::RoundedShares => "Whole vcores",
             Self::AppsByPartition => "A leaf's fair order counts",
             Self::Borrowing => "An ask borrows non-exclusive nodes after",
             Self::StaleSettings => "A reload can leave old values",
@@ -82,6 +84,7 @@ impl Concession {
                 &[ZeroWeights, EarlyAsks, MasterFloors],
                 &[
                     SharesByType,
+                    RoundedShares,
                     FairVictims,
                     CountByType,
                     FreedRoom,
@@ -100,7 +103,7 @@ impl Concession {
                     SoleUsers,
                     ForgottenUsers,
                 ],
-                &[CapacityVictims, NeedlessKills, OwedRoom],
+                &[CapacityVictims, NeedlessKills, OwedRoom, RoundedShares],
             ),
         };
         let with_preemption = with_preemption.iter().filter(|_| scenario.preempts);

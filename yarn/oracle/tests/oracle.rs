@@ -101,7 +101,7 @@ fn a_run_fails_on_each_condition() {
                 is_settled: true,
             }
         };
-        let planted = vec![Planted { fault: "any", changed: 1, caught: 1 }];
+        let planted = vec![Planted { fault: "any", changed: 1, caught: 1, missed: Vec::new() }];
         let scenarios = (0..10).map(entry).collect();
         let mut report = Report { agree: 9, planted, scenarios, ..Report::new(0) };
         change(&mut report);

@@ -102,20 +102,43 @@ impl Core {
     /// From the leaf up, each queue with a maximum over the ask: what it will hold once the planned
     /// grants are made, and may hold until the planned kills are.
     ///
-    /// A queue that is above its maximum counts as just full, since no one node may have all of the excess.
+    /// A queue that can shed its excess counts as just full, since no one node may have all of that.
     /// Its victims then die without a grant, until it is back under.
     pub(crate) fn maxima_of(
         &self,
         ask: AskIndex,
     ) -> impl Iterator<Item = (QueueIndex, Resources, Resources)> {
         let local = &self.requests[ask];
-        self.limits.maxima(&self.cx, local).map(|(queue, used, max)| {
+        self.limits.maxima(&self.cx, local).map(move |(queue, used, max)| {
             let (in_flight, mut max) = (|flow| self.cx.in_flight(queue, flow), max.clone());
-            for (kind, _) in local.size.amounts() {
-                max.set(kind, max.get(kind).max(used.get(kind)));
+            if self.can_shed(ask, queue, &used, &max) {
+                max.combine(&used, u64::max);
             }
             (queue, used.plus(&in_flight(Flow::Incoming)), max.plus(&in_flight(Flow::Warned)))
         })
+    }
+
+    /// Whether the queue is above its maximum, and kills for the ask can bring it back under for good.
+    fn can_shed(
+        &self,
+        ask: AskIndex,
+        queue: QueueIndex,
+        used: &Resources,
+        max: &Resources,
+    ) -> bool {
+        let (cx, size) = (&self.cx, &self.requests[ask].size);
+        let is_protected = |leaf| {
+            !cx.queue(leaf).settings.preemption.is_preemptable()
+                && !self.order.usage_of_queue(leaf).is_zero()
+                && cx.lineage(leaf).any(|it| it == queue)
+        };
+        !used.fits_in(max)
+            && size.fits_in(max)
+            && used.less(max).amounts().all(|(kind, _)| size.get(kind) > 0)
+            // Borrowers pass a maximum, and would fill it again.
+            && cx.lent().all(|it| it != cx.partitions().of_queue(queue))
+            // A capacity leaf's ideal share leaves out what is protected. A fair share does not.
+            && (cx.config().is_capacity() || !cx.leaves().any(is_protected))
     }
 
     /// The ask must be open.

@@ -73,8 +73,7 @@ final class CapacityHeartbeat {
       if (concessions.contains(Concession.USERS_BY_PARTITION)) {
         countOnlyUsersOf(wanted, leaf, apps);
       }
-      if (concessions.contains(Concession.SOLE_USERS) && wanted.equals(label)
-          && leaf.getUsersManager().getNumActiveUsers() == 1) {
+      if (concessions.contains(Concession.SOLE_USERS) && wanted.equals(label) && hasSoleLightUser(leaf)) {
         // What is left is the even split, which is more than the user holds.
         setUserLimit(leaf, 0);
       }
@@ -94,6 +93,12 @@ final class CapacityHeartbeat {
     while (!undo.isEmpty()) {
       undo.pop().run();
     }
+  }
+
+  private boolean hasSoleLightUser(AbstractLeafQueue leaf) {
+    return Observation.gpusIn(scheduler.getClusterResource()) > 0 && leaf.getUsersManager().getNumActiveUsers() == 1
+        && leaf.getApplications().stream()
+        .anyMatch(app -> !Resources.isNone(nextSizeOf(app)) && leaf.getUser(app.getUser()).getWeight() < 1);
   }
 
   private void endWaits(FiCaSchedulerApp app) {

@@ -17,6 +17,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
@@ -43,6 +44,8 @@ final class CapacitySide implements Side {
   private final Rig rig;
   private final ProportionalCapacityPreemptionPolicy policy;
   private final YarnConfiguration site;
+  /** The nodes on which YARN has killed since apps or nodes last changed. Only a reservation keeps their room for the starved app. */
+  private final Set<NodeId> cleared = new HashSet<>();
 
   CapacitySide(Path folder, YarnConfiguration conf, Clock clock, Set<Concession> concessions) {
     this.concessions = concessions;
@@ -109,6 +112,7 @@ final class CapacitySide implements Side {
 
   @Override
   public void change(Runnable change, Question.Job arriving) {
+    cleared.clear();
     Map<AtomicInteger, Integer> counts = new HashMap<>();
     if (concessions.contains(Concession.USERS_OF_MASTERS)) {
       for (AbstractLeafQueue leaf : leaves()) {
@@ -139,8 +143,9 @@ final class CapacitySide implements Side {
   @Override
   public void heartbeat(Node node) {
     Resource room = node.state().getUnallocatedResource();
+    boolean mayReserve = !concessions.contains(Concession.RESERVATIONS) || cleared.contains(node.state().getNodeID());
     new CapacityHeartbeat(scheduler, leaves(), concessions, node)
-        .without(app -> concessions.contains(Concession.RESERVATIONS) && !fits(nextSizeOf(app), room)
+        .without(app -> !mayReserve && !fits(nextSizeOf(app), room)
         || concessions.contains(Concession.OVERTAKING) && !fitsUnderMaxima(app, node.state().getPartition()));
   }
 
@@ -200,10 +205,27 @@ final class CapacitySide implements Side {
         leaves().stream().anyMatch(giver -> isOwed(app, giver, 0, nextSizeOf(app))));
     boolean hasVictim = !concessions.contains(Concession.CAPACITY_VICTIMS) || activeApps().anyMatch(this::canSpareOne);
     if (hasTaker && hasVictim || activeApps().anyMatch(this::hasClaimOutsideGuarantees)) {
+      List<RMContainer> before = activeApps().flatMap(app -> app.getLiveContainers().stream()).toList();
       policy.editSchedule();
       rig.deliverPreemptions(victim -> (!concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim, hasTaker))
-          && (!concessions.contains(Concession.NEEDLESS_KILLS) || activeApps().anyMatch(app -> gains(app, victim))));
+          && (!concessions.contains(Concession.NEEDLESS_KILLS) || activeApps().anyMatch(app -> gains(app, victim)))
+          && (!concessions.contains(Concession.ROUNDED_SHARES) || activeApps().anyMatch(app -> lacksTwo(app, victim))));
+      before.stream().filter(RMContainer::completed).forEach(it -> cleared.add(it.getNodeId()));
     }
+  }
+
+  /** Whether the app's claim on the container rests on more than the last one of its leaf's ideal share. */
+  private boolean lacksTwo(FiCaSchedulerApp taker, RMContainer victim) {
+    FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
+    if (holder == null || !mayTake(taker, victim)) {
+      return false;
+    }
+    String label = labelOf(taker);
+    AbstractLeafQueue leaf = taker.getCSLeafQueue();
+    var ideal = (Resource) Fakes.read(policy.getQueueByPartition(leaf.getQueuePath(), label), "idealAssigned");
+    // A master is all that its app wants for now, so its share shows no more.
+    return taker.isWaitingForAMContainer() || mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim)
+        || compare(label, Resources.add(used(leaf, label), nextSizeOf(taker)), ideal) < 0;
   }
 
   /** Whether the app may take the container, and lacks room where that would make some. */
@@ -255,15 +277,8 @@ final class CapacitySide implements Side {
 
   private boolean canSpare(RMContainer victim, boolean isAnyLeafOwed) {
     FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
-    return holder == null || isAnyLeafOwed && keepsGuarantee(holder.getCSLeafQueue(), victim) && keepsIdealShare(holder, victim)
+    return holder == null || isAnyLeafOwed && keepsGuarantee(holder.getCSLeafQueue(), victim)
         || activeApps().anyMatch(taker -> mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim));
-  }
-
-  private boolean keepsIdealShare(FiCaSchedulerApp holder, RMContainer victim) {
-    String label = partitionOf(victim);
-    Resource kept = Resources.subtract(used(holder.getCSLeafQueue(), label), victim.getAllocatedResource());
-    var plan = policy.getQueueByPartition(holder.getCSLeafQueue().getQueuePath(), label);
-    return compare(label, kept, (Resource) Fakes.read(plan, "idealAssigned")) >= 0;
   }
 
   private boolean keepsGuarantee(AbstractLeafQueue leaf, RMContainer victim) {
@@ -344,7 +359,8 @@ final class CapacitySide implements Side {
     AbstractLeafQueue leaf = scheduler.getApplicationAttempt(container.getApplicationAttemptId()).getCSLeafQueue();
     String label = partitionOf(container);
     return policy != null && !leaf.getPreemptionDisabled()
-        && lineage(leaf).anyMatch(queue -> !fits(used(queue, label), queue.getEffectiveMaxCapacity(label)));
+        && lineage(leaf).anyMatch(queue -> !fits(used(queue, label), queue.getEffectiveMaxCapacity(label))
+        && !Resources.isNone(queue.getQueueResourceUsage().getPending(label)));
   }
 
   @Override

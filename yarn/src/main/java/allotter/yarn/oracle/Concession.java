@@ -14,7 +14,7 @@ enum Concession {
   USERS_BY_PARTITION,
   /** Limits and maxima are compared by shares of the node's partition. */
   LIMITS_BY_PARTITION,
-  /** A leaf's only active user is held by nothing but the factor. */
+  /** Where there are GPUs, a leaf's only active user, if of a weight under 1, is held by nothing but the factor. */
   SOLE_USERS,
   /** A user's record outlasts an app that ends while a limit on running apps holds it. */
   FORGOTTEN_USERS,
@@ -44,6 +44,8 @@ enum Concession {
   NEEDLESS_KILLS,
   /** Under drf, a queue of weight 0 comes last once it has its minimum. */
   ZERO_WEIGHTS,
+  /** Nothing is preempted for an app or a leaf that lacks only one more container, which rounding can decide. */
+  ROUNDED_SHARES,
   /** An app is starved only if it is so in every type, and a victim need keep its share in only one. */
   SHARES_BY_TYPE,
   /** The count of containers to take for a fair share covers vcores too. */

@@ -166,7 +166,8 @@ final class FairSide implements Side {
   /** A search that finds nothing looks at every container for each one wanted, so it is not repeated. */
   private List<?> victimsFor(FSAppAttempt app) {
     if (concessions.contains(Concession.NEEDLESS_KILLS) && isHeldByLimit(app)
-        || concessions.contains(Concession.SHARES_BY_TYPE) && hasItsVcores(app)) {
+        || concessions.contains(Concession.SHARES_BY_TYPE) && hasItsVcores(app)
+        || concessions.contains(Concession.ROUNDED_SHARES) && lacksAtMostOne(app)) {
       return List.of();
     }
     if (concessions.contains(Concession.COUNT_BY_TYPE)) {
@@ -227,6 +228,13 @@ final class FairSide implements Side {
         || !(boolean) Fakes.call(app.getQueue(), "fitsInMaxShare", next);
   }
 
+  private static boolean lacksAtMostOne(FSAppAttempt app) {
+    Resource two = Resources.multiply(app.getAppSchedulingInfo().getNextPendingAsk().getPerAllocationResource(), 2);
+    var lack = (Resource) Fakes.call(app, "getStarvation");
+    return app.getResourceUsage().getMemorySize() > 0 && (lack.getMemorySize() < two.getMemorySize()
+        || app.getFairShare().getVirtualCores() > 0 && lack.getVirtualCores() < two.getVirtualCores());
+  }
+
   private static boolean hasItsVcores(FSAppAttempt app) {
     int share = app.getFairShare().getVirtualCores();
     Resource next = app.getAppSchedulingInfo().getNextPendingAsk().getPerAllocationResource();
@@ -276,7 +284,8 @@ final class FairSide implements Side {
     FSAppAttempt holder = scheduler.getSchedulerApp(container.getApplicationAttemptId());
     return preemptionThread != null && holder.isPreemptable()
         && Stream.<FSQueue>iterate(holder.getQueue(), Objects::nonNull, FSQueue::getParent)
-        .anyMatch(queue -> !Resources.fitsIn(queue.getResourceUsage(), queue.getMaxShare()));
+        .anyMatch(queue -> !Resources.fitsIn(queue.getResourceUsage(), queue.getMaxShare())
+        && queue.getMetrics().getPendingContainers() > 0);
   }
 
   /** Whether it wants GPUs, and is under its share of every type once those go only to the apps that want any. */

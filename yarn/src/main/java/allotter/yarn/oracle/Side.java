@@ -36,7 +36,7 @@ interface Side extends AutoCloseable {
   /** Whether the scheduler's own rules let the one app take this container from the other. */
   boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim);
 
-  /** Whether preemption is on, and the container's leaf or a parent of it holds more than its maximum. */
+  /** Whether preemption is on, and the container's leaf or a parent of it holds more than its maximum while an ask waits. */
   boolean isAboveMaximum(RMContainer container);
 
   /** Whether the app is below what it could preempt for, in a type that the engine hands out ahead of the order. */

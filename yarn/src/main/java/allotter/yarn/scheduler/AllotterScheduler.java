@@ -544,12 +544,12 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
         : Resources.componentwiseMin(ofCluster, queue.terms.maxContainer());
   }
 
-  /** As the engine rounds it. Under the memory calculator, a size keeps its vcores. */
+  /** As the engine rounds it. Under the memory calculator, a size keeps its vcores, but has at least one. */
   @Override
   public Resource getNormalizedResource(Resource asked, Resource maximum) {
     Resource size = SchedulerUtils.getNormalizedResource(asked, DOMINANT, minimumAllocation, maximum, settings.increment());
     if (engine.enforcesOnlyMemory) {
-      size.setVirtualCores(asked.getVirtualCores());
+      size.setVirtualCores(Math.max(asked.getVirtualCores(), 1));
     }
     return size;
   }

@@ -70,7 +70,7 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
     super(id, app.getUser(), app.getQueue(), app.getQueue().getAbstractUsersManager(), context);
     this.app = app;
     tallies = scheduler.tallies;
-    reader = new RequestReader(context, id.getApplicationId(), scheduler.isCapacity);
+    reader = new RequestReader(context, id.getApplicationId(), scheduler.isCapacity, scheduler.engine.enforcesOnlyMemory);
     asks = new Asks(this, scheduler.engine);
     updates = new Updates(scheduler, this);
     setPriority(app.getPriority());

@@ -8,11 +8,13 @@ import java.util.TreeSet;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.api.records.ResourceSizing;
 import org.apache.hadoop.yarn.api.records.SchedulingRequest;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** Turns what an app sends into {@link Request}s, or refuses it. */
 final class RequestReader {
@@ -22,14 +24,16 @@ final class RequestReader {
   private final RMContext context;
   private final ApplicationId app;
   private final boolean hasLabels;
+  private final boolean enforcesOnlyMemory;
   private final Set<String> appTags;
   /** Those of each request that has none of its own, or null. */
   private final Terms ofApp;
 
-  RequestReader(RMContext context, ApplicationId app, boolean hasLabels) {
+  RequestReader(RMContext context, ApplicationId app, boolean hasLabels, boolean enforcesOnlyMemory) {
     this.context = context;
     this.app = app;
     this.hasLabels = hasLabels;
+    this.enforcesOnlyMemory = enforcesOnlyMemory;
     appTags = Objects.requireNonNullElse(context.getRMApps().get(app).getApplicationTags(), Set.of());
     ofApp = appTags.contains(GANG) ? new Terms(Set.of(), List.of(), null, GANG, null) : null;
   }
@@ -39,8 +43,18 @@ final class RequestReader {
       throw new YarnException("A request of an app with the tag " + GANG + " must relax locality");
     }
     return new Request(keyOf(request.getPriority(), request.getAllocationRequestId()), request.getResourceName(),
-        request.getNumContainers(), request.getRelaxLocality(), request.getCapability(),
+        request.getNumContainers(), request.getRelaxLocality(), withVcore(request.getCapability()),
         hasLabels ? request.getNodeLabelExpression() : null, ofApp);
+  }
+
+  /** As in YARN. The engine leaves vcores alone where only memory counts. */
+  private Resource withVcore(Resource asked) {
+    if (!enforcesOnlyMemory || asked == null || asked.getVirtualCores() > 0) {
+      return asked;
+    }
+    Resource size = Resources.clone(asked);
+    size.setVirtualCores(1);
+    return size;
   }
 
   Request read(SchedulingRequest request, String defaultLabel) throws YarnException {
@@ -64,7 +78,7 @@ final class RequestReader {
       throw new YarnException("Fair queues have no node partitions, so none can be asked for: " + label);
     }
     return new Request(keyOf(request.getPriority(), request.getAllocationRequestId()), ResourceRequest.ANY,
-        sizing.getNumAllocations(), true, sizing.getResources(), hasLabels ? label : null,
+        sizing.getNumAllocations(), true, withVcore(sizing.getResources()), hasLabels ? label : null,
         new Terms(tags, counted(tags), rule, gangOf(tags), request));
   }
 

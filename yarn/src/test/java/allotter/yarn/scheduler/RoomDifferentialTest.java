@@ -118,6 +118,14 @@ class RoomDifferentialTest {
     }
   }
 
+  @Scheduler.OnAll
+  void aContainerHasAVcoreThatItDidNotAskFor(Scheduler scheduler) throws Exception {
+    try (var cluster = new Cluster(folder, scheduler).writeTwoLeaves().start()) {
+      cluster.addNode(gb(2));
+      assertEquals(gb(1), cluster.run("a").ask(1, Resource.newInstance(1024, 0)).awaitHeld(1).held.get(0).getResource());
+    }
+  }
+
   @Scheduler.OnCapacity
   void theDefaultCalculatorDoesNotStartWithGpus(Scheduler scheduler) throws Exception {
     try (var cluster = new Cluster(folder, scheduler).writeTwoLeaves().set("yarn.resource-types=" + GPU)) {

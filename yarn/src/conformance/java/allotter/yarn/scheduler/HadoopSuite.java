@@ -44,7 +44,14 @@ final class HadoopSuite {
         .forEach(fields -> suite.knownCauses.put(fields[0], fields[1]));
     var pool = Executors.newFixedThreadPool(JVMS);
     Map<String, String> outcomes = new TreeMap<>();
-    var runs = classes(arguments[2]).stream().map(it -> pool.submit(() -> suite.judge(it))).toList();
+    List<String> classes = classes(arguments[2]);
+    if (!arguments[2].isEmpty()) {
+      // Each class has a JVM of its own, so the outcomes of the others still stand.
+      Files.readAllLines(Path.of(arguments[1])).stream().filter(line -> !line.startsWith("#")).map(line -> line.split("\t"))
+          .filter(fields -> classes.stream().noneMatch(it -> it.endsWith("." + fields[0].split("\\.")[0])))
+          .forEach(fields -> outcomes.put(fields[0], fields[1]));
+    }
+    var runs = classes.stream().map(it -> pool.submit(() -> suite.judge(it))).toList();
     for (Future<Map<String, String>> ofClass : runs) {
       outcomes.putAll(ofClass.get());
     }

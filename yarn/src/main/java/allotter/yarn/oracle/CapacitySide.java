@@ -34,6 +34,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Scheduli
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.PendingAsk;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerApp;
 import org.apache.hadoop.yarn.util.Clock;
+import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** The CapacityScheduler, with its preemption policy run on our clock. */
@@ -345,7 +346,8 @@ final class CapacitySide implements Side {
     Resource lack = Resources.subtract(nextSizeOf(taker), scheduler.getNode(victim.getNodeId()).getUnallocatedResource());
     int[] types = IntStream.range(0, lack.getResources().length).filter(type -> amount(lack, type) > 0).toArray();
     AbstractLeafQueue leaf = taker.getCSLeafQueue();
-    return Observation.gpusIn(whole(label)) > 0 && types.length > 0 && IntStream.of(types).allMatch(type ->
+    return scheduler.getResourceCalculator() instanceof DominantResourceCalculator && types.length > 0
+        && IntStream.of(types).allMatch(type ->
         amount(used(leaf, label), type) < amount(leaf.getEffectiveCapacity(label), type)
         && amount(used(giver, label), type) > amount(giver.getEffectiveCapacity(label), type));
   }

@@ -50,7 +50,7 @@ impl<'a> Measure<'a> {
     /// Without the fraction of a core, as in YARN, if the minimum container has none.
     pub(crate) fn in_whole_cores(&self, amounts: &Resources) -> Resources {
         let (step, cpu) = (self.min.milli_cpu(), amounts.milli_cpu());
-        let fraction = if step > 0 && step % 1000 == 0 { cpu % 1000 } else { 0 };
+        let fraction = if step > 0 && step.is_multiple_of(1000) { cpu % 1000 } else { 0 };
         amounts.clone().with(ResourceType::CPU, cpu - fraction)
     }
 

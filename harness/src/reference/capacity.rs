@@ -219,7 +219,8 @@ impl Partition<'_> {
     }
 
     fn in_whole_cores(&self, amounts: Vec<u64>) -> Vec<u64> {
-        let is_cut = |kind| kind == 1 && self.least(kind) > 0 && self.least(kind) % THOUSAND == 0;
+        let is_cut =
+            |kind| kind == 1 && self.least(kind) > 0 && self.least(kind).is_multiple_of(THOUSAND);
         self.amounts(|kind| amounts[kind] - if is_cut(kind) { amounts[kind] % THOUSAND } else { 0 })
     }
 

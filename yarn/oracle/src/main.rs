@@ -138,6 +138,7 @@ fn plant(
 
 fn show(seed: u64, scratch: &Path, yarn: &mut Yarn) -> anyhow::Result<()> {
     let trial = Trial::new(generate::scenario(seed), scratch, yarn)?;
+    anyhow::ensure!(!trial.yarn.is_empty(), "YARN refuses an app of seed {seed}");
     let outcome = trial.judge(trial.play_on_engine()?, yarn)?;
     output::print(trial.describe(&outcome))?;
     if outcome.verdict == Verdict::Untraced {

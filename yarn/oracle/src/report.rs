@@ -15,7 +15,7 @@ const LEAST_CONTAINERS_PER_ACTIVE_APP: f64 = 10.0;
 
 /// Why a scenario, as one side played it, proves too little.
 pub fn weakness(scenario: &Scenario, side: &[Observation]) -> Option<&'static str> {
-    let end = side.last().expect("a scenario has waves");
+    let Some(end) = side.last() else { return Some("an app is refused") };
     if scenario.demand() < LEAST_DEMAND {
         Some("demand is under twice the cluster")
     } else if side.iter().any(|wave| !wave.is_settled) {

@@ -69,7 +69,7 @@ final class Play {
     }
   }
 
-  /** The state at the end of each wave. */
+  /** The state at the end of each wave, or nothing if YARN refuses an app. */
   static List<Observation> of(Question question) throws IOException {
     var play = new Play(question);
     try {
@@ -78,6 +78,11 @@ final class Play {
         ends.add(play.play(wave));
       }
       return ends;
+    } catch (App.Refused refusal) {
+      if (!question.concessions.isEmpty()) {
+        throw refusal;
+      }
+      return List.of();
     } finally {
       play.side.close();
     }

@@ -31,6 +31,15 @@ public final class App {
   private static final Priority OF_MASTER = Priority.newInstance(0);
   private static final Priority OF_WORKERS = Priority.newInstance(1);
 
+  /** The scheduler did not take the app, as when its leaf has as many as it may. */
+  public static final class Refused extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    private Refused(String message) {
+      super(message);
+    }
+  }
+
   private final Rig rig;
   private final ApplicationAttemptId id;
   private final String label;
@@ -69,7 +78,7 @@ public final class App {
     rig.scheduler().handle(new AppAddedSchedulerEvent(appId, queue, user, false, null,
         capped, new ApplicationPlacementContext(queue)));
     if (!rig.scheduler().getSchedulerApplications().containsKey(appId)) {
-      throw new IllegalArgumentException("YARN refused an app of " + user + " in " + queue);
+      throw new Refused("YARN refused an app of " + user + " in " + queue);
     }
     rig.scheduler().handle(new AppAttemptAddedSchedulerEvent(id, false));
   }

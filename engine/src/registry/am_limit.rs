@@ -14,7 +14,8 @@ pub(crate) fn of_queue(
     let measure = Measure::new(&registry.config, &registry.cluster[partition]);
     let guarantee = registry.allotments(leaf)[partition].min.clone();
     // Not the larger by dominant share, which could be under the guarantee in another type.
-    let grown = (partition == Partition::DEFAULT).then(|| reach(registry, leaf, &measure));
+    let grown = (partition == Partition::DEFAULT)
+        .then(|| reach(registry, leaf, &leaf.state.usage(partition), &measure));
     let base = grown.filter(|grown| measure.fits(&guarantee, grown)).unwrap_or(guarantee);
     Some(measure.round_up(&measure.in_whole_cores(&base), fraction))
 }
@@ -22,11 +23,16 @@ pub(crate) fn of_queue(
 /// What the queue could grow to on the unlabelled nodes. As in YARN, its maximum or the room that its parent
 /// leaves counts whole, whichever is smaller, so GPUs that others hold need not keep its masters out.
 /// It never passes the maximum, or masters could fill that.
-fn reach(registry: &Registry, queue: &Queue, measure: &Measure<'_>) -> Resources {
+fn reach(
+    registry: &Registry,
+    queue: &Queue,
+    usage: &Resources,
+    measure: &Measure<'_>,
+) -> Resources {
     let cluster = &registry.cluster[Partition::DEFAULT];
     let Some(parent) = registry.queues.get(queue.parent) else { return cluster.clone() };
-    let [own, of_parent] = [queue, parent].map(|it| it.state.usage(Partition::DEFAULT));
-    let room = reach(registry, parent, measure).less(&of_parent.less(&own));
+    let of_parent = parent.state.usage(Partition::DEFAULT);
+    let room = reach(registry, parent, &of_parent, measure).less(&of_parent.less(usage));
     let mut max = cluster.clone();
     max.combine(&registry.allotments(queue)[Partition::DEFAULT].max, u64::min);
     let mut most = measure.smaller(max.clone(), room);

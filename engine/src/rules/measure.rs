@@ -56,7 +56,7 @@ impl<'a> Measure<'a> {
 
     /// By their shares of the partition, largest first.
     pub(crate) fn compare(&self, a: &Resources, b: &Resources) -> Ordering {
-        if self.types == 1 || self.total.is_zero() {
+        if self.sees_only_memory() || self.total.is_zero() {
             return a.memory_mb().cmp(&b.memory_mb());
         }
         let by_largest = self.level(a).cmp(&self.level(b));
@@ -75,7 +75,7 @@ impl<'a> Measure<'a> {
 
     /// Never less for amounts that `compare` as more.
     pub(crate) fn level(&self, amounts: &Resources) -> [u64; 2] {
-        if self.types == 1 || self.total.is_zero() {
+        if self.sees_only_memory() || self.total.is_zero() {
             return [amounts.memory_mb(), 0];
         }
         // Shares are not negative, so their bits order them.
@@ -131,7 +131,7 @@ impl<'a> Measure<'a> {
             to_whole(amounts.get(kind) as f64 * factor / step as f64).saturating_mul(step)
         });
         // The memory calculator's results carry one vcore, as YARN's do.
-        let has_token_core = self.types == 1 && !rounded.is_zero();
+        let has_token_core = self.sees_only_memory() && !rounded.is_zero();
         if has_token_core { rounded.with(ResourceType::CPU, 1000) } else { rounded }
     }
 }

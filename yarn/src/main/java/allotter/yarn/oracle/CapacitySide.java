@@ -206,7 +206,8 @@ final class CapacitySide implements Side {
         leaves().stream().anyMatch(giver -> isOwed(app, giver, 0, nextSizeOf(app))));
     boolean hasVictim = !concessions.contains(Concession.CAPACITY_VICTIMS) || activeApps().anyMatch(this::canSpareOne);
     if (hasTaker && hasVictim || activeApps().anyMatch(this::hasClaimOutsideGuarantees)) {
-      List<RMContainer> before = activeApps().flatMap(app -> app.getLiveContainers().stream()).toList();
+      List<RMContainer> before = !concessions.contains(Concession.RESERVATIONS) ? List.of()
+          : activeApps().flatMap(app -> app.getLiveContainers().stream()).toList();
       policy.editSchedule();
       rig.deliverPreemptions(victim -> (!concessions.contains(Concession.CAPACITY_VICTIMS) || canSpare(victim, hasTaker))
           && (!concessions.contains(Concession.NEEDLESS_KILLS) || activeApps().anyMatch(app -> gains(app, victim)))

@@ -4,7 +4,7 @@ package allotter.yarn.oracle;
 enum Concession {
   /** YARN chooses each app, and its container goes to the node that the engine chose for that app. */
   HEARTBEATS,
-  /** No node is reserved, on either side. */
+  /** No node is reserved, on either side, but one on which the CapacityScheduler has just killed. */
   RESERVATIONS,
   /** No ask waits for the nodes that it prefers, on either side. */
   LOCALITY_DELAYS,

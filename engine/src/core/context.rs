@@ -15,6 +15,7 @@ use crate::model::{
 };
 use crate::registry::{App, Kind, Queue, Record, Registry, Shares};
 use crate::rules::Allotment;
+use crate::rules::am_share;
 use crate::rules::fair_share::Family;
 use crate::rules::measure::Measure;
 use crate::shared::{Link, Shared, signal};
@@ -27,6 +28,8 @@ struct LocalQueue {
     record: Record<Queue>,
     parent: QueueIndex,
     allotment: Allotment,
+    /// A user's. The record has it too, but three cache misses away.
+    user_weight: f64,
     /// Whether a key depends on how much its apps want, and not only on whether they want any.
     needs_exact_demand: bool,
     /// Of a fair parent's children.
@@ -216,6 +219,10 @@ impl Context {
         &self.queues[queue].allotment
     }
 
+    pub(crate) fn user_weight(&self, user: QueueIndex) -> f64 {
+        self.queues[user].user_weight
+    }
+
     /// What all shards have counted for the queue.
     pub(crate) fn state_of(&self, queue: QueueIndex) -> &PartitionState {
         self.queue(queue).state.of(self.partitions.of_queue(queue))
@@ -258,9 +265,10 @@ impl Context {
         let mut least =
             above.family.least_share(&whole, self.registry.weight_of(own, partition), types);
         least.combine(&self.allotment(queue).max, u64::min);
-        // A share of 0 means something else to the limit on masters.
+        // No share at all means something else to the limit on masters.
+        let is_absent = |it| whole.get(it) | self.allotment(queue).min.get(it) == 0;
         ResourceType::first(types)
-            .all(|it| least.get(it) > 0 || whole.get(it) | self.allotment(queue).min.get(it) == 0)
+            .all(|it| am_share::has_share(&least, it) || is_absent(it))
             .then_some(least)
     }
 
@@ -345,9 +353,11 @@ impl Context {
         if let Some(above) = self.queues.get_mut(parent) {
             above.family.add(allotment.weight, &allotment.min);
         }
+        let user_weight = if record.kind == Kind::User { record.user_weight() } else { 1.0 };
+        let record = record.clone();
         self.queues.insert(
             queue,
-            LocalQueue { record: record.clone(), parent, allotment, needs_exact_demand, family },
+            LocalQueue { record, parent, allotment, user_weight, needs_exact_demand, family },
         );
 
         if is_new {

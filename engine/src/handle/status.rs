@@ -5,6 +5,7 @@ use crate::explain;
 use crate::explain::Reason;
 use crate::metrics::Census;
 use crate::model::{AppId, AppSpec, AskId, Error, MAX_APPS, Resources, Time};
+use crate::registry::capacities::terms_along;
 use crate::registry::{Admission, App, Registry, Shares};
 use crate::shared::headroom;
 
@@ -105,8 +106,9 @@ impl Handle {
                 .of(&registry, app.leaf)
                 .clone(),
         };
-        let lineage = registry.lineage(app.home).map(|it| (it, it.state.usage(app.partition)));
-        Ok(headroom::of_app(shared, &registry, app, app.partition, &bound, lineage))
+        let lineage = terms_along(&registry, app.home, app.partition);
+        let home = registry.queue(app.home);
+        Ok(headroom::of_app(shared, &registry, (app, home), app.partition, &bound, lineage))
     }
 
     /// What the app waits for: a limit on apps, or else whatever holds its master or the first

@@ -2,7 +2,7 @@
 
 use crate::config::{Limit, Portion, QueueConfig};
 use crate::model::{Partition, QueueSlot, ResourceType, Resources, floor};
-use crate::registry::{Allotment, Kind, Queue, ROOT_SLOT, Registry};
+use crate::registry::{Allotment, Kind, ROOT_SLOT, Registry};
 use crate::rules::measure::Measure;
 
 /// A guarantee in each type, before rounding, so that no error builds up down the tree.
@@ -172,24 +172,30 @@ pub(crate) fn current_limit(
     queue: QueueSlot,
     partition: Partition,
 ) -> Resources {
-    current_limit_along(
-        registry,
-        partition,
-        registry.lineage(queue).map(|it| (it, it.state.usage(partition))),
-    )
+    current_limit_along(registry, partition, terms_along(registry, queue, partition))
+}
+
+/// The terms and the published usage of the queue, and of each above it.
+pub(crate) fn terms_along(
+    registry: &Registry,
+    queue: QueueSlot,
+    partition: Partition,
+) -> impl Iterator<Item = (&Allotment, Resources)> {
+    let lineage = registry.lineage(queue);
+    lineage.map(move |it| (&registry.allotments(it)[partition], it.state.usage(partition)))
 }
 
 /// As `current_limit`, for the first of these queues, which go up to the root. Each comes with its usage.
 pub(crate) fn current_limit_along<'a>(
     registry: &Registry,
     partition: Partition,
-    lineage: impl Iterator<Item = (&'a Queue, Resources)>,
+    lineage: impl Iterator<Item = (&'a Allotment, Resources)>,
 ) -> Resources {
     let (cluster, mut own) = (&registry.cluster[partition], None);
     let mut limit = cluster.clone();
-    for (queue, used) in lineage {
+    for (allotment, used) in lineage {
         let mut most = cluster.clone();
-        most.combine(&registry.allotments(queue)[partition].max, u64::min);
+        most.combine(&allotment.max, u64::min);
         limit.combine(&most.less(&used.less(own.get_or_insert_with(|| used.clone()))), u64::min);
     }
     Measure::new(&registry.config, cluster).round_down(&limit, 1.0)

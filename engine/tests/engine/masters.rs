@@ -161,3 +161,26 @@ fn a_limit_that_rises_before_the_news_arrives_still_wakes_the_master_that_it_ref
     cluster.pass(0);
     assert_eq!(cluster.held([large, small]), [1, 1]);
 }
+
+#[test]
+fn a_share_of_under_half_a_core_lets_a_master_of_two_start() {
+    let config = drf([queue("small").weight(1.0), queue("large").weight(300.0)]);
+    let mut cluster = Cluster::with_nodes(config, 1, Resources::new(10_240_000, 100));
+    cluster.launch("large", 1, gb(1));
+    let spec = in_queue("small").master(Resources::new(1024, 2));
+    let app = cluster.submit(&spec, Time::ZERO).unwrap();
+    assert_eq!(cluster.held_in_the_end([app]), [1]);
+}
+
+#[test]
+fn the_limit_on_masters_counts_the_share_to_the_nearest_core() {
+    // Half of 2.4 cores rounds up to one, and half of 2.6 to two.
+    for (weight, masters) in [(24.0, 1), (26.0, 2)] {
+        let config = drf([queue("a").weight(weight), queue("b").weight(1000.0 - weight)]);
+        let mut cluster = Cluster::with_nodes(config, 1, Resources::new(10_240_000, 100));
+        cluster.launch("b", 1, gb(1));
+        let spec = in_queue("a").master(Resources::new(1024, 1));
+        let apps = [(); 3].map(|()| cluster.submit(&spec, Time::ZERO).unwrap());
+        assert_eq!(cluster.held_in_the_end(apps).iter().sum::<usize>(), masters);
+    }
+}

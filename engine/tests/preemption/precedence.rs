@@ -124,3 +124,20 @@ fn a_leafs_own_short_tasks_do_not_put_off_its_kills() {
         assert_eq!((cluster.held([short, long]), cluster.kills()), ([4, 4], 2));
     }
 }
+
+#[test]
+fn a_leaf_that_was_owed_cpu_does_not_take_all_the_memory_that_comes_free() {
+    let eager = Preemption::new().most_per_round(1.0).natural_termination(1.0);
+    let config = by_dominant_share([elastic("a", 50.0), elastic("b", 50.0)]).preemption(eager);
+    let size = |gb: u64, cores| Resources::new(1024 * gb, cores);
+    let mut cluster = Cluster::with_nodes(config, 1, size(100, 100));
+    let of_cpu = cluster.launch("a", 1000, size(1, 2));
+    let of_memory = cluster.launch("b", 1000, size(2, 1));
+    let before = cluster.held_in_the_end([of_cpu, of_memory]);
+    let kills = cluster.kills();
+
+    cluster.release_oldest_of(of_cpu, 30);
+    let after = cluster.held_in_the_end([of_cpu, of_memory]);
+    assert_eq!(cluster.kills(), kills, "from {before:?} to {after:?}");
+    assert!(after[0].abs_diff(after[1]) <= 1, "from {before:?} to {after:?}");
+}

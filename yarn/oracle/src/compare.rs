@@ -124,7 +124,8 @@ impl Pair<'_> {
             "share" | "guarantee" | "max" => Some(rounding),
             "am_limit" if self.scenario.scheduler == Scheduler::Fair => {
                 // With no share in the type, the engine's limit rests on more than what is free.
-                let has_share = self.both(path, &format!("share {unit}"))[1] != Some(0);
+                let has_share =
+                    self.both(path, &format!("share {unit}")).iter().all(|&it| it >= Some(whole));
                 (has_share && self.holds_the_same("root")).then_some(rounding)
             }
             // Once there are apps, YARN's figure is as old as the leaf's last activation.

@@ -17,10 +17,19 @@ use crate::trace::Concession;
 
 const LONGEST_WAVE: Duration = Duration::from_secs(36_000);
 
-/// A grant or a kill. The app and the node are positions in the order of arrival.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum StepKind {
+    Grant,
+    Kill,
+    /// The container ends by itself, as its wave begins.
+    End,
+}
+
+/// What happens to one container. The app and the node are positions in the order of arrival.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Step {
-    pub is_kill: bool,
+    pub kind: StepKind,
     pub is_master: bool,
     pub app: usize,
     pub node: usize,
@@ -127,6 +136,7 @@ impl Host<'_> {
         for app in self.apps.iter().filter(|app| !app.has_finished) {
             let workers: Vec<_> = app.containers.iter().filter(|it| !it.is_master()).collect();
             for worker in &workers[..workers.len() * wave.ending / 100] {
+                self.steps.push(self.step(**worker, StepKind::End));
                 self.shard.release(worker.id())?;
                 self.handle.add(app.ask, 1, self.now)?;
             }
@@ -185,12 +195,12 @@ impl Host<'_> {
     fn note(&mut self, event: &Event) -> anyhow::Result<()> {
         match *event {
             Event::Granted(container) => {
-                let step = self.step(container, false);
+                let step = self.step(container, StepKind::Grant);
                 self.apps[step.app].containers.push(container);
                 self.steps.push(step);
             }
             Event::Released(container, reason) => {
-                let step = self.step(container, true);
+                let step = self.step(container, StepKind::Kill);
                 self.apps[step.app].containers.retain(|it| it.id() != container.id());
                 if reason == ReleaseReason::Preempted {
                     self.kills += 1;
@@ -208,18 +218,18 @@ impl Host<'_> {
         Ok(())
     }
 
-    fn step(&self, container: Container, is_kill: bool) -> Step {
+    fn step(&self, container: Container, kind: StepKind) -> Step {
         let app = self.apps.iter().position(|app| app.id == container.app());
         let node = self.nodes.iter().position(|&node| node == container.node());
         let (app, node) = app.zip(node).expect("the host made its app and its node");
-        Step { is_kill, is_master: container.is_master(), app, node, pass: self.passes }
+        Step { kind, is_master: container.is_master(), app, node, pass: self.passes }
     }
 
     fn observe(&self, is_settled: bool) -> Observation {
         let nodes: Vec<_> = self.scenario.nodes().collect();
         let holding = |(app, spec): (&Submitted, &App)| {
             let is_astray = |container: &&Container| {
-                let Step { node, is_master, .. } = self.step(**container, false);
+                let Step { node, is_master, .. } = self.step(**container, StepKind::Grant);
                 nodes[node].label != spec.label
                     || spec.is_strict && !is_master && !spec.hosts.contains(&node)
             };

@@ -68,7 +68,7 @@ impl Arguments {
         let mut played = Vec::new();
         for trial in self.draw(&scratch, &mut yarn, &mut report)? {
             let outcome = trial.judge(trial.play_on_engine()?, &mut yarn)?;
-            report.add(&trial, &outcome);
+            report.add(&trial, &outcome, trial.is_repeatable(&mut yarn)?);
             played.push((trial, outcome));
         }
         for fault in &FAULTS {
@@ -117,7 +117,7 @@ fn plant(
     let mut planted = Planted { fault: fault.name, ..Planted::default() };
     // Where the sound engine differs from YARN, a fault could bring it nearer.
     for (trial, sound) in played.iter().filter(|(_, sound)| sound.verdict == Verdict::Agrees) {
-        if planted.changed == most {
+        if planted.changed() == most {
             break;
         }
         let Some(faulty) = trial.play_on_faulty_engine(fault)? else { continue };
@@ -126,7 +126,6 @@ fn plant(
         // One that stays within the tolerance of YARN's own figures is no fault that could be told.
         let from_yarn = compare(&trial.scenario, &trial.yarn, after);
         if !effect.differences.is_empty() && !from_yarn.differences.is_empty() {
-            planted.changed += 1;
             match trial.judge(faulty, yarn)?.verdict {
                 Verdict::Untraced => planted.caught += 1,
                 excuse => planted.missed.push((trial.scenario.seed, excuse)),

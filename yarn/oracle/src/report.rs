@@ -38,6 +38,8 @@ pub struct Entry {
     pub containers_per_active_app: [f64; 2],
     pub kills: [u32; 2],
     pub verdict: Verdict,
+    /// Whether YARN agrees with itself when its nodes heartbeat in another order.
+    pub is_repeatable: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
     /// Whether the engine's kills ended. No concession excuses it if they did not.
@@ -48,13 +50,17 @@ pub struct Entry {
 #[derive(Debug, Default, Serialize)]
 pub struct Planted {
     pub fault: &'static str,
-    /// The scenarios in which it changed what the engine did.
-    pub changed: usize,
-    /// Those of them that then neither agreed nor were traced.
+    /// The scenarios in which it changed what the engine did, and that were then untraced.
     pub caught: usize,
     /// Each seed in which it was not, with the verdict.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missed: Vec<(u64, Verdict)>,
+}
+
+impl Planted {
+    pub fn changed(&self) -> usize {
+        self.caught + self.missed.len()
+    }
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -78,10 +84,10 @@ pub struct Report {
 
 impl Report {
     pub fn new(first_seed: u64) -> Self {
-        Self { version: 2, first_seed, ..Self::default() }
+        Self { version: 3, first_seed, ..Self::default() }
     }
 
-    pub fn add(&mut self, trial: &Trial, outcome: &Outcome) {
+    pub fn add(&mut self, trial: &Trial, outcome: &Outcome, is_repeatable: bool) {
         let (scenario, Outcome { engine, comparison, verdict }) = (&trial.scenario, outcome);
         let engine = &engine.as_configured;
         match verdict {
@@ -108,6 +114,7 @@ impl Report {
             containers_per_active_app: ends.map(|end| tenths(end.containers_per_active_app())),
             kills: ends.map(|end| end.kills),
             verdict: verdict.clone(),
+            is_repeatable,
             differences: comparison.differences.clone(),
             is_settled: engine.observations.iter().all(|wave| wave.is_settled),
         });
@@ -135,7 +142,7 @@ impl Report {
             failures
                 .push(format!("{agree} of {all} agree, which is under {least_agreement_percent}%"));
         }
-        let missed = self.planted.iter().filter(|it| it.caught < it.changed);
+        let missed = self.planted.iter().filter(|it| !it.missed.is_empty());
         failures.extend(
             missed
                 .map(|it| format!("a planted fault was missed: {}, in {:?}", it.fault, it.missed)),
@@ -168,7 +175,13 @@ impl Report {
         let mut rows = Table::new("Traced to the row", ["scenarios"]);
         self.rows.iter().for_each(|(row, count)| rows.row(row, [count]));
         let mut faults = Table::new("Planted fault", ["changed", "caught"]);
-        self.planted.iter().for_each(|it| faults.row(it.fault, [it.changed, it.caught]));
-        format!("{kinds}\n\n{rows}\n\n{faults}")
+        self.planted.iter().for_each(|it| faults.row(it.fault, [it.changed(), it.caught]));
+        let mut control = Table::new("With heartbeats in turn", ["scenarios", "engine agrees"]);
+        for (name, is_repeatable) in [("YARN agrees with itself", true), ("it does not", false)] {
+            let these = self.scenarios.iter().filter(|it| it.is_repeatable == is_repeatable);
+            let agreeing = these.clone().filter(|it| it.verdict == Verdict::Agrees);
+            control.row(name, [these.count(), agreeing.count()]);
+        }
+        format!("{kinds}\n\n{control}\n\n{rows}\n\n{faults}")
     }
 }

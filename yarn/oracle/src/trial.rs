@@ -15,7 +15,7 @@ use crate::observation::Observation;
 use crate::report::weakness;
 use crate::scenario::{App, Node, Scenario};
 use crate::trace::{self, Concession};
-use crate::yarn::Yarn;
+use crate::yarn::{Manner, Yarn};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +46,7 @@ impl Trial {
     pub fn new(scenario: Scenario, scratch: &Path, yarn: &mut Yarn) -> anyhow::Result<Self> {
         let folder = scratch.join(scenario.seed.to_string());
         scenario.write_files(&folder)?;
-        let yarn = yarn.play((&scenario, &folder), &Default::default(), &[]);
+        let yarn = yarn.play((&scenario, &folder), &Manner::default());
         let yarn = yarn.with_context(|| format!("YARN failed on {}", folder.display()))?;
         Ok(Self { scenario, yarn, folder })
     }
@@ -58,9 +58,20 @@ impl Trial {
         if found.is_some() || !self.scenario.preempts {
             return Ok(found);
         }
-        let sparing = [Concession::NeedlessKills, Concession::ZeroWeights].into();
-        let again = yarn.play((&self.scenario, &self.folder), &sparing, &[])?;
+        let concessions = [Concession::NeedlessKills, Concession::ZeroWeights].into();
+        let again = self.replay(yarn, &Manner { concessions, ..Manner::default() })?;
         Ok(again.iter().all(|wave| wave.kills == 0).then_some("every kill is needless"))
+    }
+
+    /// Whether YARN agrees with itself when only the order of heartbeats changes.
+    pub fn is_repeatable(&self, yarn: &mut Yarn) -> anyhow::Result<bool> {
+        let again = self.replay(yarn, &Manner { takes_turns: true, ..Manner::default() })?;
+        Ok(!again.is_empty() && compare(&self.scenario, &self.yarn, &again).differences.is_empty())
+    }
+
+    fn replay(&self, yarn: &mut Yarn, manner: &Manner) -> anyhow::Result<Vec<Observation>> {
+        let again = yarn.play((&self.scenario, &self.folder), manner);
+        again.with_context(|| format!("YARN failed on {}", self.folder.display()))
     }
 
     pub fn play_on_engine(&self) -> anyhow::Result<Runs> {
@@ -143,8 +154,8 @@ impl Trial {
         yarn: &mut Yarn,
     ) -> anyhow::Result<Vec<Difference>> {
         let engine = engine.conceding(&self.scenario, concessions)?;
-        let again = yarn.play((&self.scenario, &self.folder), concessions, &engine.steps);
-        let again = again.with_context(|| format!("YARN failed on {}", self.folder.display()))?;
+        let (concessions, steps) = (concessions.clone(), &engine.steps);
+        let again = self.replay(yarn, &Manner { concessions, steps, takes_turns: false })?;
         Ok(compare(&self.scenario, &again, &engine.observations).differences)
     }
 }

@@ -15,7 +15,17 @@ use crate::scenario::{Feature, Scenario};
 use crate::trace::Concession;
 
 /// Of the questions, as the Java side knows it.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
+
+/// How YARN plays. By default it is as it ships, and the emptiest node heartbeats first.
+#[derive(Default)]
+pub struct Manner<'a> {
+    pub concessions: BTreeSet<Concession>,
+    /// The engine's, by wave.
+    pub steps: &'a [Vec<Step>],
+    /// Whether the nodes heartbeat one after another, as in a real cluster.
+    pub takes_turns: bool,
+}
 
 pub struct Yarn {
     script: PathBuf,
@@ -38,17 +48,17 @@ impl Yarn {
         })
     }
 
-    /// `folder` has the scenario's files, and `steps` are the engine's.
+    /// `folder` has the scenario's files.
     pub fn play(
         &mut self,
         (scenario, folder): (&Scenario, &Path),
-        concessions: &BTreeSet<Concession>,
-        steps: &[Vec<Step>],
+        Manner { concessions, steps, takes_turns }: &Manner,
     ) -> anyhow::Result<Vec<Observation>> {
         let Scenario { scheduler, features, apps, waves, .. } = scenario;
         let question = json!({
             "version": VERSION, "folder": folder, "scheduler": scheduler, "apps": apps,
             "features": features, "waves": waves, "concessions": concessions, "steps": steps,
+            "takes_turns": takes_turns,
         });
         let question = question.to_string();
         let mut hasher = DefaultHasher::new();

@@ -143,7 +143,14 @@ impl Core {
             0 => self.order.usage_of_queue(queue).clone(),
             _ => cx.queue(queue).state.usage(partition),
         };
-        let lineage = cx.lineage(home).map(|it| (cx.queue(it), usage(it)));
-        Ok(headroom::of_app(cx.shared(), registry, app, partition, bound, lineage))
+        let lineage = cx.lineage(home).map(|it| (cx.allotment(it), usage(it)));
+        Ok(headroom::of_app(
+            cx.shared(),
+            registry,
+            (app, cx.queue(home)),
+            partition,
+            bound,
+            lineage,
+        ))
     }
 }

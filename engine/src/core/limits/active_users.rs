@@ -55,7 +55,7 @@ fn part_of(Inputs { cx, order, requests, .. }: Inputs<'_>, user: QueueIndex) -> 
         }
         let unpublished = usage.less(order.usage_of_queue(user));
         Part {
-            weight: cx.queue(user).user_weight(),
+            weight: cx.user_weight(user),
             dominant: cx.measure(user).dominant(&usage),
             usage,
             unpublished,

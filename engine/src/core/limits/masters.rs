@@ -4,7 +4,8 @@ use super::{Context, Inputs, LimitIndex, Limits, LocalAsk};
 use crate::accounting::AppState;
 use crate::collections::Table;
 use crate::core::indices::Reindex;
-use crate::model::{AppIndex, QueueIndex, Resources};
+use crate::model::{AppIndex, QueueIndex, ResourceType, Resources};
+use crate::rules::am_share;
 use crate::sync::Arc;
 
 #[derive(Default)]
@@ -67,7 +68,9 @@ impl Limits {
         // Another shard may have taken the room under a quick bound, which is not the limit.
         self.all[index].max = limit_of(inputs, index.queue());
         self.masters.has_refused = true;
-        let follows_free_space = cx.fair_share_of(index.queue()).amounts().count() < cx.types();
+        let share = cx.fair_share_of(index.queue());
+        let follows_free_space =
+            !ResourceType::first(cx.types()).all(|it| am_share::has_share(share, it));
         if follows_free_space && !std::mem::replace(&mut self.all[index].awaits_free_space, true) {
             self.masters.awaiting_free_space.push(index);
         }

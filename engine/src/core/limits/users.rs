@@ -61,7 +61,7 @@ impl Limits {
             return self.all[Bound::User.of(user)].max.clone();
         }
         self.user_limit_in(inputs, cx.parent_of(user), [more, &Resources::ZERO])
-            .of(cx.queue(user).user_weight(), &cx.measure(user))
+            .of(cx.user_weight(user), &cx.measure(user))
     }
 
     /// What an active user who would hold `used` must lose to be within their limit, which falls as they do.
@@ -83,7 +83,7 @@ impl Limits {
                         cx.parent_of(user),
                         [&Resources::ZERO, &gone.plus(&excess)],
                     )
-                    .of(cx.queue(user).user_weight(), &measure),
+                    .of(cx.user_weight(user), &measure),
                 false => limit.max.clone(),
             };
             let left = used.less(&excess);
@@ -115,7 +115,7 @@ impl Limits {
         let (leaf, measure) = (cx.parent_of(user), cx.measure(user));
         let (settings, allotment) = (&cx.queue(leaf).settings, cx.allotment(leaf));
         let (fixed, weight) =
-            (UserLimit::if_fixed(settings, allotment, &measure), cx.queue(user).user_weight());
+            (UserLimit::if_fixed(settings, allotment, &measure), cx.user_weight(user));
         self.users.are_followed |= fixed.is_none();
         let binding =
             fixed.or_else(|| UserLimit::if_only_capped(settings, allotment, weight, &measure));
@@ -155,7 +155,7 @@ impl Limits {
     /// Whatever lowers a user's usage also unblocks them, so the level is never too high.
     fn file_blocked(&mut self, cx: &Context, user: QueueIndex) {
         let level = cx.measure(user).level(&self.all[Bound::User.of(user)].counted(cx));
-        let entry = (cx.queue(user).user_weight().to_bits(), level, user);
+        let entry = (cx.user_weight(user).to_bits(), level, user);
         self.users.blocked_in.at(cx.parent_of(user)).insert(entry);
         self.users.entries.insert(user, entry);
     }

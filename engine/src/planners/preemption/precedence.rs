@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use super::entitlement::Basis;
 use super::fair;
 use crate::core::{Action, AppShares, AskIndex, AskState, Class, Core};
-use crate::model::{AppId, AppIndex, Partition, QueueIndex, Resources, TypeSet};
+use crate::model::{AppId, AppIndex, Partition, QueueIndex, ResourceType, Resources, TypeSet};
 
 /// A type stops being short once no more than this part of it is in use.
 const PLENTIFUL: f64 = 0.8;
@@ -105,7 +105,7 @@ impl Precedence {
 
     fn line_up(&mut self, core: &Core, at: usize) {
         let (leaf, types) = self.leaves[at];
-        if owed_classes(core, leaf, types) != 0 {
+        if owed_classes(core, leaf, types) != 0 && !is_outweighed(core, leaf, types) {
             let (usage, min) = (core.order().usage_of_queue(leaf), &core.cx().allotment(leaf).min);
             let parts = min.amounts().filter(|it| types.contains(it.0));
             let served =
@@ -182,6 +182,27 @@ fn is_still_short(core: &Core, partition: Partition, types: TypeSet) -> bool {
     total.amounts().any(|(kind, total)| {
         types.contains(kind) && used.get(kind) as f64 > total as f64 * PLENTIFUL
     })
+}
+
+/// Whether a capacity leaf's want of memory or CPU has stopped being what the cluster is shortest of.
+/// Served first all the same, it would take more of the other type than it can keep.
+fn is_outweighed(core: &Core, leaf: QueueIndex, types: TypeSet) -> bool {
+    let cx = core.cx();
+    if !cx.config().is_capacity() {
+        return false;
+    }
+    let partition = cx.partitions().of_queue(leaf);
+    let (used, total) =
+        (core.order().usage_of_queue(partition.root()), cx.shared().size_of(partition));
+    if total.amounts().any(|(kind, _)| kind.is_custom() && types.contains(kind)) {
+        return false;
+    }
+    let part = |kind| used.get(kind) as f64 / total.get(kind).max(1) as f64;
+    let fullest = |is_owed| {
+        let kinds = ResourceType::first(2).filter(|&it| types.contains(it) == is_owed);
+        kinds.map(part).fold(0.0, f64::max)
+    };
+    fullest(true) <= PLENTIFUL || fullest(true) < fullest(false)
 }
 
 /// The size classes that the leaf waits for, that some node may have room for, and that it is owed.

@@ -1,5 +1,7 @@
 //! A pass, and the events that Java must act on.
 
+use std::hint::black_box;
+
 use allotter::{Command, Container, Event, ReleaseReason};
 
 use super::Host;
@@ -31,6 +33,7 @@ impl Host {
         loop {
             let has_work = self.shard.pass(now).has_work();
             events.extend(self.shard.events());
+            self.prefetch_requests(&events);
             let mut has_acted = false;
             events.drain(..).for_each(|event| has_acted |= self.tell(event, output));
             if !has_work && !has_acted {
@@ -41,6 +44,22 @@ impl Host {
             output.byte(Kind::Complaint as u8).text(&complaint);
         }
         output.byte(Kind::End as u8);
+    }
+
+    /// In a large cluster none of the granted requests is cached. In loops this short, the misses overlap.
+    fn prefetch_requests(&mut self, events: &[Event]) {
+        let granted = events.iter().filter_map(|event| match event {
+            Event::Granted(it) if !it.is_master() => Some(self.apps.key_of(it.app())),
+            _ => None,
+        });
+        let apps: Vec<_> = granted.collect();
+        for &app in &apps {
+            black_box(self.apps.get(app).requests.len());
+        }
+        for &app in &apps {
+            let first = self.apps.get(app).requests.first_key_value();
+            black_box(first.map(|(&key, it)| (key, it.count, it.places.is_empty())));
+        }
     }
 
     /// Tells whether it gave the engine more to do.

@@ -5,13 +5,13 @@ import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Queue;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
@@ -58,6 +58,7 @@ final class Driver {
     for (int app = 0; app < apps.size(); app++) {
       topUp(app, 0);
     }
+    rig.takeGrantees();
     return Rounds.time(rig, nodes.size(), warmUp, seconds, node -> {
       for (int i = 0; i < FINISH_PER_STEP && !running.get(node).isEmpty(); i++) {
         nodes.get(node).finish(running.get(node).remove());
@@ -89,6 +90,7 @@ final class Driver {
       }
       apps.forEach(app -> granted.addAll(app.collect()));
       rates.add(granted.size() / Rounds.secondsSince(start));
+      rig.takeGrantees();
 
       granted.forEach(container -> nodes.get(Node.indexOf(container)).finish(container.getId()));
       granted.stream().map(Node::indexOf).distinct().forEach(node -> nodes.get(node).heartbeat());
@@ -100,13 +102,9 @@ final class Driver {
   private int refill(int node) {
     nodes.get(node).heartbeat();
     int granted = 0;
-    List<RMContainer> fresh = nodes.get(node).state().getCopiedListOfRunningContainers();
-    fresh.removeIf(held -> held.getState() != RMContainerState.ALLOCATED);
-    for (RMContainer held : fresh) {
-      if (held.getState() == RMContainerState.ALLOCATED) {
-        int app = App.indexOf(held);
-        granted += topUp(app, asksByTask ? fresh.stream().filter(it -> App.indexOf(it) == app).count() : 0);
-      }
+    List<Integer> grantees = rig.takeGrantees();
+    for (int app : new LinkedHashSet<>(grantees)) {
+      granted += topUp(app, asksByTask ? Collections.frequency(grantees, app) : 0);
     }
     return granted;
   }

@@ -6,13 +6,12 @@ import allotter.yarn.rig.Rig;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 
 /** Plays apps of a master and three workers. In each step the two oldest that have all four are replaced. */
 final class ShortApps {
@@ -67,10 +66,8 @@ final class ShortApps {
   private int heartbeat(int node) {
     nodes.get(node).heartbeat();
     int granted = 0;
-    for (RMContainer held : nodes.get(node).state().getCopiedListOfRunningContainers()) {
-      if (held.getState() == RMContainerState.ALLOCATED) {
-        granted += collect(App.indexOf(held));
-      }
+    for (int app : new LinkedHashSet<>(rig.takeGrantees())) {
+      granted += collect(app);
     }
     return granted;
   }

@@ -71,7 +71,7 @@ final class CapacityHeartbeat {
       List<FiCaSchedulerApp> apps = List.copyOf(leaf.getApplications());
       apps.forEach(this::endWaits);
       if (concessions.contains(Concession.USERS_BY_PARTITION)) {
-        countOnlyUsersOf(wanted, leaf, apps);
+        undo.push(countOnlyUsersOf(wanted, leaf));
       }
       if (concessions.contains(Concession.SOLE_USERS) && wanted.equals(label) && hasSoleLightUser(leaf)) {
         // What is left is the even split, which is more than the user holds.
@@ -112,14 +112,13 @@ final class CapacityHeartbeat {
     }
   }
 
-  private void countOnlyUsersOf(String wanted, AbstractLeafQueue leaf, List<FiCaSchedulerApp> apps) {
+  /** Gives what undoes it. */
+  static Runnable countOnlyUsersOf(String wanted, AbstractLeafQueue leaf) {
     UsersManager users = leaf.getUsersManager();
-    for (FiCaSchedulerApp app : apps) {
-      if (!labelOf(app).equals(wanted) && !Resources.isNone(nextSizeOf(app))) {
-        users.deactivateApplication(app.getUser(), app.getApplicationId());
-        undo.push(() -> users.activateApplication(app.getUser(), app.getApplicationId()));
-      }
-    }
+    List<FiCaSchedulerApp> others = leaf.getApplications().stream()
+        .filter(app -> !labelOf(app).equals(wanted) && !Resources.isNone(nextSizeOf(app))).toList();
+    others.forEach(app -> users.deactivateApplication(app.getUser(), app.getApplicationId()));
+    return () -> others.forEach(app -> users.activateApplication(app.getUser(), app.getApplicationId()));
   }
 
   private void setUserLimit(AbstractLeafQueue leaf, float percent) {

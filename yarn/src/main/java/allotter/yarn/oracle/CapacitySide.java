@@ -14,12 +14,12 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.IntraQueueCandidatesSelector;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceLimits;
@@ -280,7 +280,14 @@ final class CapacitySide implements Side {
   private boolean canSpare(RMContainer victim, boolean isAnyLeafOwed) {
     FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
     return holder == null || isAnyLeafOwed && keepsGuarantee(holder.getCSLeafQueue(), victim)
-        || activeApps().anyMatch(taker -> mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim));
+        || activeApps().anyMatch(taker -> mayReclaim(taker, holder, victim)) || isChosenWithinLeaf(victim);
+  }
+
+  private boolean isChosenWithinLeaf(RMContainer victim) {
+    return ((Map<?, ?>) Fakes.read(policy, "pcsMap")).entrySet().stream()
+        .filter(chosen -> chosen.getKey() instanceof IntraQueueCandidatesSelector)
+        .anyMatch(chosen -> ((Map<?, ?>) chosen.getValue()).get(victim.getApplicationAttemptId()) instanceof Set<?> all
+            && all.contains(victim));
   }
 
   private boolean keepsGuarantee(AbstractLeafQueue leaf, RMContainer victim) {
@@ -297,15 +304,15 @@ final class CapacitySide implements Side {
     lack.setVirtualCores(lack.getVirtualCores() + moreVcores);
     return !Resources.isNone(nextSizeOf(app))
         && (!scheduler.getResourceCalculator().isAnyMajorResourceZeroOrNegative(lack) || parentLags(leaf, giver, label, moved))
-        && (isSoleUser(app) || compare(label, leaf.getUser(app.getUser()).getUsed(label), userLimitOf(app, label)) <= 0);
+        && isWithinUserLimit(app, label);
   }
 
-  /** Whether it is alone on its label, where YARN's limit also counts the users of other labels. */
-  private boolean isSoleUser(FiCaSchedulerApp app) {
-    Map<Boolean, List<FiCaSchedulerApp>> byLabel = app.getCSLeafQueue().getApplications().stream()
-        .collect(Collectors.partitioningBy(other -> labelOf(other).equals(labelOf(app))));
-    return concessions.contains(Concession.USERS_BY_PARTITION) && !byLabel.get(false).isEmpty()
-        && byLabel.get(true).stream().allMatch(other -> other.getUser().equals(app.getUser()));
+  private boolean isWithinUserLimit(FiCaSchedulerApp app, String label) {
+    AbstractLeafQueue leaf = app.getCSLeafQueue();
+    Runnable undo = concessions.contains(Concession.USERS_BY_PARTITION) ? CapacityHeartbeat.countOnlyUsersOf(label, leaf) : () -> {};
+    boolean isWithin = compare(label, leaf.getUser(app.getUser()).getUsed(label), userLimitOf(app, label)) <= 0;
+    undo.run();
+    return isWithin;
   }
 
   /**

@@ -130,12 +130,16 @@ final class FairSide implements Side {
   public void heartbeat(Node node) {
     liftToFloors();
     if (concessions.contains(Concession.FREED_ROOM)) {
-      // With no vcores kept for it, an app stops once it has the memory that was freed for it.
+      // With nothing else kept for it, an app stops once it has the memory that was freed for it.
       var kept = (Map<?, ?>) Fakes.read(node.state(), "resourcesPreemptedForApp");
-      kept.values().forEach(room -> ((Resource) room).setVirtualCores(0));
-      ((Resource) Fakes.read(node.state(), "totalResourcesPreempted")).setVirtualCores(0);
+      kept.values().forEach(room -> keepOnlyMemory((Resource) room));
+      keepOnlyMemory((Resource) Fakes.read(node.state(), "totalResourcesPreempted"));
     }
     node.heartbeat();
+  }
+
+  private static void keepOnlyMemory(Resource room) {
+    IntStream.range(1, room.getResources().length).forEach(type -> room.setResourceValue(type, 0));
   }
 
   private void liftToFloors() {

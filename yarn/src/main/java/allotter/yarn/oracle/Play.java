@@ -12,7 +12,9 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -98,26 +100,33 @@ final class Play {
       side.reload(Path.of(question.folder, "reloaded").toAbsolutePath());
     }
     side.change(() -> wave.joining.forEach(host -> nodes.add(join(host))), null);
-    apps.stream().filter(app -> app.state() != null).forEach(app -> endOldest(app, wave.ending));
+    boolean followsKills = concedes(Concession.FAIR_VICTIMS) || concedes(Concession.CAPACITY_VICTIMS);
+    List<Question.Step> steps = followsKills || concedes(Concession.HEARTBEATS)
+        ? question.steps.get(question.waves.indexOf(wave)) : List.of();
+    Map<Boolean, List<Question.Step>> byEnding = steps.stream()
+        .collect(Collectors.partitioningBy(step -> step.kind == Question.Step.Kind.END));
+    apps.stream().filter(app -> app.state() != null).forEach(app -> endOldest(app, wave.ending, byEnding.get(true)));
     wave.finishing.stream().map(apps::get).filter(app -> app.state() != null).forEach(this::finish);
     for (int i = 0; i < wave.arriving; i++) {
       submit(question.apps.get(apps.size()));
     }
     renewAsks();
-    boolean followsKills = concedes(Concession.FAIR_VICTIMS) || concedes(Concession.CAPACITY_VICTIMS);
-    if (followsKills || concedes(Concession.HEARTBEATS)) {
-      follow(question.steps.get(question.waves.indexOf(wave)), followsKills);
-    }
+    follow(byEnding.get(false), followsKills);
     grantAll();
     boolean isSettled = preemptUntilQuiet();
     side.update();
     return new Observation(side.figures(), holdings(), kills, isSettled);
   }
 
-  private void endOldest(App app, int percent) {
-    List<RMContainer> workers = app.state().getLiveContainers().stream().filter(it -> !it.isAMContainer())
+  /** Those on the nodes where the engine's have {@code ended} go first. */
+  private void endOldest(App app, int percent, List<Question.Step> ended) {
+    List<RMContainer> byAge = app.state().getLiveContainers().stream().filter(it -> !it.isAMContainer())
         .sorted(Comparator.comparing(RMContainer::getContainerId)).toList();
-    for (RMContainer worker : workers.subList(0, workers.size() * percent / 100)) {
+    Set<RMContainer> workers = new LinkedHashSet<>();
+    ended.stream().filter(step -> apps.get(step.app) == app).forEach(step -> byAge.stream()
+        .filter(it -> Node.indexOf(it.getContainer()) == step.node && !workers.contains(it)).findFirst().ifPresent(workers::add));
+    workers.addAll(byAge);
+    for (RMContainer worker : List.copyOf(workers).subList(0, workers.size() * percent / 100)) {
       var status = ContainerStatus.newInstance(worker.getContainerId(), ContainerState.COMPLETE, "", 0);
       rig.scheduler().completedContainer(worker, status, RMContainerEventType.FINISHED);
     }
@@ -202,7 +211,8 @@ final class Play {
     // One that finds nothing may still drop a reservation, or end a wait for a preferred or unlabelled node.
     int enough = question.features.contains("LOCALITY") || question.features.contains("LENDING") ? 5 : 2;
     for (int idleRounds = 0; idleRounds < enough; ) {
-      boolean hasGranted = nodes.stream().sorted(byRoom.reversed()).anyMatch(node -> grants(node, side::heartbeat));
+      boolean hasGranted = question.takesTurns ? nodes.stream().filter(node -> grants(node, side::heartbeat)).count() > 0
+          : nodes.stream().sorted(byRoom.reversed()).anyMatch(node -> grants(node, side::heartbeat));
       idleRounds = hasGranted ? 0 : idleRounds + 1;
     }
   }
@@ -216,9 +226,9 @@ final class Play {
         endPass();
       }
       SchedulerApplicationAttempt app = apps.get(left.element().app).state();
-      if (left.element().isKill && !followsKills) {
+      if (left.element().isKill() && !followsKills) {
         break;
-      } else if (left.element().isKill) {
+      } else if (left.element().isKill()) {
         isWithinPass = true;
         followKills(left);
       } else if (concedes(Concession.OWED_ROOM) && app != null && side.isOwedRoom(app)) {
@@ -246,11 +256,11 @@ final class Play {
   private void followKills(Deque<Question.Step> left) {
     List<Question.Step> victims = new ArrayList<>();
     int pass = left.element().pass;
-    while (!left.isEmpty() && left.element().isKill && left.element().pass == pass) {
+    while (!left.isEmpty() && left.element().isKill() && left.element().pass == pass) {
       victims.add(left.remove());
     }
     Set<Integer> hit = victims.stream().map(step -> step.node).collect(Collectors.toSet());
-    List<Question.Step> grants = left.stream().takeWhile(step -> !step.isKill && hit.contains(step.node))
+    List<Question.Step> grants = left.stream().takeWhile(step -> !step.isKill() && hit.contains(step.node))
         .filter(step -> apps.get(step.app).state() != null).toList();
     side.update();
     Set<Integer> takers = new HashSet<>();
@@ -279,10 +289,10 @@ final class Play {
   /** YARN chooses the app, and the container goes where the engine put that app's next one. It uses up a step. */
   private void grantOnEnginesNode(Deque<Question.Step> left) {
     int before = left.size();
-    grants(nodes.get(left.element().node), node -> {
+    grants(widestBeside(nodes.get(left.element().node)), node -> {
       side.heartbeat(node);
       for (RMContainer granted : node.uncollected()) {
-        left.stream().takeWhile(step -> !step.isKill).filter(step -> step.app == App.indexOf(granted)).findFirst()
+        left.stream().takeWhile(step -> !step.isKill()).filter(step -> step.app == App.indexOf(granted)).findFirst()
             .ifPresent(step -> {
               left.remove(step);
               node.handOver(granted, nodes.get(step.node));
@@ -292,6 +302,35 @@ final class Play {
     if (left.size() == before) {
       left.remove();
     }
+  }
+
+  /** The engine chooses among the apps that fit anywhere, so YARN is shown the node of that label that the most fit. */
+  private Node widestBeside(Node own) {
+    Node widest = own;
+    Set<App> most = appsFitting(own);
+    for (Node other : nodes) {
+      Set<App> fitting = appsFitting(other);
+      if (other.state().getPartition().equals(own.state().getPartition()) && fitting.size() > most.size()
+          && fitting.containsAll(most)) {
+        widest = other;
+        most = fitting;
+      }
+    }
+    return widest;
+  }
+
+  private Set<App> appsFitting(Node node) {
+    Set<App> fitting = new HashSet<>();
+    for (int index = 0; index < apps.size(); index++) {
+      App app = apps.get(index);
+      Question.Job job = question.apps.get(index);
+      boolean isBarred = app.hasStarted() && job.isStrict && !job.hosts.contains(nodes.indexOf(node));
+      if (!isBarred && app.state() != null && !app.state().getSchedulerKeys().isEmpty() && rig.scheduler().getResourceCalculator()
+          .fitsIn((app.hasStarted() ? job.worker : job.master).toResource(), node.state().getUnallocatedResource())) {
+        fitting.add(app);
+      }
+    }
+    return fitting;
   }
 
   /** Whether the scheduler granted anything when it was shown the node. */

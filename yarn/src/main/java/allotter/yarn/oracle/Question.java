@@ -7,7 +7,7 @@ import org.apache.hadoop.yarn.api.records.ResourceInformation;
 
 /** A scenario to play. The Rust side's {@code scenario.rs} says what the fields mean. */
 final class Question {
-  static final int VERSION = 3;
+  static final int VERSION = 4;
   static final String LABEL = "x";
 
   int version;
@@ -19,6 +19,7 @@ final class Question {
   Set<Concession> concessions;
   /** What the engine did in each wave, for the concessions that follow it. */
   List<List<Step>> steps;
+  boolean takesTurns;
 
   static final class Size {
     long memoryMb;
@@ -61,10 +62,16 @@ final class Question {
   }
 
   static final class Step {
-    boolean isKill;
+    enum Kind { GRANT, KILL, END }
+
+    Kind kind;
     boolean isMaster;
     int app;
     int node;
     int pass;
+
+    boolean isKill() {
+      return kind == Kind.KILL;
+    }
   }
 }

@@ -1,6 +1,8 @@
 package allotter.yarn.rig;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Queue;
 import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configurable;
@@ -9,6 +11,8 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptEventType;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
@@ -26,6 +30,7 @@ public final class Rig implements AutoCloseable {
   private final AbstractYarnScheduler<?, ?> scheduler;
   private final RMContextImpl context;
   private final Queue<ContainerPreemptEvent> preemptions = new ArrayDeque<>();
+  private List<Integer> grantees = new ArrayList<>();
   private int nodes;
   private int apps;
 
@@ -36,6 +41,8 @@ public final class Rig implements AutoCloseable {
     context = Surroundings.of(conf, event -> {
       if (event instanceof ContainerPreemptEvent preemption) {
         preemptions.add(preemption);
+      } else if (event.getType() == RMAppAttemptEventType.CONTAINER_ALLOCATED) {
+        grantees.add(((RMAppAttemptEvent) event).getApplicationAttemptId().getApplicationId().getId() - 1);
       }
     });
     if (scheduler instanceof Configurable configurable) {
@@ -83,6 +90,13 @@ public final class Rig implements AutoCloseable {
   /** With a label for all its containers. */
   public App addApp(String queue, String user, int priority, Resource master, String label) {
     return new App(this, apps++, queue, user, priority, master, label);
+  }
+
+  /** The position of the app of each grant since the last call. */
+  public List<Integer> takeGrantees() {
+    List<Integer> taken = grantees;
+    grantees = new ArrayList<>();
+    return taken;
   }
 
   /** Hands the scheduler what a preemption policy has sent it, as the event thread would. */

@@ -89,6 +89,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   final Tallies tallies = new Tallies();
   volatile Engine engine;
   volatile Queues queues;
+  Prefetch prefetch;
   Labels labels;
   Nodes nodes;
   Apps apps;
@@ -96,7 +97,6 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   volatile QueueAccess access;
   private final Admission admission = new Admission(this);
   private Reloads reloads;
-  private Prefetch prefetch;
   private ResourceCalculator calculator;
   private boolean isGranting;
   private boolean discountsUnheard;

@@ -33,6 +33,11 @@ final class Answers {
     return choices[bytes.get()];
   }
 
+  /** Takes the next tag only if it is this one, and tells whether it was. */
+  boolean skip(Enum<?> tag) {
+    return bytes.get(bytes.position()) == tag.ordinal() && bytes.get() == tag.ordinal();
+  }
+
   boolean flag() {
     return bytes.get() != 0;
   }

@@ -116,6 +116,11 @@ final class Asks {
     }
   }
 
+  /** Null if it is closed. */
+  Ask get(Ask.Key key) {
+    return byKey.get(key);
+  }
+
   /** Counts a grant to a key or, given null, of the master. */
   Ask granted(Ask.Key key) {
     Ask ask = key == null ? master : byKey.get(key);

@@ -1,5 +1,6 @@
 package allotter.yarn.scheduler;
 
+import java.util.List;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
@@ -16,14 +17,19 @@ final class Containers implements Engine.News {
   }
 
   @Override
-  public void worker(long node, long container, long app, Ask.Key ask, NodeType wanted, NodeType got) {
-    HostedAttempt attempt = scheduler.apps.get(app).getCurrentAppAttempt();
-    attempt.grant(scheduler.nodes.get(node), container, attempt.asks.granted(ask), wanted, got);
+  public void workers(List<Engine.Worker> granted) {
+    scheduler.prefetch.beforeGrants(granted);
+    granted.forEach(this::grant);
+  }
+
+  private void grant(Engine.Worker it) {
+    HostedAttempt attempt = scheduler.apps.get(it.app()).getCurrentAppAttempt();
+    attempt.grant(scheduler.nodes.get(it.node()), it.container(), attempt.asks.granted(it.ask()), it.wanted(), it.got());
   }
 
   @Override
   public void master(long node, long container, long app) {
-    worker(node, container, app, null, NodeType.OFF_SWITCH, NodeType.OFF_SWITCH);
+    grant(new Engine.Worker(node, container, app, null, NodeType.OFF_SWITCH, NodeType.OFF_SWITCH));
     scheduler.apps.get(app).getCurrentAppAttempt().explain("Its master has been granted, and is being launched.");
   }
 

@@ -26,6 +26,7 @@ final class Engine implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
   private static final NewsKind[] KINDS = NewsKind.values();
   private static final NodeType[] LOCALITIES = NodeType.values();
+  private static final int WORKERS_AT_ONCE = 32;
 
   /** As {@code CALLS} in {@code host/mod.rs}. */
   private enum Call {
@@ -41,7 +42,7 @@ final class Engine implements AutoCloseable {
 
   /** What a pass has decided. Nodes and apps are named by their keys, and containers by the engine's ids. */
   interface News {
-    void worker(long node, long container, long app, Ask.Key ask, NodeType wanted, NodeType got);
+    void workers(List<Worker> granted);
 
     void master(long node, long container, long app);
 
@@ -59,6 +60,8 @@ final class Engine implements AutoCloseable {
 
     void promoted(long node, long container, long app, long ticket);
   }
+
+  record Worker(long node, long container, long app, Ask.Key ask, NodeType wanted, NodeType got) {}
 
   /** Where an app stands. An unmanaged one has no master. */
   record Standing(String queue, int priority, Resource master) {
@@ -302,8 +305,7 @@ final class Engine implements AutoCloseable {
     while (true) {
       switch (in.tag(KINDS)) {
         case COMPLAINT -> LOG.warn(in.text());
-        case WORKER -> news.worker(in.number(), in.number(), in.number(), new Ask.Key(in.integer(), in.number()),
-            in.tag(LOCALITIES), in.tag(LOCALITIES));
+        case WORKER -> news.workers(readWorkers(in));
         case MASTER -> news.master(in.number(), in.number(), in.number());
         case ADOPTED -> news.adopted(in.number(), in.number(), in.integer());
         case WARNED -> news.warned(in.number(), in.number(), true);
@@ -318,6 +320,16 @@ final class Engine implements AutoCloseable {
         }
       }
     }
+  }
+
+  /** This one and those right after it, but no more than stay in the processor's cache together. */
+  private static List<Worker> readWorkers(Answers in) {
+    List<Worker> workers = new ArrayList<>();
+    do {
+      workers.add(new Worker(in.number(), in.number(), in.number(), new Ask.Key(in.integer(), in.number()), in.tag(LOCALITIES),
+          in.tag(LOCALITIES)));
+    } while (workers.size() < WORKERS_AT_ONCE && in.skip(NewsKind.WORKER));
+    return workers;
   }
 
   private void write(Settings settings) {

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationResourceUsageReport;
 import org.apache.hadoop.yarn.api.records.Container;
@@ -48,6 +49,8 @@ import org.slf4j.LoggerFactory;
 final class HostedAttempt extends SchedulerApplicationAttempt {
   private static final Logger AUDIT = LoggerFactory.getLogger(RMAuditLogger.class);
   private static final PrivateField IS_PENDING = new PrivateField(AppSchedulingInfo.class, "pending");
+  private static final PrivateField NEXT_ID = new PrivateField(AppSchedulingInfo.class, "containerIdCounter");
+  private static final PrivateField FIRST_GRANT = new PrivateField(SchedulerApplicationAttempt.class, "firstContainerAllocatedTime");
 
   final HostedApp app;
   final RequestReader reader;
@@ -157,6 +160,12 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
   long touch() {
     return writeLock.getHoldCount() + newlyAllocatedContainers.size() + warned.size() + gathering.size() + changed.size()
         + (asks.awaitsMaster() ? 1 : 0) + attemptResourceUsage.getClass().hashCode() + Objects.hashCode(lastTally);
+  }
+
+  /** As {@link #touch}. */
+  long touchForGrant() {
+    return ((AtomicLong) NEXT_ID.get(appSchedulingInfo)).get() + ((AtomicLong) FIRST_GRANT.get(this)).get() + liveContainers.size()
+        + attemptResourceUsage.getUsed().getMemorySize() + queue.getQueueName().length();
   }
 
   boolean hasUnheard(RMContainer container) {

@@ -19,8 +19,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmnode.UpdatedContainerInfo
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
 
 /**
- * Reads the records of a heartbeat's finished containers before YARN goes through them. In a large cluster none is
- * cached. Read step by step for all the containers, their cache misses overlap.
+ * Reads the records that several ends or grants of containers are about to need. In a large cluster none is cached.
+ * Read step by step for all the containers, their cache misses overlap.
  */
 final class Prefetch implements InvocationHandler {
   private static final PrivateField LOCK = new PrivateField(RMContainerImpl.class, "writeLock");
@@ -100,6 +100,33 @@ final class Prefetch implements InvocationHandler {
     }
     for (Walk it : walks) {
       sum += it.record.getCurrentAppAttempt().getRMAppAttemptMetrics().getNumNonAMContainersPreempted();
+    }
+  }
+
+  void beforeGrants(List<Engine.Worker> granted) {
+    var attempts = new HostedAttempt[granted.size()];
+    var asks = new Ask[attempts.length];
+    var records = new RMApp[attempts.length];
+    for (int i = 0; i < attempts.length; i++) {
+      attempts[i] = scheduler.apps.get(granted.get(i).app()).getCurrentAppAttempt();
+    }
+    for (HostedAttempt it : attempts) {
+      sum += it.touch() + it.getAppSchedulingInfo().getClass().hashCode();
+    }
+    for (int i = 0; i < attempts.length; i++) {
+      asks[i] = attempts[i].asks.get(granted.get(i).ask());
+    }
+    for (Ask it : asks) {
+      sum += it.key.getPriority().getPriority() + it.size.getMemorySize();
+    }
+    for (int i = 0; i < attempts.length; i++) {
+      records[i] = context.getRMApps().get(attempts[i].getApplicationId());
+    }
+    for (HostedAttempt it : attempts) {
+      sum += it.touchForGrant();
+    }
+    for (RMApp it : records) {
+      sum += it == null ? 0 : it.getCurrentAppAttempt().getRMAppAttemptMetrics().getLocalityStatistics()[0][0];
     }
   }
 

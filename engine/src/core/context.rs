@@ -18,6 +18,7 @@ use crate::rules::Allotment;
 use crate::rules::am_share;
 use crate::rules::fair_share::Family;
 use crate::rules::measure::Measure;
+use crate::rules::user_limit::UserTerms;
 use crate::shared::{Link, Shared, signal};
 use crate::sync::Arc;
 
@@ -28,8 +29,9 @@ struct LocalQueue {
     record: Record<Queue>,
     parent: QueueIndex,
     allotment: Allotment,
-    /// A user's. The record has it too, but three cache misses away.
+    /// A user's, and a capacity leaf's. The record has them too, but several cache misses away.
     user_weight: f64,
+    user_terms: UserTerms,
     /// Whether a key depends on how much its apps want, and not only on whether they want any.
     needs_exact_demand: bool,
     /// Of a fair parent's children.
@@ -223,6 +225,15 @@ impl Context {
         self.queues[user].user_weight
     }
 
+    pub(crate) fn user_terms(&self, leaf: QueueIndex) -> UserTerms {
+        self.queues[leaf].user_terms
+    }
+
+    #[inline]
+    pub(super) fn prefetch_queue(&self, queue: QueueIndex) {
+        self.queues.prefetch(queue);
+    }
+
     /// What all shards have counted for the queue.
     pub(crate) fn state_of(&self, queue: QueueIndex) -> &PartitionState {
         self.queue(queue).state.of(self.partitions.of_queue(queue))
@@ -354,10 +365,18 @@ impl Context {
             above.family.add(allotment.weight, &allotment.min);
         }
         let user_weight = if record.kind == Kind::User { record.user_weight() } else { 1.0 };
-        let record = record.clone();
+        let (user_terms, record) = (UserTerms::of(&record.settings), record.clone());
         self.queues.insert(
             queue,
-            LocalQueue { record, parent, allotment, user_weight, needs_exact_demand, family },
+            LocalQueue {
+                record,
+                parent,
+                allotment,
+                user_weight,
+                user_terms,
+                needs_exact_demand,
+                family,
+            },
         );
 
         if is_new {

@@ -157,6 +157,9 @@ impl Usage {
     /// Writes what the metrics read of the queues.
     pub(super) fn report(&mut self, cx: &Context, order: &Order) {
         self.publish(cx, order);
+        for queue in self.changed_queues.iter().filter_map(|queue| self.queues.get(queue)) {
+            prefetch_to_write(Arc::as_ptr(&queue.report));
+        }
         for queue in self.changed_queues.drain().filter_map(|queue| self.queues.get(queue)) {
             queue.report.write(&queue.here);
         }
@@ -178,12 +181,14 @@ impl Usage {
         // Neighbours often share a queue, and then share the walk up the tree.
         let (mut home, mut before, mut after) =
             (QueueIndex::NONE, Resources::ZERO, Resources::ZERO);
+        // A host that passes after each heartbeat seldom has more than these.
+        for app in changed.iter().copied().map(AppIndex).take(LOOK_AHEAD) {
+            self.prefetch_publication(order, app);
+            self.queues.prefetch(cx.home_of(app));
+        }
         for at in 0..changed.len() {
-            if let Some(later) = changed.get(at + LOOK_AHEAD).copied().map(AppIndex) {
-                order.prefetch_app(later);
-                self.apps.prefetch(later);
-                // The other shards have read the line since, so a write must take it from them.
-                self.tallies.get(later).inspect(|it| prefetch_to_write(Arc::as_ptr(it)));
+            if let Some(&later) = changed.get(at + LOOK_AHEAD) {
+                self.prefetch_publication(order, AppIndex(later));
             }
             let app = AppIndex(changed[at]);
             let here = order.usage_of_app(app).less(&self.apps[app].elsewhere);
@@ -209,6 +214,14 @@ impl Usage {
         self.at_last_publication = self.changes;
         changed.clear();
         self.scratch = changed;
+    }
+
+    #[inline]
+    fn prefetch_publication(&self, order: &Order, app: AppIndex) {
+        order.prefetch_app(app);
+        self.apps.prefetch(app);
+        // The other shards have read the line since, so a write must take it from them.
+        self.tallies.get(app).inspect(|it| prefetch_to_write(Arc::as_ptr(it)));
     }
 
     /// Replaces a part of what this shard holds beneath `queue`, which may be `NONE`, and above.

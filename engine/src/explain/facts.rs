@@ -8,7 +8,7 @@ use crate::metrics::Census;
 use crate::model::{NameKey, Partition, QueueSlot, ResourceType, Resources};
 use crate::registry::{Queue, Registry, Shares};
 use crate::rules::measure::Measure;
-use crate::rules::user_limit::{ActiveUsers, UserLimit};
+use crate::rules::user_limit::{ActiveUsers, UserLimit, UserTerms};
 use crate::shared::Shared;
 
 /// An ask's partition, size and GPU models.
@@ -62,12 +62,13 @@ impl<'a> Facts<'a> {
         let (registry, weight) = (self.registry, user.user_weight());
         let leaf = registry.queue(user.parent);
         let measure = Measure::new(&registry.config, &registry.cluster[partition]);
-        let (settings, allotment) = (&leaf.settings, &registry.allotments(leaf)[partition]);
-        if let Some(fixed) = UserLimit::if_fixed(settings, allotment, &measure) {
+        let (terms, allotment) =
+            (UserTerms::of(&leaf.settings), &registry.allotments(leaf)[partition]);
+        if let Some(fixed) = UserLimit::if_fixed(terms, allotment, &measure) {
             return Some(fixed.of(weight, &measure));
         }
         let (usage, nobody) = (leaf.state.usage(partition).plus(more), ActiveUsers::default());
-        let least = UserLimit::new(settings, allotment, &usage, &nobody, &measure);
+        let least = UserLimit::new(terms, allotment, &usage, &nobody, &measure);
         if measure.compare(&used.plus(measure.min), &least.of(weight, &measure)).is_le() {
             return None;
         }

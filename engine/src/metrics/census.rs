@@ -6,7 +6,7 @@ use crate::collections::Dense;
 use crate::model::{AppIndex, Partition, Partitions, QueueIndex, QueueSlot, Resources, Time};
 use crate::registry::{Admission, Queue, Registry};
 use crate::rules::measure::Measure;
-use crate::rules::user_limit::{ActiveUsers, UserLimit};
+use crate::rules::user_limit::{ActiveUsers, UserLimit, UserTerms};
 use crate::shared::{AskKind, Shared};
 
 #[derive(Clone, Default)]
@@ -126,7 +126,7 @@ impl<'a> Census<'a> {
             }
         }
         UserLimit::new(
-            &leaf.settings,
+            UserTerms::of(&leaf.settings),
             &self.registry.allotments(leaf)[partition],
             &leaf.state.usage(partition).plus(more),
             &active,

@@ -6,6 +6,20 @@ use super::weights::Weights;
 use crate::config::QueueConfig;
 use crate::model::{ResourceType, Resources};
 
+/// What a leaf's settings say of its users.
+#[derive(Clone, Copy)]
+pub(crate) struct UserTerms {
+    min_fraction: f64,
+    factor: Option<f64>,
+}
+
+impl UserTerms {
+    pub(crate) fn of(leaf: &QueueConfig) -> Self {
+        let settings = &leaf.capacity;
+        Self { min_fraction: settings.min_user_fraction(), factor: settings.user_limit_factor() }
+    }
+}
+
 /// The users who have asks outstanding in a leaf.
 #[derive(Clone, Default)]
 pub(crate) struct ActiveUsers {
@@ -57,9 +71,9 @@ fn guarantee(allotment: &Allotment, measure: &Measure<'_>) -> Resources {
 }
 
 /// The most that the limit can be.
-fn cap(leaf: &QueueConfig, allotment: &Allotment, measure: &Measure<'_>) -> Resources {
+fn cap(terms: UserTerms, allotment: &Allotment, measure: &Measure<'_>) -> Resources {
     let has_guarantee = measure.compare(&allotment.min, &Resources::ZERO).is_gt();
-    match leaf.capacity.user_limit_factor().filter(|_| has_guarantee) {
+    match terms.factor.filter(|_| has_guarantee) {
         Some(factor) => {
             measure.in_whole_cores(&measure.times(&guarantee(allotment, measure), factor))
         }
@@ -72,13 +86,12 @@ pub(crate) struct UserLimit(Resources);
 
 impl UserLimit {
     pub(crate) fn new(
-        leaf: &QueueConfig,
+        terms: UserTerms,
         allotment: &Allotment,
         usage: &Resources,
         active: &ActiveUsers,
         measure: &Measure<'_>,
     ) -> Self {
-        let settings = &leaf.capacity;
         let guarantee = guarantee(allotment, measure);
         let usage = &active.consumed(usage, measure);
         let is_under = measure.compare(usage, &guarantee).is_lt();
@@ -86,39 +99,38 @@ impl UserLimit {
 
         let weight = Some(active.weights.sum()).filter(|&it| it > 0.0).unwrap_or(1.0);
         let even_split = measure.times_up(&active.usage.plus(measure.min), 1.0 / weight);
-        let mut least = measure.times_up(&capacity, settings.min_user_fraction());
+        let mut least = measure.times_up(&capacity, terms.min_fraction);
         // A GPU that was rounded up can make it the larger of the two, and then be lost to a user's weight.
         if !least.is_built_in() && measure.compare(&least, &even_split).is_gt() {
             least.combine(&even_split, u64::max);
         }
-        let most = cap(leaf, allotment, measure);
+        let most = cap(terms, allotment, measure);
         Self(measure.round_up(&measure.smaller(measure.larger(even_split, least), most), 1.0))
     }
 
     /// The limit, if it is the same whatever anybody holds or wants. So it is by default.
     pub(crate) fn if_fixed(
-        leaf: &QueueConfig,
+        terms: UserTerms,
         allotment: &Allotment,
         measure: &Measure<'_>,
     ) -> Option<Self> {
-        let settings = &leaf.capacity;
-        let is_fixed = settings.min_user_fraction() == 1.0
-            && settings.user_limit_factor().is_some_and(|it| it <= 1.0)
+        let is_fixed = terms.min_fraction == 1.0
+            && terms.factor.is_some_and(|it| it <= 1.0)
             && measure.compare(&allotment.min, &Resources::ZERO).is_gt();
         let nobody = ActiveUsers::default();
-        is_fixed.then(|| Self::new(leaf, allotment, &Resources::ZERO, &nobody, measure))
+        is_fixed.then(|| Self::new(terms, allotment, &Resources::ZERO, &nobody, measure))
     }
 
     /// All of the limit that can hold a user of this weight, if that does not move. With no split
     /// among users, the part that moves is never below what the leaf holds.
     pub(crate) fn if_only_capped(
-        leaf: &QueueConfig,
+        terms: UserTerms,
         allotment: &Allotment,
         weight: f64,
         measure: &Measure<'_>,
     ) -> Option<Self> {
-        (leaf.capacity.min_user_fraction() == 1.0 && weight >= 1.0)
-            .then(|| Self(measure.round_up(&cap(leaf, allotment, measure), 1.0)))
+        (terms.min_fraction == 1.0 && weight >= 1.0)
+            .then(|| Self(measure.round_up(&cap(terms, allotment, measure), 1.0)))
     }
 
     /// A user is served until they hold more than this.

@@ -21,7 +21,7 @@ use super::indices::LimitIndex;
 use super::nodes::Nodes;
 use super::order::Order;
 use super::requests::{LocalAsk, Requests};
-use crate::collections::{Dense, Marks, Table};
+use crate::collections::{Dense, Marks, Table, prefetch_to_write};
 use crate::core::indices::Reindex;
 use crate::model::{QueueIndex, Resources};
 use crate::shared::{Holding, Totals, signal};
@@ -124,6 +124,14 @@ impl Limits {
     pub(super) fn prefetch(&self, home: QueueIndex) {
         if self.first[home] != LimitIndex::NONE {
             self.all.prefetch(self.first[home]);
+        }
+    }
+
+    /// The step after `prefetch`.
+    #[inline]
+    pub(super) fn prefetch_quota(&self, home: QueueIndex) {
+        if let Some(limit) = self.all.get(self.first[home]) {
+            prefetch_to_write(&raw const *limit.holding.quota);
         }
     }
 

@@ -106,19 +106,19 @@ impl Limits {
         sums.active.grow(more);
         sums.active.shrink(less);
         let usage = inputs.order.usage_of_queue(leaf).plus(&sums.unpublished).plus(more).less(less);
-        let (settings, measure) = (&cx.queue(leaf).settings, cx.measure(leaf));
-        UserLimit::new(settings, cx.allotment(leaf), &usage, &sums.active, &measure)
+        let (terms, measure) = (cx.user_terms(leaf), cx.measure(leaf));
+        UserLimit::new(terms, cx.allotment(leaf), &usage, &sums.active, &measure)
     }
 
     /// For a user who is new, or whose terms are. Their limit must not be awaited.
     pub(super) fn set_user(&mut self, cx: &Context, user: QueueIndex) {
         let (leaf, measure) = (cx.parent_of(user), cx.measure(user));
-        let (settings, allotment) = (&cx.queue(leaf).settings, cx.allotment(leaf));
+        let (terms, allotment) = (cx.user_terms(leaf), cx.allotment(leaf));
         let (fixed, weight) =
-            (UserLimit::if_fixed(settings, allotment, &measure), cx.user_weight(user));
+            (UserLimit::if_fixed(terms, allotment, &measure), cx.user_weight(user));
         self.users.are_followed |= fixed.is_none();
         let binding =
-            fixed.or_else(|| UserLimit::if_only_capped(settings, allotment, weight, &measure));
+            fixed.or_else(|| UserLimit::if_only_capped(terms, allotment, weight, &measure));
         let limit = &mut self.all[Bound::User.of(user)];
         limit.moves = binding.is_none();
         if let Some(binding) = binding {

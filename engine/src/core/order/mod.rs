@@ -99,6 +99,21 @@ impl Order {
         leaf
     }
 
+    #[inline]
+    pub(super) fn home_of(&self, app: AppIndex) -> QueueIndex {
+        self.links[app].parent
+    }
+
+    /// The step after `prefetch_leaf_of`, where that gave a user.
+    #[inline]
+    pub(super) fn prefetch_above(&self, user: QueueIndex) {
+        let leaf = self.standings.queues[user].parent;
+        self.standings.queues.prefetch(leaf);
+        self.standings.terms.prefetch(leaf);
+        self.standings.children.prefetch(leaf);
+        self.rankings.prefetch(leaf);
+    }
+
     /// The size classes that any app waits for and its queues have room for.
     #[inline]
     pub(crate) fn waiting(&self, partition: Partition) -> u64 {

@@ -47,6 +47,9 @@ impl Core {
         for id in &batch {
             self.prefetch_release(id.slot());
         }
+        if self.cx.config().is_capacity() {
+            self.prefetch_users(&batch);
+        }
         if self.requests.has_closed_asks() {
             self.prefetch_turnover(&batch);
         }
@@ -70,6 +73,17 @@ impl Core {
         self.order.prefetch_app(app);
         self.containers.prefetch_removal(container);
         self.limits.prefetch(self.order.prefetch_leaf_of(app));
+    }
+
+    /// A capacity leaf is one step further from its apps, and each of its users has a limit.
+    #[inline(never)]
+    fn prefetch_users(&self, batch: &[ContainerId]) {
+        for ask in batch.iter().map(|id| self.containers.ask_of(id.slot())) {
+            let user = self.order.home_of(self.requests.app_of(ask));
+            self.cx.prefetch_queue(user);
+            self.limits.prefetch_quota(user);
+            self.order.prefetch_above(user);
+        }
     }
 
     /// Where each task has an ask, a release removes one, and its app's next is likely to be served.

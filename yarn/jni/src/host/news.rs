@@ -49,7 +49,10 @@ impl Host {
     /// In a large cluster none of the granted requests is cached. In loops this short, the misses overlap.
     fn prefetch_requests(&mut self, events: &[Event]) {
         let granted = events.iter().filter_map(|event| match event {
-            Event::Granted(it) if !it.is_master() => Some(self.apps.key_of(it.app())),
+            Event::Granted(it) if !it.is_master() => {
+                black_box(it.ask().map(|ask| self.asker.purpose_of(ask)));
+                Some(self.apps.key_of(it.app()))
+            }
             _ => None,
         });
         let apps: Vec<_> = granted.collect();

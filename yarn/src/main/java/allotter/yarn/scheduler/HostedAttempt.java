@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationResourceUsageReport;
 import org.apache.hadoop.yarn.api.records.Container;
@@ -38,6 +39,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AppSchedulingInfo
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.NodeType;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Queue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceUsage;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
@@ -50,6 +52,7 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
   private static final Logger AUDIT = LoggerFactory.getLogger(RMAuditLogger.class);
   private static final PrivateField IS_PENDING = new PrivateField(AppSchedulingInfo.class, "pending");
   private static final PrivateField NEXT_ID = new PrivateField(AppSchedulingInfo.class, "containerIdCounter");
+  private static final PrivateField USAGE_LOCK = new PrivateField(ResourceUsage.class, "writeLock");
   private static final PrivateField FIRST_GRANT = new PrivateField(SchedulerApplicationAttempt.class, "firstContainerAllocatedTime");
 
   final HostedApp app;
@@ -165,7 +168,14 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
   /** As {@link #touch}. */
   long touchForGrant() {
     return ((AtomicLong) NEXT_ID.get(appSchedulingInfo)).get() + ((AtomicLong) FIRST_GRANT.get(this)).get() + liveContainers.size()
-        + attemptResourceUsage.getUsed().getMemorySize() + queue.getQueueName().length();
+        + queue.getQueueName().length();
+  }
+
+  /** As {@link #touch}. */
+  long touchUsage() {
+    Resource used = attemptResourceUsage.getUsed();
+    return used.getMemorySize() + used.getVirtualCores()
+        + ((ReentrantReadWriteLock.WriteLock) USAGE_LOCK.get(attemptResourceUsage)).getHoldCount();
   }
 
   boolean hasUnheard(RMContainer container) {

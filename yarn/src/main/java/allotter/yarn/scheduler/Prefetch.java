@@ -6,12 +6,16 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.ResourceInformation;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
@@ -26,6 +30,7 @@ final class Prefetch implements InvocationHandler {
   private static final PrivateField LOCK = new PrivateField(RMContainerImpl.class, "writeLock");
   private static final PrivateField READ_LOCK = new PrivateField(RMContainerImpl.class, "readLock");
   private static final PrivateField STATE = new PrivateField(RMContainerImpl.class, "stateMachine");
+  private static final PrivateField SECONDS = new PrivateField(RMAppAttemptMetrics.class, "resourceUsageMap");
 
   private final AllotterScheduler scheduler;
   private final RMContext context;
@@ -81,7 +86,7 @@ final class Prefetch implements InvocationHandler {
       sum += it.attempt.touch();
     }
     for (Walk it : walks) {
-      sum += it.attempt.getAppAttemptResourceUsage().getUsed().getMemorySize();
+      sum += it.attempt.getAppAttemptResourceUsage().getUsed().getClass().hashCode() + (it.attempt.updates.isEmpty() ? 1 : 0);
     }
     HostedNode host = scheduler.getSchedulerNode(node.getNodeID());
     for (Walk it : host == null ? List.<Walk>of() : walks) {
@@ -99,8 +104,18 @@ final class Prefetch implements InvocationHandler {
       sum += ((ReentrantReadWriteLock.WriteLock) LOCK.get(it.container)).getHoldCount();
     }
     for (Walk it : walks) {
-      sum += it.record.getCurrentAppAttempt().getRMAppAttemptMetrics().getNumNonAMContainersPreempted();
+      it.usage = (Map<?, ?>) SECONDS.get(it.record.getCurrentAppAttempt().getRMAppAttemptMetrics());
     }
+    for (Walk it : walks) {
+      sum += it.attempt.touchUsage() + it.container.getExecutionType().ordinal();
+    }
+    for (Walk it : walks) {
+      sum += valueOf(it.usage.get(ResourceInformation.MEMORY_URI)) + valueOf(it.usage.get(ResourceInformation.VCORES_URI));
+    }
+  }
+
+  private static long valueOf(Object counter) {
+    return counter == null ? 0 : ((AtomicLong) counter).get();
   }
 
   void beforeGrants(List<Engine.Worker> granted) {
@@ -125,6 +140,9 @@ final class Prefetch implements InvocationHandler {
     for (HostedAttempt it : attempts) {
       sum += it.touchForGrant();
     }
+    for (HostedAttempt it : attempts) {
+      sum += it.touchUsage();
+    }
     for (RMApp it : records) {
       sum += it == null ? 0 : it.getCurrentAppAttempt().getRMAppAttemptMetrics().getLocalityStatistics()[0][0];
     }
@@ -138,6 +156,7 @@ final class Prefetch implements InvocationHandler {
     RMApp record;
     HostedAttempt attempt;
     RMContainer container;
+    Map<?, ?> usage;
 
     Walk(ContainerId id) {
       this.id = id;

@@ -82,6 +82,10 @@ final class Updates {
     OpportunisticSchedulerMetrics.getMetrics().incrReleasedOppContainers(1);
   }
 
+  boolean isEmpty() {
+    return waiting.isEmpty();
+  }
+
   /** For a container that has ended. */
   void forget(ContainerId container) {
     if (!waiting.isEmpty() && waiting.remove(container) != null) {

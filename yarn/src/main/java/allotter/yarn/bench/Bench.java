@@ -19,6 +19,8 @@ public final class Bench {
       "usage: bench.Bench fair|capacity|allotter|allotter-capacity churn|fill|one-leaf|capacity|tasks|short-apps"
           + " [seconds=10] [warm-up=10] [nodes=N] [fullness=0.6] [YARN_KEY=VALUE...]";
 
+  private static final double OVERSHOOT = 0.07;
+
   private Bench() {}
 
   public static void main(String[] arguments) {
@@ -48,9 +50,10 @@ public final class Bench {
     double fullness = conf.getDouble("fullness", 0.6);
     int nodes = conf.getInt("nodes", workload.nodes);
     var rig = new Rig(peer.scheduler.get(), conf);
-    // So that both sides hold as many containers. A stock scheduler is only given that part of each node.
+    // So that both sides hold as many containers. A stock scheduler is given that part of each node, and its last
+    // heartbeat passes it by about half of its grants.
     Resource size = peer.fillsAllNodes() && workload != Workload.FILL
-        ? Resources.multiplyAndRoundUp(Workload.NODE, fullness) : Workload.NODE;
+        ? Resources.multiplyAndRoundUp(Workload.NODE, Math.min(fullness + OVERSHOOT, 1)) : Workload.NODE;
     List<Node> cluster = Stream.generate(() -> rig.addNode(size)).limit(nodes).toList();
     conf = peer.settings(workload, workload.fanOut);
     options.forEach(conf::set);

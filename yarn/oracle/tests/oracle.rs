@@ -89,6 +89,7 @@ fn a_run_fails_on_each_condition() {
         let entry = |seed| {
             let Scenario { scheduler, preempts, features, .. } = generate::scenario(seed);
             Entry {
+                is_repeatable: true,
                 seed,
                 scheduler,
                 preempts,
@@ -101,7 +102,7 @@ fn a_run_fails_on_each_condition() {
                 is_settled: true,
             }
         };
-        let planted = vec![Planted { fault: "any", changed: 1, caught: 1, missed: Vec::new() }];
+        let planted = vec![Planted { fault: "any", caught: 1, missed: Vec::new() }];
         let scenarios = (0..10).map(entry).collect();
         let mut report = Report { agree: 9, planted, scenarios, ..Report::new(0) };
         change(&mut report);
@@ -112,6 +113,8 @@ fn a_run_fails_on_each_condition() {
     assert!(failures(|it| it.scenarios[3].verdict = Verdict::Untraced).contains("seed 3 differs"));
     assert!(failures(|it| it.scenarios[4].is_settled = false).contains("seed 4: the kills"));
     assert!(failures(|it| it.scenarios[0].preempts = false).contains("a fifth"));
-    assert!(failures(|it| it.planted[0].changed = 2).contains("fault was missed"));
+    assert!(
+        failures(|it| it.planted[0].missed.push((1, Verdict::Agrees))).contains("fault was missed")
+    );
     assert!(failures(|it| it.planted[0].caught = 0).contains("planted fault"));
 }

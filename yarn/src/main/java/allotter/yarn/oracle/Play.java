@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -38,6 +39,8 @@ final class Play {
   private static final long IDLE_HEARTBEAT_MS = 15_000;
   /** Preemption that has killed the whole cluster this many times over will not end. */
   private static final int MOST_TURNOVERS = 2;
+  /** Nor will preemption that has led to the same holdings this often. */
+  private static final int MOST_VISITS = 10;
   private static final YarnConfiguration DEFAULTS = new YarnConfiguration();
 
   private final Question question;
@@ -352,7 +355,7 @@ final class Play {
   private boolean preemptUntilQuiet() {
     int mostKills = kills + MOST_TURNOVERS * liveContainers();
     long grantedAt = nowMs;
-    Set<List<Observation.Holding>> seen = new HashSet<>(Set.of(holdings()));
+    Map<List<Observation.Holding>, Integer> visits = new HashMap<>(Map.of(holdings(), 1));
     for (long quietSince = nowMs; side.preemptionIntervalMs() > 0 && nowMs < quietSince + QUIET_MS; ) {
       if (kills > mostKills) {
         return false;
@@ -367,7 +370,11 @@ final class Play {
         grantedAt = nowMs;
       }
       // Kills that only lead back to an earlier state are needless.
-      if (killed > 0 && (seen.add(holdings()) || !concedes(Concession.NEEDLESS_KILLS))) {
+      int visit = killed == 0 ? 0 : visits.merge(holdings(), 1, Integer::sum);
+      if (visit == 1 || visit > 1 && !concedes(Concession.NEEDLESS_KILLS)) {
+        if (visit > MOST_VISITS) {
+          return false;
+        }
         kills += killed;
         quietSince = nowMs;
       }

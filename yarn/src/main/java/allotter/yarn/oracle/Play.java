@@ -6,12 +6,9 @@ import allotter.yarn.rig.Node;
 import allotter.yarn.rig.Rig;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -43,16 +40,15 @@ final class Play {
   private static final int MOST_VISITS = 10;
   private static final YarnConfiguration DEFAULTS = new YarnConfiguration();
 
-  private final Question question;
+  final Question question;
   private final Side side;
   private final Rig rig;
   private final List<Node> nodes = new ArrayList<>();
   private final List<App> apps = new ArrayList<>();
+  private final Follower follower;
   private long nowMs = 1;
   private int kills;
   private boolean hasDemandChanged;
-  /** While a pass of the engine is followed, an app outlives its master. */
-  private boolean isWithinPass;
 
   private Play(Question question) throws IOException {
     this.question = question;
@@ -66,6 +62,7 @@ final class Play {
         ? new FairSide(folder, conf, clock, question.concessions)
         : new CapacitySide(folder, conf, clock, question.concessions);
     rig = side.rig();
+    follower = new Follower(this, side, nodes, apps);
     if (question.features.contains("LABELS")) {
       rig.context().getNodeLabelManager().addToCluserNodeLabels(
           List.of(NodeLabel.newInstance(Question.LABEL, !question.features.contains("LENDING"))));
@@ -114,7 +111,7 @@ final class Play {
       submit(question.apps.get(apps.size()));
     }
     renewAsks();
-    follow(byEnding.get(false), followsKills);
+    follower.follow(byEnding.get(false), followsKills);
     grantAll();
     boolean isSettled = preemptUntilQuiet();
     side.update();
@@ -160,7 +157,7 @@ final class Play {
     return new Observation.Holding(side.isActive(state), state.getLiveContainers().size(), astray);
   }
 
-  private boolean concedes(Concession concession) {
+  boolean concedes(Concession concession) {
     return question.concessions.contains(concession);
   }
 
@@ -177,7 +174,7 @@ final class Play {
     side.change(() -> side.finish(app), null);
   }
 
-  private void renewAsks() {
+  void renewAsks() {
     for (int index = 0; index < apps.size(); index++) {
       renewAsk(index);
     }
@@ -193,7 +190,7 @@ final class Play {
     Question.Job job = question.apps.get(index);
     hasDemandChanged |= !app.hasStarted();
     app.collect();
-    if (app.hasLostMaster() && !isWithinPass) {
+    if (app.hasLostMaster() && !follower.isWithinPass) {
       finish(app);
     } else if (!app.hasStarted()) {
       app.askForMaster();
@@ -220,124 +217,8 @@ final class Play {
     }
   }
 
-  /** Goes through the engine's grants and, if asked, its kills. */
-  private void follow(List<Question.Step> steps, boolean followsKills) {
-    int pass = -1;
-    for (var left = new ArrayDeque<>(steps); !left.isEmpty(); ) {
-      if (pass != left.element().pass) {
-        pass = left.element().pass;
-        endPass();
-      }
-      SchedulerApplicationAttempt app = apps.get(left.element().app).state();
-      if (left.element().isKill() && !followsKills) {
-        break;
-      } else if (left.element().isKill()) {
-        isWithinPass = true;
-        followKills(left);
-      } else if (concedes(Concession.OWED_ROOM) && app != null && side.isOwedRoom(app)) {
-        grants(nodes.get(left.remove().node), node -> side.offer(node, app));
-      } else {
-        grantOnEnginesNode(left);
-      }
-    }
-    endPass();
-  }
-
-  private void endPass() {
-    if (isWithinPass) {
-      isWithinPass = false;
-      // Kills move the limits on masters.
-      side.change(() -> {}, null);
-      renewAsks();
-    }
-  }
-
-  /**
-   * Each victim goes if YARN's rules let an app that gets its node's room take it. That room is then the app's.
-   * One in a queue above its maximum needs no taker.
-   */
-  private void followKills(Deque<Question.Step> left) {
-    List<Question.Step> victims = new ArrayList<>();
-    int pass = left.element().pass;
-    while (!left.isEmpty() && left.element().isKill() && left.element().pass == pass) {
-      victims.add(left.remove());
-    }
-    Set<Integer> hit = victims.stream().map(step -> step.node).collect(Collectors.toSet());
-    List<Question.Step> grants = left.stream().takeWhile(step -> !step.isKill() && hit.contains(step.node))
-        .filter(step -> apps.get(step.app).state() != null).toList();
-    side.update();
-    Set<Integer> takers = new HashSet<>();
-    for (Question.Step victim : victims) {
-      nodes.get(victim.node).state().getCopiedListOfRunningContainers().stream()
-          .filter(held -> App.indexOf(held) == victim.app && held.isAMContainer() == victim.isMaster).findFirst()
-          .ifPresent(held -> {
-            List<Integer> entitled = grants.stream().filter(step -> step.node == victim.node).map(step -> step.app)
-                .distinct().filter(app -> side.mayTake(apps.get(app).state(), held)).toList();
-            takers.addAll(entitled);
-            if (!entitled.isEmpty() || side.isAboveMaximum(held)) {
-              kill(rig, held);
-            }
-          });
-    }
-    renewAsks();
-    for (Question.Step step : grants) {
-      SchedulerApplicationAttempt app = apps.get(step.app).state();
-      if (takers.contains(step.app) && app != null) {
-        left.remove(step);
-        grants(nodes.get(step.node), node -> side.offer(node, app));
-      }
-    }
-  }
-
-  /** YARN chooses the app, and the container goes where the engine put that app's next one. It uses up a step. */
-  private void grantOnEnginesNode(Deque<Question.Step> left) {
-    int before = left.size();
-    grants(widestBeside(nodes.get(left.element().node)), node -> {
-      side.heartbeat(node);
-      for (RMContainer granted : node.uncollected()) {
-        left.stream().takeWhile(step -> !step.isKill()).filter(step -> step.app == App.indexOf(granted)).findFirst()
-            .ifPresent(step -> {
-              left.remove(step);
-              node.handOver(granted, nodes.get(step.node));
-            });
-      }
-    });
-    if (left.size() == before) {
-      left.remove();
-    }
-  }
-
-  /** The engine chooses among the apps that fit anywhere, so YARN is shown the node of that label that the most fit. */
-  private Node widestBeside(Node own) {
-    Node widest = own;
-    Set<App> most = appsFitting(own);
-    for (Node other : nodes) {
-      Set<App> fitting = appsFitting(other);
-      if (other.state().getPartition().equals(own.state().getPartition()) && fitting.size() > most.size()
-          && fitting.containsAll(most)) {
-        widest = other;
-        most = fitting;
-      }
-    }
-    return widest;
-  }
-
-  private Set<App> appsFitting(Node node) {
-    Set<App> fitting = new HashSet<>();
-    for (int index = 0; index < apps.size(); index++) {
-      App app = apps.get(index);
-      Question.Job job = question.apps.get(index);
-      boolean isBarred = app.hasStarted() && job.isStrict && !job.hosts.contains(nodes.indexOf(node));
-      if (!isBarred && app.state() != null && !app.state().getSchedulerKeys().isEmpty() && rig.scheduler().getResourceCalculator()
-          .fitsIn((app.hasStarted() ? job.worker : job.master).toResource(), node.state().getUnallocatedResource())) {
-        fitting.add(app);
-      }
-    }
-    return fitting;
-  }
-
   /** Whether the scheduler granted anything when it was shown the node. */
-  private boolean grants(Node node, Consumer<Node> show) {
+  boolean grants(Node node, Consumer<Node> show) {
     if (hasDemandChanged) {
       side.update();
       hasDemandChanged = false;
@@ -356,12 +237,12 @@ final class Play {
     int mostKills = kills + MOST_TURNOVERS * liveContainers();
     long grantedAt = nowMs;
     Map<List<Observation.Holding>, Integer> visits = new HashMap<>(Map.of(holdings(), 1));
-    for (long quietSince = nowMs; side.preemptionIntervalMs() > 0 && nowMs < quietSince + QUIET_MS; ) {
+    for (long quietSince = nowMs; side.preemption().intervalMs() > 0 && nowMs < quietSince + QUIET_MS; ) {
       if (kills > mostKills) {
         return false;
       }
       int before = liveContainers();
-      side.preempt();
+      side.preemption().round();
       int killed = before - liveContainers();
       // A round that kills nothing may still drop a reservation.
       if (killed > 0 || nowMs >= grantedAt + IDLE_HEARTBEAT_MS) {
@@ -378,7 +259,7 @@ final class Play {
         kills += killed;
         quietSince = nowMs;
       }
-      nowMs += side.preemptionIntervalMs();
+      nowMs += side.preemption().intervalMs();
     }
     return true;
   }

@@ -6,7 +6,6 @@ import allotter.yarn.rig.Rig;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
-import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 
 /** What differs between the two schedulers: their periodic work, their figures and their concessions. */
@@ -27,20 +26,7 @@ interface Side extends AutoCloseable {
 
   void heartbeat(Node node);
 
-  /** The time between two rounds of preemption, or 0 if it is off. */
-  long preemptionIntervalMs();
-
-  /** One round of preemption: it chooses victims, and kills those whose wait is over. */
-  void preempt();
-
-  /** Whether the scheduler's own rules let the one app take this container from the other. */
-  boolean mayTake(SchedulerApplicationAttempt taker, RMContainer victim);
-
-  /** Whether preemption is on, and the container's leaf or a parent of it holds more than its maximum while an ask waits. */
-  boolean isAboveMaximum(RMContainer container);
-
-  /** Whether the app is below what it could preempt for, in a type that the engine hands out ahead of the order. */
-  boolean isOwedRoom(SchedulerApplicationAttempt app);
+  Preemption preemption();
 
   /** Offers the node to this app alone. */
   void offer(Node node, SchedulerApplicationAttempt app);

@@ -49,18 +49,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicat
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerUtils;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAttemptAddedSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAttemptRemovedSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppRemovedSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.ContainerExpiredSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.ContainerPreemptEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAddedSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAttributesUpdateSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeLabelsUpdateSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeRemovedSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeResourceUpdateSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeUpdateSchedulerEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.ReleaseContainerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
 import org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
@@ -238,7 +227,10 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
         return null;
       }
       return event instanceof NodeUpdateSchedulerEvent heartbeat ? heartbeat(heartbeat.getRMNode())
-          : changing(() -> apply(event, groups));
+          : changing(() -> {
+            Events.apply(this, event, groups);
+            return null;
+          });
     });
   }
 
@@ -258,45 +250,6 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
       isGranting = true;
       engine.setPaused(false);
     }
-  }
-
-  private Void apply(SchedulerEvent event, List<String> groups) {
-    switch (event.getType()) {
-      case NODE_ADDED -> {
-        var added = (NodeAddedSchedulerEvent) event;
-        nodes.add(added.getAddedRMNode(), added.getContainerReports());
-      }
-      case NODE_REMOVED -> nodes.remove(((NodeRemovedSchedulerEvent) event).getRemovedRMNode());
-      case NODE_RESOURCE_UPDATE -> {
-        var update = (NodeResourceUpdateSchedulerEvent) event;
-        nodes.resize(update.getRMNode(), update.getResourceOption());
-      }
-      case NODE_LABELS_UPDATE -> ((NodeLabelsUpdateSchedulerEvent) event).getUpdatedNodeToLabels().forEach(nodes::relabel);
-      case NODE_ATTRIBUTES_UPDATE ->
-          nodes.followAttributes(((NodeAttributesUpdateSchedulerEvent) event).getUpdatedNodeToAttributes().keySet());
-      case APP_ADDED -> apps.add((AppAddedSchedulerEvent) event, groups);
-      case APP_REMOVED -> {
-        var removed = (AppRemovedSchedulerEvent) event;
-        apps.remove(removed.getApplicationID(), removed.getFinalState());
-      }
-      case APP_ATTEMPT_ADDED -> apps.addAttempt((AppAttemptAddedSchedulerEvent) event);
-      case APP_ATTEMPT_REMOVED -> {
-        var removed = (AppAttemptRemovedSchedulerEvent) event;
-        apps.removeAttempt(removed.getApplicationAttemptID(), removed.getFinalAttemptState(),
-            removed.getKeepContainersAcrossAppAttempts());
-      }
-      case CONTAINER_EXPIRED -> {
-        var expired = (ContainerExpiredSchedulerEvent) event;
-        containers.expire(getRMContainer(expired.getContainerId()), expired.isIncrease());
-      }
-      case RELEASE_CONTAINER -> containers.abort(((ReleaseContainerEvent) event).getContainer(),
-          SchedulerUtils.RELEASED_CONTAINER, RMContainerEventType.RELEASED);
-      // These two come when an operator shrinks a node and gives a timeout.
-      case MARK_CONTAINER_FOR_PREEMPTION -> containers.warn(((ContainerPreemptEvent) event).getContainer(), true);
-      case MARK_CONTAINER_FOR_KILLABLE -> containers.preempt(((ContainerPreemptEvent) event).getContainer());
-      default -> LOG.debug("Allotter has no use for {}", event.getType());
-    }
-    return null;
   }
 
   @Override
@@ -549,7 +502,7 @@ abstract class AllotterScheduler extends AbstractYarnScheduler<HostedAttempt, Ho
   public Resource getNormalizedResource(Resource asked, Resource maximum) {
     Resource size = SchedulerUtils.getNormalizedResource(asked, DOMINANT, minimumAllocation, maximum, settings.increment());
     if (engine.enforcesOnlyMemory) {
-      size.setVirtualCores(Math.max(asked.getVirtualCores(), 1));
+      size.setVirtualCores(RequestReader.unenforcedVcores(asked));
     }
     return size;
   }

@@ -53,7 +53,8 @@ final class HostedAttempt extends SchedulerApplicationAttempt {
   private static final PrivateField IS_PENDING = new PrivateField(AppSchedulingInfo.class, "pending");
   private static final PrivateField NEXT_ID = new PrivateField(AppSchedulingInfo.class, "containerIdCounter");
   private static final PrivateField USAGE_LOCK = new PrivateField(ResourceUsage.class, "writeLock");
-  private static final PrivateField FIRST_GRANT = new PrivateField(SchedulerApplicationAttempt.class, "firstContainerAllocatedTime");
+  private static final PrivateField FIRST_GRANT =
+      new PrivateField(SchedulerApplicationAttempt.class, "firstContainerAllocatedTime");
 
   final HostedApp app;
   final RequestReader reader;

@@ -47,13 +47,17 @@ final class RequestReader {
         hasLabels ? request.getNodeLabelExpression() : null, ofApp);
   }
 
-  /** As in YARN. The engine leaves vcores alone where only memory counts. */
+  /** Where only memory counts, the engine leaves vcores alone, and YARN wants at least one. */
+  static int unenforcedVcores(Resource asked) {
+    return Math.max(asked.getVirtualCores(), 1);
+  }
+
   private Resource withVcore(Resource asked) {
-    if (!enforcesOnlyMemory || asked == null || asked.getVirtualCores() > 0) {
+    if (!enforcesOnlyMemory || asked == null || asked.getVirtualCores() == unenforcedVcores(asked)) {
       return asked;
     }
     Resource size = Resources.clone(asked);
-    size.setVirtualCores(1);
+    size.setVirtualCores(unenforcedVcores(asked));
     return size;
   }
 

@@ -176,16 +176,17 @@ impl Pair<'_> {
             .any(|(app, held)| app.queue == leaf && held.is_active && held.containers < app.workers)
     }
 
-    /// Whether a user limit is in the type that decides: its largest share of the cluster.
+    /// Whether a user limit is in the type that decides: its largest share of the cluster, on both sides.
     fn binds(&self, path: &str, name: &str) -> bool {
         let (limit, unit) = name.rsplit_once(' ').unwrap_or_default();
-        let share = |unit| {
-            let amount = self.both(path, &format!("{limit} {unit}"))[1].unwrap_or(0);
+        let share = |side: usize, unit| {
+            let amount = self.both(path, &format!("{limit} {unit}"))[side].unwrap_or(0);
             amount as f64 / self.both("root", &format!("guarantee {unit}"))[1].unwrap_or(1) as f64
         };
         let units =
             if self.scenario.counts_vcores { &["memory", "cpu", "gpu"][..] } else { &["memory"] };
-        units.contains(&unit) && units.iter().all(|&other| share(other) <= share(unit))
+        let binds_on = |side| units.iter().all(|&other| share(side, other) <= share(side, unit));
+        units.contains(&unit) && binds_on(0) && binds_on(1)
     }
 }
 

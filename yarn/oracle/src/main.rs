@@ -125,7 +125,8 @@ fn plant(
         let effect = compare(&trial.scenario, before, after);
         // One that stays within the tolerance of YARN's own figures is no fault that could be told.
         let from_yarn = compare(&trial.scenario, &trial.yarn, after);
-        if !effect.differences.is_empty() && !from_yarn.differences.is_empty() {
+        let shows = !effect.differences.is_empty() && !from_yarn.differences.is_empty();
+        if shows && trial.is_changed_by(fault, yarn)? {
             match trial.judge(faulty, yarn)?.verdict {
                 Verdict::Untraced => planted.caught += 1,
                 excuse => planted.missed.push((trial.scenario.seed, excuse)),

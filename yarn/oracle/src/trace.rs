@@ -26,6 +26,8 @@ pub enum Concession {
     FreshMasterLimits,
     UsersOfMasters,
     UnmanagedMasters,
+    OwnMasterLimits,
+    ExactFractions,
     WaitingUsers,
     Overtaking,
     UsersByPartition,
@@ -59,6 +61,8 @@ impl Concession {
             Self::FreshMasterLimits => "Apps are activated when the leaf's apps",
             Self::UsersOfMasters => "The limit on a user's masters divides by",
             Self::UnmanagedMasters => "An unmanaged master is charged",
+            Self::OwnMasterLimits => "One activation holds every user to the first one's",
+            Self::ExactFractions => "`maxAMShare` is a float",
             Self::Overtaking => "An app whose next container would pass a maximum",
             Self::LocalityDelays => "Locality delays count heartbeats",
             Self::UsersByPartition => "A user who wants only another label",
@@ -81,7 +85,7 @@ impl Concession {
         use Concession::*;
         let (always, with_preemption): (&[_], &[_]) = match scenario.scheduler {
             Scheduler::Fair => (
-                &[ZeroWeights, EarlyAsks, MasterFloors],
+                &[ZeroWeights, EarlyAsks, MasterFloors, ExactFractions],
                 &[
                     SharesByType,
                     RoundedShares,
@@ -98,6 +102,7 @@ impl Concession {
                     FreshMasterLimits,
                     UsersOfMasters,
                     UnmanagedMasters,
+                    OwnMasterLimits,
                     WaitingUsers,
                     Overtaking,
                     SoleUsers,

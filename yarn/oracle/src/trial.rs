@@ -79,6 +79,15 @@ impl Trial {
         run.with_context(|| format!("the engine failed on {}", self.folder.display()))
     }
 
+    /// Whether YARN's own result changes if it reads the fault. If not, the setting decides nothing here.
+    pub fn is_changed_by(&self, fault: &Fault, yarn: &mut Yarn) -> anyhow::Result<bool> {
+        let Some(faulty) = fault.plant_in(&self.scenario) else { return Ok(false) };
+        let folder = self.folder.with_extension("faulty");
+        faulty.write_files(&folder)?;
+        let again = yarn.play((&faulty, &folder), &Manner::default())?;
+        Ok(again.is_empty() || !compare(&self.scenario, &self.yarn, &again).differences.is_empty())
+    }
+
     /// None if the fault has nothing to change in this scenario's files.
     pub fn play_on_faulty_engine(&self, fault: &Fault) -> anyhow::Result<Option<Runs>> {
         let Some(faulty) = fault.plant_in(&self.scenario) else { return Ok(None) };

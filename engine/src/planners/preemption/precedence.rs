@@ -104,8 +104,8 @@ impl Precedence {
     }
 
     fn line_up(&mut self, core: &Core, at: usize) {
-        let (leaf, types) = self.leaves[at];
-        if owed_classes(core, leaf, types) != 0 && !is_outweighed(core, leaf, types) {
+        let (leaf, types) = pressing(core, self.leaves[at]);
+        if owed_classes(core, leaf, types) != 0 {
             let (usage, min) = (core.order().usage_of_queue(leaf), &core.cx().allotment(leaf).min);
             let parts = min.amounts().filter(|it| types.contains(it.0));
             let served =
@@ -133,7 +133,7 @@ impl Precedence {
     fn next_for_leaf(&mut self, core: &Core) -> Option<Action> {
         loop {
             let Reverse((_, at)) = self.line.pop()?;
-            let (leaf, types) = self.leaves[at];
+            let (leaf, types) = pressing(core, self.leaves[at]);
             let Some(own) = core.first_ask(leaf, owed_classes(core, leaf, types)) else { continue };
             // Among the leaves that are under their minimum, the order decides.
             let partition = core.cx().partitions().of_queue(leaf);
@@ -184,25 +184,23 @@ fn is_still_short(core: &Core, partition: Partition, types: TypeSet) -> bool {
     })
 }
 
-/// Whether a capacity leaf's want of memory or CPU has stopped being what the cluster is shortest of.
-/// Served first all the same, it would take more of the other type than it can keep.
-fn is_outweighed(core: &Core, leaf: QueueIndex, types: TypeSet) -> bool {
+/// Those of the leaf's `types` for which it goes first just now. For a capacity leaf, memory or CPU
+/// counts only while it is short, and shorter than a type of which the leaf has its guarantee.
+/// Otherwise the leaf would take more of that one than it can keep.
+fn pressing(core: &Core, (leaf, types): (QueueIndex, TypeSet)) -> (QueueIndex, TypeSet) {
     let cx = core.cx();
-    if !cx.config().is_capacity() {
-        return false;
+    if !cx.config().is_capacity() || !cx.has_leaf(leaf) {
+        return (leaf, types);
     }
     let partition = cx.partitions().of_queue(leaf);
     let (used, total) =
         (core.order().usage_of_queue(partition.root()), cx.shared().size_of(partition));
-    if total.amounts().any(|(kind, _)| kind.is_custom() && types.contains(kind)) {
-        return false;
-    }
+    let (usage, min) = (core.order().usage_of_queue(leaf), &cx.allotment(leaf).min);
     let part = |kind| used.get(kind) as f64 / total.get(kind).max(1) as f64;
-    let fullest = |is_owed| {
-        let kinds = ResourceType::first(2).filter(|&it| types.contains(it) == is_owed);
-        kinds.map(part).fold(0.0, f64::max)
-    };
-    fullest(true) <= PLENTIFUL || fullest(true) < fullest(false)
+    let had = ResourceType::first(2).filter(|&it| usage.get(it) >= min.get(it));
+    let least = had.map(part).fold(PLENTIFUL, f64::max);
+    let all = total.amounts().map(|it| it.0).filter(|&it| types.contains(it));
+    (leaf, all.filter(|&it| it.is_custom() || part(it) >= least).collect())
 }
 
 /// The size classes that the leaf waits for, that some node may have room for, and that it is owed.

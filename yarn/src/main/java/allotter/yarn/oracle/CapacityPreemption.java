@@ -20,6 +20,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractParentQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerApp;
@@ -90,8 +91,12 @@ final class CapacityPreemption implements Preemption {
     String label = labelOf(taker);
     AbstractLeafQueue leaf = taker.getCSLeafQueue();
     var ideal = (Resource) Fakes.read(policy.getQueueByPartition(leaf.getQueuePath(), label), "idealAssigned");
+    if (!parentLags(leaf, holder.getCSLeafQueue(), label, victim.getAllocatedResource())) {
+      ideal = Resources.componentwiseMin(ideal, leaf.getEffectiveCapacity(label));
+    }
     // A master is all that its app wants for now, so its share shows no more.
-    return taker.isWaitingForAMContainer() || mayReclaim(taker, holder, victim) || mayTakeWithinLeaf(taker, holder, victim)
+    return taker.isWaitingForAMContainer() || mayReclaim(taker, holder, victim)
+        || isChosenWithinLeaf(victim) && mayTakeWithinLeaf(taker, holder, victim)
         || compare(label, Resources.add(used(leaf, label), nextSizeOf(taker)), ideal) < 0;
   }
 
@@ -100,6 +105,9 @@ final class CapacityPreemption implements Preemption {
     FiCaSchedulerApp holder = scheduler.getApplicationAttempt(victim.getApplicationAttemptId());
     String label = labelOf(taker);
     if (holder == null || !partitionOf(victim).equals(label) || !mayTake(taker, victim)) {
+      return false;
+    }
+    if (isChosenWithinLeaf(victim) && !(mayTakeWithinLeaf(taker, holder, victim) && isWithinUserLimit(taker, label))) {
       return false;
     }
     Resource size = nextSizeOf(taker);
@@ -188,8 +196,14 @@ final class CapacityPreemption implements Preemption {
   private boolean parentLags(AbstractLeafQueue leaf, AbstractLeafQueue giver, String label, Resource moved) {
     return lineage(leaf).skip(1).anyMatch(own -> lineage(giver).anyMatch(other ->
         own.getParent() == other.getParent()
-        && partOfGuarantee(own, label, Resources.add(used(own, label), moved))
+        && (outranks(own, other) ? 1 : partOfGuarantee(own, label, Resources.add(used(own, label), moved)))
         < partOfGuarantee(other, label, Resources.subtract(used(other, label), moved))));
+  }
+
+  /** Then all that is left beyond their guarantees is its due. */
+  private static boolean outranks(CSQueue own, CSQueue sibling) {
+    return own.getPriority().getPriority() > sibling.getPriority().getPriority()
+        && ((AbstractParentQueue) own.getParent()).getQueueOrderingPolicy().getConfigName().equals("priority-utilization");
   }
 
   private float partOfGuarantee(CSQueue queue, String label, Resource used) {

@@ -123,10 +123,26 @@ final class CapacitySide implements Side {
       }
     }
     counts.forEach(AtomicInteger::addAndGet);
+    List<PendingLine> lines = concessions.contains(Concession.OWN_MASTER_LIMITS)
+        ? leaves().stream().map(PendingLine::of).toList() : List.of();
     refreshMasterLimits();
+    lines.forEach(PendingLine::activateEach);
     change.run();
     refreshMasterLimits();
+    lines.forEach(PendingLine::activateEach);
+    leaves().forEach(this::activateUnmanaged);
     counts.forEach((count, added) -> count.addAndGet(-added));
+  }
+
+  /** Unmanaged apps pass the limit on masters even where it is exceeded. */
+  private void activateUnmanaged(AbstractLeafQueue leaf) {
+    for (FiCaSchedulerApp app : List.copyOf(leaf.getPendingApplications())) {
+      if (concessions.contains(Concession.UNMANAGED_MASTERS) && app.getUnmanagedAM()) {
+        leaf.getPendingAppsOrderingPolicy().removeSchedulableEntity(app);
+        leaf.getUser(app.getUser()).activateApplication();
+        leaf.getOrderingPolicy().addSchedulableEntity(app);
+      }
+    }
   }
 
   private void refreshMasterLimits() {

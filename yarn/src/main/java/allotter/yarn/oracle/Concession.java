@@ -30,8 +30,12 @@ enum Concession {
   STALE_SETTINGS,
   /** A grant goes to the engine's app, if by YARN's figures that app is owed the room. */
   OWED_ROOM,
-  /** An unmanaged master is not charged. */
+  /** An unmanaged master is not charged, and waits for no limit on masters. */
   UNMANAGED_MASTERS,
+  /** Each user is held to their own limit on masters. */
+  OWN_MASTER_LIMITS,
+  /** A fair leaf's fraction for masters is no more than was written. */
+  EXACT_FRACTIONS,
   /** The limit on a user's masters divides by the users who have an app in the leaf. */
   USERS_OF_MASTERS,
   /** An app asks for nothing until it is active, so its user does not count as active. */

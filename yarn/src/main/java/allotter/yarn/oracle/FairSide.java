@@ -77,9 +77,20 @@ final class FairSide implements Side {
   public void update() {
     // Not the scheduler's own update, which would also judge starvation halfway through a wave.
     FSQueue root = scheduler.getQueueManager().getRootQueue();
+    if (concessions.contains(Concession.EXACT_FRACTIONS)) {
+      scheduler.getQueueManager().getLeafQueues().forEach(FairSide::roundFractionDown);
+    }
     root.updateDemand();
     root.update(scheduler.getClusterResource());
     Fakes.call(scheduler, "updateRootQueueMetrics");
+  }
+
+  private static void roundFractionDown(FSLeafQueue leaf) {
+    float fraction = (float) Fakes.call(leaf, "getMaxAMShare");
+    // The scenarios write whole percentages.
+    if (fraction > Math.round(fraction * 100) / 100.0) {
+      Fakes.write(leaf, "maxAMShare", Math.nextDown(fraction));
+    }
   }
 
   @Override

@@ -27,6 +27,8 @@ import org.apache.hadoop.yarn.util.resource.Resources;
 /** The work of the FairScheduler's preemption thread, with the concessions that change whom it takes from. */
 final class FairPreemption implements Preemption {
   private static final long INTERVAL_MS = 1000;
+  /** YARN rounds a share up to a whole MB at each level of the tree. */
+  private static final long ROUNDING_MB = 8;
 
   private record Sentence(long dueMs, List<?> victims) {}
 
@@ -73,7 +75,7 @@ final class FairPreemption implements Preemption {
   /** A search that finds nothing looks at every container for each one wanted, so it is not repeated. */
   private List<?> victimsFor(FSAppAttempt app) {
     if (concessions.contains(Concession.NEEDLESS_KILLS) && isHeldByLimit(app)
-        || concessions.contains(Concession.SHARES_BY_TYPE) && hasItsVcores(app)
+        || concessions.contains(Concession.SHARES_BY_TYPE) && (hasItsVcores(app) || hasItsGpus(app))
         || concessions.contains(Concession.ROUNDED_SHARES) && lacksAtMostOne(app)) {
       return List.of();
     }
@@ -142,11 +144,22 @@ final class FairPreemption implements Preemption {
         || app.getFairShare().getVirtualCores() > 0 && lack.getVirtualCores() < two.getVirtualCores());
   }
 
+  /** Where its leaf does not divide vcores, the leaf's own share of them counts. */
   private static boolean hasItsVcores(FSAppAttempt app) {
-    int share = app.getFairShare().getVirtualCores();
+    Schedulable holder = app.getFairShare().getVirtualCores() > 0 ? app : app.getQueue();
+    int share = holder.getFairShare().getVirtualCores();
     Resource next = app.getAppSchedulingInfo().getNextPendingAsk().getPerAllocationResource();
-    return share > 0 && Fakes.call(app, "getStarvation").equals(Fakes.call(app, "getFairshareStarvation"))
-        && app.getResourceUsage().getVirtualCores() + next.getVirtualCores() > share;
+    return share > 0 && lacksOnlyFairShare(app) && holder.getResourceUsage().getVirtualCores() + next.getVirtualCores() > share;
+  }
+
+  private boolean hasItsGpus(FSAppAttempt app) {
+    long next = Observation.gpusIn(app.getAppSchedulingInfo().getNextPendingAsk().getPerAllocationResource());
+    return next > 0 && app.getFairShare().getVirtualCores() > 0 && lacksOnlyFairShare(app)
+        && Observation.gpusIn(app.getResourceUsage()) + next > gpuShareOf(app);
+  }
+
+  private static boolean lacksOnlyFairShare(FSAppAttempt app) {
+    return Fakes.call(app, "getStarvation").equals(Fakes.call(app, "getFairshareStarvation"));
   }
 
   private static void countByVcoresToo(FSAppAttempt app) {
@@ -182,7 +195,8 @@ final class FairPreemption implements Preemption {
         && Observation.gpusIn(holder.getResourceUsage()) > gpuShareOf(holder)) {
       return true;
     }
-    return isOwed && ((boolean) Fakes.call(holder, "canContainerBePreempted", victim, Resource.newInstance(0, 0))
+    Resource slack = Resource.newInstance(concessions.contains(Concession.ROUNDED_SHARES) ? -ROUNDING_MB : 0, 0);
+    return isOwed && ((boolean) Fakes.call(holder, "canContainerBePreempted", victim, slack)
         || concessions.contains(Concession.SHARES_BY_TYPE) && holder.isPreemptable() && keepsOneShare(holder, victim));
   }
 
@@ -198,7 +212,9 @@ final class FairPreemption implements Preemption {
   /** Whether it wants GPUs, and is under its share of every type once those go only to the apps that want any. */
   private boolean lacksEveryType(FSAppAttempt app) {
     Resource used = app.getResourceUsage();
-    return isOwedRoom(app) && used.getMemorySize() < app.getFairShare().getMemorySize()
+    PendingAsk next = app.getSchedulerKeys().isEmpty() ? null : app.getAppSchedulingInfo().getNextPendingAsk();
+    return next != null && lacksGpus(app, next.getPerAllocationResource())
+        && used.getMemorySize() < app.getFairShare().getMemorySize()
         && used.getVirtualCores() < app.getFairShare().getVirtualCores();
   }
 
@@ -233,7 +249,7 @@ final class FairPreemption implements Preemption {
     if (parent instanceof FSLeafQueue leaf) {
       ((List<?>) Fakes.read(leaf, "runnableApps")).forEach(app -> rivals.add((Schedulable) app));
     }
-    rivals.removeIf(rival -> Observation.gpusIn(rival.getDemand()) == 0);
+    rivals.removeIf(rival -> gpuDemandOf(rival) == 0);
     // What a rival cannot use is left to the others.
     rivals.sort(Comparator.comparingDouble(rival -> mostGpusOf(rival) / rival.getWeight()));
     double left = gpuShareOf(parent);
@@ -250,6 +266,12 @@ final class FairPreemption implements Preemption {
   }
 
   private static double mostGpusOf(Schedulable it) {
-    return Math.min(Observation.gpusIn(it.getDemand()), Observation.gpusIn(it.getMaxShare()));
+    return Math.min(gpuDemandOf(it), Observation.gpusIn(it.getMaxShare()));
+  }
+
+  /** A parent's own figure leaves GPUs out. */
+  private static double gpuDemandOf(Schedulable it) {
+    return it instanceof FSQueue queue && !(it instanceof FSLeafQueue)
+        ? queue.getChildQueues().stream().mapToDouble(FairPreemption::mostGpusOf).sum() : Observation.gpusIn(it.getDemand());
   }
 }

@@ -132,14 +132,13 @@ final class Follower {
   }
 
   private Set<App> appsFitting(Node node) {
-    var calculator = side.rig().scheduler().getResourceCalculator();
     Set<App> fitting = new HashSet<>();
     for (int index = 0; index < apps.size(); index++) {
       App app = apps.get(index);
       Question.Job job = play.question.apps.get(index);
       boolean isBarred = app.hasStarted() && job.isStrict && !job.hosts.contains(nodes.indexOf(node));
-      if (!isBarred && app.state() != null && !app.state().getSchedulerKeys().isEmpty() && calculator
-          .fitsIn((app.hasStarted() ? job.worker : job.master).toResource(), node.state().getUnallocatedResource())) {
+      if (!isBarred && app.state() != null && !app.state().getSchedulerKeys().isEmpty()
+          && node.hasRoomFor((app.hasStarted() ? job.worker : job.master).toResource())) {
         fitting.add(app);
       }
     }

@@ -20,6 +20,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmnode.UpdatedContainerInfo
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAddedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeUpdateSchedulerEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
+import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** A node of a {@link Rig}. */
 public final class Node {
@@ -83,13 +85,18 @@ public final class Node {
   /** Moves an uncollected container to a node of the same label, if that has room. */
   public void handOver(RMContainer container, Node other) {
     if (other != this && other.state.getPartition().equals(state.getPartition())
-        && rig.scheduler().getResourceCalculator().fitsIn(container.getAllocatedResource(),
-        other.state.getUnallocatedResource())) {
+        && other.hasRoomFor(container.getAllocatedResource())) {
       state.releaseContainer(container.getContainerId(), true);
       container.getContainer().setNodeId(other.state.getNodeID());
       Fakes.write(container, "nodeId", other.state.getNodeID());
       other.state.allocateContainer(container);
     }
+  }
+
+  /** The FairScheduler's calculator sees only memory, but its nodes hold every type to their size. */
+  public boolean hasRoomFor(Resource size) {
+    return rig.scheduler() instanceof FairScheduler ? Resources.fitsIn(size, state.getUnallocatedResource())
+        : rig.scheduler().getResourceCalculator().fitsIn(size, state.getUnallocatedResource());
   }
 
   public void heartbeat() {

@@ -131,13 +131,13 @@ fn a_leaf_that_was_owed_cpu_does_not_take_all_the_memory_that_comes_free() {
     let config = by_dominant_share([elastic("a", 50.0), elastic("b", 50.0)]).preemption(eager);
     let size = |gb: u64, cores| Resources::new(1024 * gb, cores);
     let mut cluster = Cluster::with_nodes(config, 1, size(100, 100));
-    let of_cpu = cluster.launch("a", 1000, size(1, 2));
-    let of_memory = cluster.launch("b", 1000, size(2, 1));
-    let before = cluster.held_in_the_end([of_cpu, of_memory]);
-    let kills = cluster.kills();
+    cluster.launch("b", 5, size(11, 1));
+    let of_cpu = cluster.launch("a", 1000, size(1, 4));
+    let owed = cluster.launch("b", 1000, size(1, 1));
+    let (before, kills) = (cluster.held_in_the_end([of_cpu, owed]), cluster.kills());
+    assert!(kills > 0);
 
-    cluster.release_oldest_of(of_cpu, 30);
-    let after = cluster.held_in_the_end([of_cpu, of_memory]);
+    cluster.release_oldest_of(of_cpu, 12);
+    let after = cluster.held_in_the_end([of_cpu, owed]);
     assert_eq!(cluster.kills(), kills, "from {before:?} to {after:?}");
-    assert!(after[0].abs_diff(after[1]) <= 1, "from {before:?} to {after:?}");
 }

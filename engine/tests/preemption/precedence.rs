@@ -126,18 +126,16 @@ fn a_leafs_own_short_tasks_do_not_put_off_its_kills() {
 }
 
 #[test]
-fn a_leaf_that_was_owed_cpu_does_not_take_all_the_memory_that_comes_free() {
+fn a_leaf_that_was_owed_cpu_goes_first_only_while_cpu_is_short() {
     let eager = Preemption::new().most_per_round(1.0).natural_termination(1.0);
     let config = by_dominant_share([elastic("a", 50.0), elastic("b", 50.0)]).preemption(eager);
     let size = |gb: u64, cores| Resources::new(1024 * gb, cores);
     let mut cluster = Cluster::with_nodes(config, 1, size(100, 100));
     cluster.launch("b", 5, size(11, 1));
     let of_cpu = cluster.launch("a", 1000, size(1, 4));
-    let owed = cluster.launch("b", 1000, size(1, 1));
-    let (before, kills) = (cluster.held_in_the_end([of_cpu, owed]), cluster.kills());
-    assert!(kills > 0);
+    let owed = cluster.launch("b", 1000, size(2, 1));
+    assert_eq!((cluster.held_in_the_end([of_cpu, owed]), cluster.kills()), ([20, 12], 3));
 
     cluster.release_oldest_of(of_cpu, 12);
-    let after = cluster.held_in_the_end([of_cpu, owed]);
-    assert_eq!(cluster.kills(), kills, "from {before:?} to {after:?}");
+    assert_eq!((cluster.held_in_the_end([of_cpu, owed]), cluster.kills()), ([20, 12], 3));
 }

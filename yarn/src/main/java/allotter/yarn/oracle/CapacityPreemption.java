@@ -14,6 +14,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.ResourceInformation;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.IntraQueueCandidatesSelector;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
@@ -25,6 +26,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerApp;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** The CapacityScheduler's preemption policy, with the concessions that spare some of its victims. */
@@ -191,11 +193,12 @@ final class CapacityPreemption implements Preemption {
 
   /**
    * Whether, where their paths part, the leaf is beneath a parent that is served less well than the giver's side,
-   * even once {@code moved} has changed hands.
+   * even once {@code moved} has changed hands, which must leave that side its guarantee.
    */
   private boolean parentLags(AbstractLeafQueue leaf, AbstractLeafQueue giver, String label, Resource moved) {
     return lineage(leaf).skip(1).anyMatch(own -> lineage(giver).anyMatch(other ->
         own.getParent() == other.getParent()
+        && (Resources.isNone(moved) || partOfGuarantee(other, label, Resources.subtract(used(other, label), moved)) >= 1)
         && (outranks(own, other) ? 1 : partOfGuarantee(own, label, Resources.add(used(own, label), moved)))
         < partOfGuarantee(other, label, Resources.subtract(used(other, label), moved))));
   }
@@ -224,11 +227,17 @@ final class CapacityPreemption implements Preemption {
         && compare(label, used(leaf, label), leaf.getEffectiveCapacity(label)) > 0);
   }
 
-  /** Whether, in each type that the taker lacks on the victim's node, its leaf is under its guarantee and the giver above. */
+  /**
+   * Whether, in each type that the taker lacks on the victim's node, its leaf is under its guarantee and the giver above.
+   * Between containers that both have GPUs, those alone decide.
+   */
   private boolean isOwedWhatIsShort(FiCaSchedulerApp taker, AbstractLeafQueue giver, RMContainer victim) {
     String label = partitionOf(victim);
     Resource lack = Resources.subtract(nextSizeOf(taker), scheduler.getNode(victim.getNodeId()).getUnallocatedResource());
     int[] types = IntStream.range(0, lack.getResources().length).filter(type -> amount(lack, type) > 0).toArray();
+    if (types.length > 0 && Observation.gpusIn(nextSizeOf(taker)) > 0 && Observation.gpusIn(victim.getAllocatedResource()) > 0) {
+      types = new int[] {ResourceUtils.getResourceTypeIndex().get(ResourceInformation.GPU_URI)};
+    }
     AbstractLeafQueue leaf = taker.getCSLeafQueue();
     return scheduler.getResourceCalculator() instanceof DominantResourceCalculator && types.length > 0
         && IntStream.of(types).allMatch(type ->

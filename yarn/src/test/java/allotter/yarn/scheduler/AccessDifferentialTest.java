@@ -28,9 +28,11 @@ import org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer;
 import org.apache.hadoop.yarn.security.Permission;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshClusterMaxPriorityRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceScheduler;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Nobody gets in whom YARN keeps out, and the reverse. */
+@ExtendWith(StockOnRequest.class)
 class AccessDifferentialTest {
   private static final String REFUSED = Cluster.REFUSED;
 

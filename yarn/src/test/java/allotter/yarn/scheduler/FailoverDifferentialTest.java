@@ -21,9 +21,11 @@ import org.apache.hadoop.yarn.client.RMHAServiceTarget;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two ResourceManagers, each a process of its own, with a ZooKeeper and real NodeManagers. */
+@ExtendWith(StockOnRequest.class)
 class FailoverDifferentialTest {
   @TempDir
   Path folder;

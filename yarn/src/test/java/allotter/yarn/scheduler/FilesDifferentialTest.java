@@ -10,9 +10,11 @@ import java.util.List;
 import org.apache.hadoop.ha.ServiceFailedException;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.Priority;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The files mean what Hadoop makes of them, and one that goes missing opens nothing. */
+@ExtendWith(StockOnRequest.class)
 class FilesDifferentialTest {
   private static final String REFUSED = Cluster.REFUSED;
   private static final String ACL = "yarn.scheduler.capacity.root.a.acl_submit_applications";

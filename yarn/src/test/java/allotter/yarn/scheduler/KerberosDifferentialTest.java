@@ -11,9 +11,11 @@ import org.apache.hadoop.minikdc.MiniKdc;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A secure cluster. Hadoop keeps its login in static fields, so this class has a JVM to itself. */
+@ExtendWith(StockOnRequest.class)
 class KerberosDifferentialTest {
   @TempDir
   static Path keys;

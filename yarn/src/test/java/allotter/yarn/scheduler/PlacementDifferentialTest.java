@@ -10,9 +10,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Which queue an app gets, and how many apps and queues there may be. */
+@ExtendWith(StockOnRequest.class)
 class PlacementDifferentialTest {
   private static final String REFUSED = Cluster.REFUSED;
   private static final String BY_TAG = "yarn.resourcemanager.application-tag-based-placement.";

@@ -19,9 +19,11 @@ import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A node's room and its GPUs are never granted twice. */
+@ExtendWith(StockOnRequest.class)
 class RoomDifferentialTest {
   private static final String GPU = ResourceInformation.GPU_URI;
   private static final String MONITOR = "yarn.resourcemanager.monitor.capacity.preemption.";

@@ -139,3 +139,17 @@ fn it_does_not_void_another_leafs_preemption_whose_room_it_needs() {
     cluster.run_asking_again();
     assert_eq!((cluster.held([batch, starved, urgent]), cluster.kills()), ([2, 1, 1], 2));
 }
+
+#[test]
+fn a_kill_that_would_lower_the_takers_user_limit_too_far_is_not_made() {
+    for slots in 8..=13 {
+        let leaf = elastic("a", 100.0).min_user_limit_percent(25.0);
+        let mut cluster = Cluster::with_nodes(by_memory([leaf]).preemption(within()), 1, gb(slots));
+        let batch = cluster.launch(app_of("ann", "a"), 100, gb(1));
+        let urgent = cluster.launch(app_of("bob", "a").priority(9), 100, gb(1));
+        cluster.run_asking_again();
+        let [kept, taken] = cluster.held([batch, urgent]);
+        assert_eq!((kept + taken, cluster.kills()), (slots as usize, taken));
+        assert!(taken >= kept, "{taken} of {slots}");
+    }
+}

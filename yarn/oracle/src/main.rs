@@ -126,9 +126,10 @@ fn plant(
         // One that stays within the tolerance of YARN's own figures is no fault that could be told.
         let from_yarn = compare(&trial.scenario, &trial.yarn, after);
         let shows = !effect.differences.is_empty() && !from_yarn.differences.is_empty();
-        if shows && trial.is_changed_by(fault, yarn)? {
+        if shows {
             match trial.judge(faulty, yarn)?.verdict {
                 Verdict::Untraced => planted.caught += 1,
+                _ if !trial.is_changed_by(fault, yarn)? => planted.moot.push(trial.scenario.seed),
                 excuse => planted.missed.push((trial.scenario.seed, excuse)),
             }
         }

@@ -55,6 +55,9 @@ pub struct Planted {
     /// Each seed in which it was not, with the verdict.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missed: Vec<(u64, Verdict)>,
+    /// Each seed in which it was excused, but changes nothing when YARN reads it either.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moot: Vec<u64>,
 }
 
 impl Planted {
@@ -174,8 +177,10 @@ impl Report {
         kinds.row("all", [self.agree, self.agree_on_same_nodes, self.traced, self.untraced]);
         let mut rows = Table::new("Traced to the row", ["scenarios"]);
         self.rows.iter().for_each(|(row, count)| rows.row(row, [count]));
-        let mut faults = Table::new("Planted fault", ["changed", "caught"]);
-        self.planted.iter().for_each(|it| faults.row(it.fault, [it.changed(), it.caught]));
+        let mut faults = Table::new("Planted fault", ["changed", "caught", "moot"]);
+        self.planted
+            .iter()
+            .for_each(|it| faults.row(it.fault, [it.changed(), it.caught, it.moot.len()]));
         let mut control = Table::new("With heartbeats in turn", ["scenarios", "engine agrees"]);
         for (name, is_repeatable) in [("YARN agrees with itself", true), ("it does not", false)] {
             let these = self.scenarios.iter().filter(|it| it.is_repeatable == is_repeatable);

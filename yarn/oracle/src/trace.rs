@@ -38,6 +38,7 @@ pub enum Concession {
     MasterFloors,
     AppsByPartition,
     Borrowing,
+    AbsoluteAmounts,
     StaleSettings,
     OwedRoom,
     LocalityDelays,
@@ -74,6 +75,7 @@ impl Concession {
             Self::RoundedShares => "Whole vcores",
             Self::AppsByPartition => "A leaf's fair order counts",
             Self::Borrowing => "An ask borrows non-exclusive nodes after",
+            Self::AbsoluteAmounts => "Oversized absolute capacities are scaled",
             Self::StaleSettings => "A reload can leave old values",
             Self::OwedRoom => "Freed room goes by the order",
             Self::Reservations => "A reserved node serves nobody else",
@@ -118,6 +120,7 @@ impl Concession {
             (Feature::Labels, AppsByPartition),
             (Feature::Labels, LimitsByPartition),
             (Feature::Lending, Borrowing),
+            (Feature::Gpus, AbsoluteAmounts),
             (Feature::Reload, StaleSettings),
         ];
         let of_features = of_features.iter().filter(|it| scenario.has(it.0)).map(|it| &it.1);

@@ -102,7 +102,7 @@ fn a_run_fails_on_each_condition() {
                 is_settled: true,
             }
         };
-        let planted = vec![Planted { fault: "any", caught: 1, missed: Vec::new() }];
+        let planted = vec![Planted { fault: "any", caught: 1, ..Planted::default() }];
         let scenarios = (0..10).map(entry).collect();
         let mut report = Report { agree: 9, planted, scenarios, ..Report::new(0) };
         change(&mut report);

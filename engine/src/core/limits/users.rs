@@ -65,7 +65,7 @@ impl Limits {
     }
 
     /// What an active user who would hold `used` must lose to be within their limit, which falls as they do.
-    /// `gone` is what they have lost from its present figure already.
+    /// `gone` is what the leaf has lost from its present figure already.
     pub(in crate::core) fn excess_of_user(
         &self,
         inputs: Inputs<'_>,

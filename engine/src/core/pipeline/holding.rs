@@ -62,7 +62,7 @@ impl Core {
         let others = self
             .needs_under_gpu_quotas(ask, index, more, spared)
             .into_iter()
-            .chain(self.need_of_user(ask, more, spared));
+            .chain(self.need_of_user(ask, more, spared, &[]));
         [on_node]
             .into_iter()
             .chain(under_maxima)
@@ -75,7 +75,17 @@ impl Core {
     pub(crate) fn needs_only_a_node(&self, ask: AskIndex) -> bool {
         let size = &self.requests[ask].size;
         self.maxima_of(ask).all(|(_, used, room)| used.plus(size).fits_in(&room))
-            && self.need_of_user(ask, size, None).is_none_or(|it| it.missing.is_zero())
+            && self.need_of_user(ask, size, None, &[]).is_none_or(|it| it.missing.is_zero())
+    }
+
+    /// Whether its user's limit will admit one more of its containers once `losses` have gone too.
+    pub(crate) fn user_has_room_after(
+        &self,
+        ask: AskIndex,
+        losses: &[(AppIndex, &Resources)],
+    ) -> bool {
+        let need = self.need_of_user(ask, &self.requests[ask].size, None, losses);
+        need.is_none_or(|it| it.missing.is_zero())
     }
 
     /// As `needs`, under the user's limit. Only preemption within a leaf can make room there.
@@ -84,18 +94,24 @@ impl Core {
         ask: AskIndex,
         more: &Resources,
         spared: Option<(AppIndex, &Resources)>,
+        losses: &[(AppIndex, &Resources)],
     ) -> Option<Need> {
         let (cx, local) = (&self.cx, &self.requests[ask]);
         cx.config().within_queues().filter(|_| cx.config().is_capacity())?;
         let user = cx.home_of(local.app);
-        let spared = spared.filter(|it| cx.is_within(it.0, user));
-        let gone =
-            cx.in_flight(user, Flow::Warned).less(spared.map_or(&Resources::ZERO, |it| it.1));
+        let gone = |queue| {
+            let is_within = |it: &&(AppIndex, &Resources)| cx.is_within(it.0, queue);
+            let all = losses.iter().filter(is_within);
+            let all = all.fold(cx.in_flight(queue, Flow::Warned), |sum, it| sum.plus(it.1));
+            spared.iter().filter(is_within).fold(all, |left, it| left.less(it.1))
+        };
         // A user's last container may pass the limit.
-        let incoming = cx.in_flight(user, Flow::Incoming).plus(more).less(&local.size);
-        let used = cx.state_of(user).quota.used().plus(&incoming).less(&gone);
-        let missing =
-            self.limits.excess_of_user(self.limit_inputs(), user, &used, &gone.less(&incoming));
+        let incoming = |queue| cx.in_flight(queue, Flow::Incoming).plus(more).less(&local.size);
+        let used = cx.state_of(user).quota.used().plus(&incoming(user)).less(&gone(user));
+        // The limit falls with what any of the leaf's users loses.
+        let leaf = cx.parent_of(user);
+        let lost = gone(leaf).less(&incoming(leaf));
+        let missing = self.limits.excess_of_user(self.limit_inputs(), user, &used, &lost);
         Some(Need { within: user, missing })
     }
 

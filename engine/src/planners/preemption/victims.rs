@@ -45,8 +45,13 @@ pub(super) fn choose(
     let missing = needs.iter().flat_map(|need| need.missing.amounts()).map(|(kind, _)| kind);
     let gpus = core.cx().config().gpu_type.filter(|_| !has_devices(&[]));
     basis = basis.narrowed_to(missing.chain(gpus).collect())?;
+    // Another user's loss can lower the taker's limit, and the room would go back to that user.
+    let is_admitted =
+        |losses: &[Loss<'_>]| !basis.is_within_leaf() || core.user_has_room_after(ask, losses);
     let suffice = |chosen: &[ContainerIndex], losses: &[Loss<'_>]| {
-        needs.iter().all(|need| left_of(core, need, losses).is_zero()) && has_devices(chosen)
+        needs.iter().all(|need| left_of(core, need, losses).is_zero())
+            && has_devices(chosen)
+            && is_admitted(losses)
     };
     let (mut chosen, mut losses) = (Vec::new(), Vec::new());
     for container in in_order(core, claim, node, candidates) {
@@ -56,7 +61,9 @@ pub(super) fn choose(
             core.cx().is_within(victim.app, need.within) && left.less(&victim.size) != left
         };
         let frees_a_device = victim.has_gpus && !has_devices(&chosen);
-        if !frees_a_device && !needs.iter().any(helps) {
+        let is_own = core.cx().home_of(victim.app) == core.cx().home_of(taker.app);
+        let eases_limit = is_own && !is_admitted(&losses);
+        if !frees_a_device && !eases_limit && !needs.iter().any(helps) {
             continue;
         }
         losses.push((victim.app, &victim.size));

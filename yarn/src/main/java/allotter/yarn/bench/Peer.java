@@ -107,7 +107,7 @@ enum Peer {
 
   private static Workload onlyIfCounted(Workload workload) {
     if (workload == Workload.TASKS || workload == Workload.SHORT_APPS) {
-      throw new IllegalArgumentException("its driver counts only on grants on a heartbeat's own node");
+      throw new IllegalArgumentException("its driver does not expect grants within an app's own call");
     }
     return workload;
   }

@@ -131,7 +131,22 @@ final class CapacitySide implements Side {
     refreshMasterLimits();
     lines.forEach(PendingLine::activateEach);
     leaves().forEach(this::activateUnmanaged);
+    if (concessions.contains(Concession.ABSOLUTE_AMOUNTS)) {
+      queues().forEach(CapacitySide::cutToWritten);
+    }
     counts.forEach((count, added) -> count.addAndGet(-added));
+  }
+
+  private static void cutToWritten(CSQueue queue) {
+    var quotas = queue.getQueueResourceQuotas();
+    if (queue.getParent() != null && !Resources.isNone(quotas.getConfiguredMinResource())) {
+      quotas.setEffectiveMinResource(
+          Resources.componentwiseMin(quotas.getEffectiveMinResource(), quotas.getConfiguredMinResource()));
+    }
+    if (queue.getParent() != null && !Resources.isNone(quotas.getConfiguredMaxResource())) {
+      quotas.setEffectiveMaxResource(
+          Resources.componentwiseMin(quotas.getEffectiveMaxResource(), quotas.getConfiguredMaxResource()));
+    }
   }
 
   /** Unmanaged apps pass the limit on masters even where it is exceeded. */

@@ -26,6 +26,8 @@ enum Concession {
   APPS_BY_PARTITION,
   /** An ask borrows what no owner can use, without missing any chance first and under no user limit. */
   BORROWING,
+  /** No absolute guarantee or maximum is more than was written, in any type. */
+  ABSOLUTE_AMOUNTS,
   /** A reload forgets the weights and shares that were worked out before it. */
   STALE_SETTINGS,
   /** A grant goes to the engine's app, if by YARN's figures that app is owed the room. */

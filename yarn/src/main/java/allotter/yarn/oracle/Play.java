@@ -113,6 +113,12 @@ final class Play {
     renewAsks();
     follower.follow(byEnding.get(false), followsKills);
     grantAll();
+    if (concedes(Concession.FRESH_MASTER_LIMITS) && wave.ending > 0) {
+      // The engine looks at the limits again once the freed room has been granted.
+      side.change(() -> {}, null);
+      renewAsks();
+      grantAll();
+    }
     boolean isSettled = preemptUntilQuiet();
     side.update();
     return new Observation(side.figures(), holdings(), kills, isSettled);
@@ -194,7 +200,7 @@ final class Play {
       finish(app);
     } else if (!app.hasStarted()) {
       app.askForMaster();
-      if (concedes(Concession.EARLY_ASKS) && side.isActive(app.state())) {
+      if (concedes(Concession.EARLY_ASKS)) {
         // With no host that will do, they are demand and no more.
         app.askOn(List.of(), true, job.worker.toResource(), job.workers);
       }

@@ -104,7 +104,8 @@ final class Prefetch implements InvocationHandler {
       sum += ((ReentrantReadWriteLock.WriteLock) LOCK.get(it.container)).getHoldCount();
     }
     for (Walk it : walks) {
-      it.usage = (Map<?, ?>) SECONDS.get(it.record.getCurrentAppAttempt().getRMAppAttemptMetrics());
+      RMAppAttemptMetrics metrics = metricsOf(it.record);
+      it.usage = metrics != null && SECONDS.get(metrics) instanceof Map<?, ?> usage ? usage : Map.of();
     }
     for (Walk it : walks) {
       sum += it.attempt.touchUsage() + it.container.getExecutionType().ordinal();
@@ -112,6 +113,12 @@ final class Prefetch implements InvocationHandler {
     for (Walk it : walks) {
       sum += valueOf(it.usage.get(ResourceInformation.MEMORY_URI)) + valueOf(it.usage.get(ResourceInformation.VCORES_URI));
     }
+  }
+
+  /** Null if the ResourceManager has no record of the app or of its attempt. */
+  private static RMAppAttemptMetrics metricsOf(RMApp app) {
+    var attempt = app == null ? null : app.getCurrentAppAttempt();
+    return attempt == null ? null : attempt.getRMAppAttemptMetrics();
   }
 
   private static long valueOf(Object counter) {
@@ -144,7 +151,9 @@ final class Prefetch implements InvocationHandler {
       sum += it.touchUsage();
     }
     for (RMApp it : records) {
-      sum += it == null ? 0 : it.getCurrentAppAttempt().getRMAppAttemptMetrics().getLocalityStatistics()[0][0];
+      RMAppAttemptMetrics metrics = metricsOf(it);
+      int[][] counts = metrics == null ? null : metrics.getLocalityStatistics();
+      sum += counts == null ? 0 : counts[0][0];
     }
   }
 

@@ -231,12 +231,22 @@ final class CapacitySide implements Side {
         Observation.putCount(figures, "max_apps", leaf.getMaxApplications());
         Observation.putCount(figures, "max_apps_per_user", leaf.getMaxApplicationsPerUser());
         Observation.put(figures, "am_limit", leaf.getAMResourceLimit());
-        Observation.put(figures, "user_am_limit", leaf.getUserAMResourceLimit());
+        Observation.put(figures, "user_am_limit", userMasterLimitOf(leaf));
         leaf.getApplications().forEach(app ->
             Observation.put(figures, "user_limit " + app.getUser(), userLimitOf(app, "")));
       }
     }
     return all;
+  }
+
+  private Resource userMasterLimitOf(AbstractLeafQueue leaf) {
+    if (!(scheduler.getResourceCalculator() instanceof PartitionCalculator calculator)) {
+      return leaf.getUserAMResourceLimit();
+    }
+    calculator.whole = rig.context().getNodeLabelManager().getResourceByLabel("", null);
+    Resource limit = leaf.getUserAMResourceLimit();
+    calculator.whole = null;
+    return limit;
   }
 
   Resource userLimitOf(FiCaSchedulerApp app, String label) {

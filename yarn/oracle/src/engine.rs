@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use allotter::{
-    AppId, AppSpec, AskId, AskSpec, Config, Container, Event, Handle, LocalityDelay, NodeId,
+    AppId, AppSpec, AskId, AskSpec, Config, Container, Error, Event, Handle, LocalityDelay, NodeId,
     NodeSpec, Placement, QueueMetrics, ReleaseReason, Reservations, ResourceType, Resources, Shard,
     Time,
 };
@@ -15,6 +15,7 @@ use crate::observation::{Figures, Holding, Observation};
 use crate::scenario::{App, Feature, LABEL, RELOADED, Scenario, Scheduler, Size, Wave};
 use crate::trace::Concession;
 
+const ASKED: &str = "an app with a worker has an ask";
 const LONGEST_WAVE: Duration = Duration::from_secs(36_000);
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -105,7 +106,8 @@ fn run(scenario: &Scenario, configs: &[Config]) -> anyhow::Result<Run> {
 
 struct Submitted {
     id: AppId,
-    ask: AskId,
+    /// None while its queue's maximum of 0 refuses it.
+    ask: Option<AskId>,
     /// Oldest first.
     containers: Vec<Container>,
     has_finished: bool,
@@ -138,10 +140,15 @@ impl Host<'_> {
             for worker in &workers[..workers.len() * wave.ending / 100] {
                 self.steps.push(self.step(**worker, StepKind::End));
                 self.shard.release(worker.id())?;
-                self.handle.add(app.ask, 1, self.now)?;
+                self.handle.add(app.ask.expect(ASKED), 1, self.now)?;
             }
         }
         wave.finishing.iter().try_for_each(|&app| self.finish(app))?;
+        for app in 0..self.apps.len() {
+            if self.apps[app].ask.is_none() && !self.apps[app].has_finished {
+                self.ask(app)?;
+            }
+        }
         let arriving = &self.scenario.apps[self.apps.len()..][..wave.arriving];
         arriving.iter().try_for_each(|app| self.submit(app))
     }
@@ -159,13 +166,21 @@ impl Host<'_> {
             spec = spec.master(self.resources(master));
         }
         let id = self.handle.submit(&spec, self.now)?;
+        self.apps.push(Submitted { id, ask: None, containers: Vec::new(), has_finished: false });
+        self.ask(self.apps.len() - 1)
+    }
+
+    fn ask(&mut self, at: usize) -> anyhow::Result<()> {
+        let app = &self.scenario.apps[at];
         let workers = AskSpec::new(self.resources(app.worker))
             .count(app.workers)
             .relax_locality(!app.is_strict);
         let workers =
             app.hosts.iter().map(|&at| self.nodes[at]).fold(workers, AskSpec::prefer_host);
-        let ask = self.handle.ask(id, &workers, self.now)?;
-        self.apps.push(Submitted { id, ask, containers: Vec::new(), has_finished: false });
+        self.apps[at].ask = match self.handle.ask(self.apps[at].id, &workers, self.now) {
+            Err(Error::QueueAllowsNone { .. }) => None,
+            asked => Some(asked?),
+        };
         Ok(())
     }
 
@@ -208,7 +223,7 @@ impl Host<'_> {
                     if container.is_master() {
                         self.finish(step.app)?;
                     } else if !self.apps[step.app].has_finished {
-                        self.handle.add(self.apps[step.app].ask, 1, self.now)?;
+                        self.handle.add(self.apps[step.app].ask.expect(ASKED), 1, self.now)?;
                     }
                 }
             }

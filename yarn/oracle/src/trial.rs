@@ -81,19 +81,22 @@ impl Trial {
 
     /// Whether YARN's own result changes if it reads the fault. If not, the setting decides nothing here.
     pub fn is_changed_by(&self, fault: &Fault, yarn: &mut Yarn) -> anyhow::Result<bool> {
-        let Some(faulty) = fault.plant_in(&self.scenario) else { return Ok(false) };
-        let folder = self.folder.with_extension("faulty");
-        faulty.write_files(&folder)?;
+        let Some((faulty, folder)) = self.plant(fault)? else { return Ok(false) };
         let again = yarn.play((&faulty, &folder), &Manner::default())?;
         Ok(again.is_empty() || !compare(&self.scenario, &self.yarn, &again).differences.is_empty())
     }
 
     /// None if the fault has nothing to change in this scenario's files.
     pub fn play_on_faulty_engine(&self, fault: &Fault) -> anyhow::Result<Option<Runs>> {
+        self.plant(fault)?.map(|(faulty, folder)| engine::play(&faulty, &folder)).transpose()
+    }
+
+    /// The faulty scenario, and the folder that now has its files.
+    fn plant(&self, fault: &Fault) -> anyhow::Result<Option<(Scenario, PathBuf)>> {
         let Some(faulty) = fault.plant_in(&self.scenario) else { return Ok(None) };
         let folder = self.folder.with_extension("faulty");
         faulty.write_files(&folder)?;
-        engine::play(&faulty, &folder).map(Some)
+        Ok(Some((faulty, folder)))
     }
 
     pub fn judge(&self, engine: Runs, yarn: &mut Yarn) -> anyhow::Result<Outcome> {

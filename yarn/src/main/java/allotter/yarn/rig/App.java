@@ -92,7 +92,11 @@ public final class App {
 
   /** The position of a container's app in the order of submission. */
   public static int indexOf(RMContainer container) {
-    return container.getApplicationAttemptId().getApplicationId().getId() - 1;
+    return indexOf(container.getApplicationAttemptId());
+  }
+
+  static int indexOf(ApplicationAttemptId attempt) {
+    return attempt.getApplicationId().getId() - 1;
   }
 
   /** The scheduler's own record of the app, or null once it has finished. */

@@ -42,7 +42,7 @@ public final class Rig implements AutoCloseable {
       if (event instanceof ContainerPreemptEvent preemption) {
         preemptions.add(preemption);
       } else if (event.getType() == RMAppAttemptEventType.CONTAINER_ALLOCATED) {
-        grantees.add(((RMAppAttemptEvent) event).getApplicationAttemptId().getApplicationId().getId() - 1);
+        grantees.add(App.indexOf(((RMAppAttemptEvent) event).getApplicationAttemptId()));
       }
     });
     if (scheduler instanceof Configurable configurable) {
